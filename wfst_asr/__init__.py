@@ -1,0 +1,63 @@
+"""Speech recognition on weighted finite-state transducers. Start with `Recognizer`."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wfst_asr.compiler.cascade import Cascade as Cascade
+    from wfst_asr.decoder.decoder import Decoder as Decoder
+    from wfst_asr.decoder.decoder import SearchOptions as SearchOptions
+    from wfst_asr.decoder.lattice import Lattice as Lattice
+    from wfst_asr.errors import AsrError as AsrError
+    from wfst_asr.g2p.guesser import G2P as G2P
+    from wfst_asr.grammar.grammar import Grammar as Grammar
+    from wfst_asr.grammar.read import parse_grammar as parse_grammar
+    from wfst_asr.grammar.read import read_grammar as read_grammar
+    from wfst_asr.graph.graph import Graph as Graph
+    from wfst_asr.lexicon.lexicon import Lexicon as Lexicon
+    from wfst_asr.lm.model import NGramModel as NGramModel
+    from wfst_asr.lm.read import read_language_model as read_language_model
+    from wfst_asr.recognizer.builtin import load_model as load_model
+    from wfst_asr.recognizer.endpoints import Endpointing as Endpointing
+    from wfst_asr.recognizer.model import Model as Model
+    from wfst_asr.recognizer.recognizer import Recognizer as Recognizer
+    from wfst_asr.recognizer.stream import Stream as Stream
+    from wfst_asr.result import Partial as Partial
+    from wfst_asr.result import Result as Result
+    from wfst_asr.result import Word as Word
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `wfst-asr --help` and `score` need not wait for Numba.
+_HOMES = {
+    "AsrError": "errors",
+    "Cascade": "compiler.cascade",
+    "Decoder": "decoder.decoder",
+    "Endpointing": "recognizer.endpoints",
+    "G2P": "g2p.guesser",
+    "Grammar": "grammar.grammar",
+    "Graph": "graph.graph",
+    "Lattice": "decoder.lattice",
+    "Lexicon": "lexicon.lexicon",
+    "Model": "recognizer.model",
+    "NGramModel": "lm.model",
+    "Partial": "result",
+    "Recognizer": "recognizer.recognizer",
+    "Result": "result",
+    "SearchOptions": "decoder.decoder",
+    "Stream": "recognizer.stream",
+    "Word": "result",
+    "load_model": "recognizer.builtin",
+    "parse_grammar": "grammar.read",
+    "read_grammar": "grammar.read",
+    "read_language_model": "lm.read",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

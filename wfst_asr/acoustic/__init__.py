@@ -1,0 +1,1 @@
+"""Scorers: audio in, a log score for each unit in each frame out."""

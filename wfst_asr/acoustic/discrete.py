@@ -1,0 +1,33 @@
+"""Discrete outputs: a codebook turns each frame into one byte."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wfst_asr.kernels import Array
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteOutputs:
+    spread: Array
+    """[dimensions]: features are divided by this, so that each counts alike in a distance."""
+    codebook: Array
+    """[entries, dimensions]."""
+    log_probabilities: Array
+    """[entries, units]."""
+
+    def quantise(self, features: Array) -> Array:
+        return nearest(features / self.spread, self.codebook).astype(np.uint8)
+
+    def for_units(self, units: Array) -> Callable[[Array], Array]:
+        """A function from features to the log probabilities of these units alone."""
+        table = self.log_probabilities[:, units]
+        return lambda features: table[self.quantise(features)]
+
+
+def nearest(points: Array, codebook: Array) -> Array:
+    """The index of the closest entry to each point."""
+    return np.asarray((points @ codebook.T - 0.5 * (codebook**2).sum(axis=1)).argmax(axis=1))

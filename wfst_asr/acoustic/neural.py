@@ -1,0 +1,102 @@
+"""A neural scorer of tied states, run by onnxruntime on whole utterances or chunk by chunk."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from wfst_asr.errors import ModelError
+from wfst_asr.features import FRAME_RATE
+from wfst_asr.features.logmel import BANDS, HOP, RATE, log_mel, relative_to
+from wfst_asr.kernels import Array
+
+# The network takes one step for every two frames.
+POSITIONS = 1_500
+MEMORY_STEPS = 192
+_WINDOW_FRAMES, _MARGIN_FRAMES = 1_100, 80
+
+
+def padded(features: Array) -> Array:
+    """With the two frames before and the one after that the network looks at, and a whole number of steps."""
+    return np.pad(features, ((2, 1 + len(features) % 2), (0, 0)), mode="edge")
+
+
+@dataclass(frozen=True, eq=False)
+class NeuralScorer:
+    """A score is a log posterior less the log prior, which stands in for a log likelihood."""
+
+    network: Array
+    """The bytes of an ONNX model: bands, positions and past keys in; log posteriors and new keys out."""
+    output_of_unit: Array
+    log_priors: Array
+    """By unit."""
+
+    rate = RATE
+    frame_rate = FRAME_RATE
+
+    def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
+        """In overlapping windows, so that time and memory grow with the length and not its square."""
+        bands = log_mel(samples)
+        features, frames = relative_to(bands, bands.max(initial=-np.inf)), len(bands) - first_frame
+        windows = math.ceil(frames / _WINDOW_FRAMES)
+        for start, end in pairwise(np.linspace(first_frame, len(bands), max(windows, 0) + 1).astype(int).tolist()):
+            low = max(start - _MARGIN_FRAMES, 0)
+            posteriors, _ = self.run(padded(features[low : end + _MARGIN_FRAMES]), 0, None)
+            yield self.scaled(posteriors[start - low : end - low], units)
+
+    def run(self, features: Array, position: int, past: Array | None) -> tuple[Array, Array]:
+        session = self._session
+        if past is None:
+            past = np.zeros([size if isinstance(size, int) else 0 for size in session.get_inputs()[2].shape], np.float32)
+        positions = position + np.arange(len(features) // 2 - 1)
+        posteriors, present = session.run(None, {"bands": features[None], "positions": positions, "past": past})
+        return posteriors, present
+
+    def scaled(self, posteriors: Array, units: Array) -> Array:
+        scores: Array = posteriors.take(self.output_of_unit[units], axis=1)
+        scores -= self.log_priors[units]
+        return scores
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # streams and files are the unit of parallelism
+        options.enable_mem_pattern = False  # it would keep a plan for every length of audio
+        try:
+            return onnxruntime.InferenceSession(self.network.tobytes(), options, providers=["CPUExecutionProvider"])
+        except Exception as cause:  # onnxruntime's errors share no base class
+            raise ModelError(f"onnxruntime cannot load the network: {cause}") from cause
+
+
+class LiveScores:
+    """Scores audio as it comes. Each chunk attends to itself and to the last few seconds."""
+
+    def __init__(self, scorer: NeuralScorer, units: Array) -> None:
+        self._scorer, self._units = scorer, units
+        self._samples, self._bands = np.zeros(0, np.float32), np.zeros((0, BANDS), np.float32)
+        self._past: Array | None = None
+        self._position, self._peak = 0, -np.inf
+
+    def __call__(self, samples: Array) -> Array:
+        """The scores of the frames that these samples complete."""
+        self._samples = np.concatenate([self._samples, samples])
+        fresh = log_mel(self._samples)
+        self._samples = self._samples[len(fresh) * HOP :]
+        self._bands = np.concatenate([self._bands if len(self._bands) else fresh[:1].repeat(2, axis=0), fresh])
+        if (steps := (len(self._bands) - 3) // 2) < 1:
+            return np.zeros((0, len(self._units)), np.float32)
+        if self._position + steps > POSITIONS:
+            self._position, self._past = 0, None
+        self._peak = max(self._peak, self._bands.max())
+        posteriors, present = self._scorer.run(relative_to(self._bands[: 2 * steps + 3], self._peak), self._position, self._past)
+        self._past = present if self._past is None else np.concatenate([self._past[..., steps - MEMORY_STEPS :, :], present], axis=-2)
+        self._bands, self._position = self._bands[2 * steps :], self._position + steps
+        return self._scorer.scaled(posteriors, self._units)

@@ -1,0 +1,1 @@
+"""H∘C∘L∘G: compose, optimise, pack."""

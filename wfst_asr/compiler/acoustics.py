@@ -1,0 +1,82 @@
+"""What the compiler needs to know of an acoustic model."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from wfst_asr.context import Tying
+from wfst_asr.hmm import Topology
+from wfst_asr.kernels import Array
+from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.lexicon.table import PronunciationTable
+from wfst_asr.phones import GARBAGE, POSITIONS, PhoneSet, Position
+
+
+@dataclass(frozen=True, eq=False)
+class Acoustics:
+    tying: Tying
+    topology: Topology
+    filler_costs: Mapping[str, float]
+    """The cost of each silence or noise phone that may stand between words."""
+    word_cost: float = 0.0
+    hesitation_costs: Mapping[str, float] = field(default_factory=dict)
+    """Phones that also stand between the words of a command, to absorb "uh" and "um"."""
+    delimiter: str | None = None
+    """For a model of letters, the one that ends each word."""
+
+    @property
+    def phones(self) -> PhoneSet:
+        return self.tying.phones
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two models exactly when their units mean the same, so that they can share graphs."""
+        digest = hashlib.sha256(" ".join(self.phones.names).encode())
+        digest.update(self.tying.hmm_of.tobytes() + self.topology.hmms.tobytes())
+        return digest.hexdigest()[:16]
+
+    @cached_property
+    def plain_hmms(self) -> Array:
+        """The units of each phone's context-free HMM, as [phones, states] padded with -1."""
+        return np.asarray(self.topology.hmms[self.tying.hmm_of[0, 1 + Position.FILLER :: POSITIONS, 0]])
+
+    @cached_property
+    def unit_owners(self) -> tuple[Array, Array]:
+        """The phone that each unit belongs to, and which of the phone's states it is."""
+        phone_of_hmm = np.zeros(len(self.topology.hmms), np.int32)
+        phone_of_hmm[self.tying.hmm_of[:, 1:]] = (np.arange(self.tying.hmm_of.shape[1] - 1) // POSITIONS)[:, None]
+        used = np.unique(self.tying.hmm_of[:, 1:])
+        row, depth = np.nonzero(self.topology.hmms[used] >= 0)
+        phone, state = np.zeros((2, self.topology.unit_count), np.int32)
+        units = self.topology.hmms[used[row], depth]
+        phone[units], state[units] = phone_of_hmm[used[row]], depth
+        if self.delimiter:  # CTC's blank is in every HMM, and belongs to none of the letters
+            phone[self.silent_units], state[:] = self.phones.silence, 0
+        return phone, state
+
+    @cached_property
+    def plain_units(self) -> Array:
+        return np.unique(self.plain_hmms[self.plain_hmms >= 0])
+
+    @cached_property
+    def silent_units(self) -> Array:
+        """The units of silence and noise."""
+        units = self.plain_hmms[[self.phones.index[name] for name in self.phones.fillers]]
+        return np.unique(units[units >= 0])
+
+    def pronounce(self, words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], *, hesitations: bool = False) -> PronunciationTable:
+        """L's table for `words`, given how each is `spoken`. The garbage word needs no pronunciation."""
+        garbage = [label for label, word in enumerate(words) if word == GARBAGE]
+        any_phone = [Pronunciation((name,)) for name in self.phones.names if name not in self.phones.fillers] if garbage else []
+        return PronunciationTable.build(
+            [any_phone if word == GARBAGE else ways for word, ways in zip(words, spoken, strict=True)],
+            self.phones,
+            filler_costs={**self.filler_costs, **(self.hesitation_costs if hesitations else {})},
+            word_cost=self.word_cost,
+            context_free=garbage,
+        )

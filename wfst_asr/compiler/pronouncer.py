@@ -1,0 +1,59 @@
+"""Finding a pronunciation for every word of a vocabulary."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from wfst_asr.errors import LexiconError, some_of
+from wfst_asr.g2p.guesser import G2P
+from wfst_asr.grammar.spoken import spoken_parts
+from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.words import word_key
+
+
+@dataclass(frozen=True, eq=False)
+class Pronouncer:
+    lexicon: Mapping[str, Sequence[Pronunciation]]
+    g2p: Callable[[], G2P | None] = lambda: None
+    """Called when a word first needs guessing."""
+    strict: bool = False
+    """Makes a word that the lexicon lacks an error."""
+
+    def knows(self, word: str) -> bool:
+        return word_key(word) in self.lexicon
+
+    def pronounce(self, words: Sequence[str], *, droppable: bool = False) -> tuple[list[Sequence[Pronunciation]], dict[str, list[str]]]:
+        """The pronunciations of each word, and those among them that are guesses.
+
+        A word that cannot even be guessed is an error or, if `droppable`, a guess with no pronunciations.
+        """
+        spoken = [self.lexicon.get(word_key(word), ()) for word in words]
+        guessed = {}
+        for index, word in enumerate(words):
+            if not spoken[index]:
+                spoken[index] = () if self.strict else self._guess(word)
+                guessed[word] = [" ".join(one.phones) for one in spoken[index]]
+        if (missing := [word for word, guesses in guessed.items() if not guesses]) and (self.strict or not droppable):
+            raise LexiconError(f"no pronunciation for {some_of(self._with_hints(missing))}; add {'them' if missing[1:] else 'it'} with --lexicon")
+        return spoken, guessed
+
+    def _guess(self, word: str) -> Sequence[Pronunciation]:
+        if (g2p := self.g2p()) is None:
+            return ()
+        if (parts := spoken_parts(word, False)) is None:
+            return g2p.guess(word)
+        phones: tuple[str, ...] = ()
+        for piece in " ".join(ways[0] for ways in parts).split():
+            if not (found := self.lexicon.get(word_key(piece)) or g2p.guess(piece)):
+                return ()
+            phones += found[-1 if len(piece) == 1 else 0].phones  # "a" is an article first, and then a letter
+        return [Pronunciation(phones)] if phones else ()
+
+    def _with_hints(self, words: list[str]) -> list[str]:
+        hinted = [f"'{word}'" for word in words]
+        for index, key in enumerate(map(word_key, words[:3])):
+            if near := difflib.get_close_matches(key, [known for known in self.lexicon if known[0] == key[0]], 1, 0.8):
+                hinted[index] += f" (did you mean '{near[0]}'?)"
+        return hinted

@@ -1,0 +1,138 @@
+"""Recordings with transcripts, in the layouts that people have them in."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from wfst_asr.audio import find_audio, read_audio
+from wfst_asr.errors import CorpusError, Place, some_of
+from wfst_asr.files import PathLike, fields, numbered_lines, read_text
+from wfst_asr.kernels import Array
+from wfst_asr.words import plain_words
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str
+    path: Path
+    words: tuple[str, ...] | None
+    """None where there is no transcript."""
+    speaker: str = ""
+    segment: tuple[float, float] | None = None
+    """Start and end in seconds, where the file holds more than this utterance."""
+
+    def samples(self, rate: int) -> Array:
+        return read_audio(self.path, rate, segment=self.segment)
+
+    def part(self, start: float, end: float) -> Utterance:
+        """A stretch of this utterance, in seconds from its start."""
+        first, last = self.segment or (0.0, math.inf)
+        return replace(self, words=None, segment=(first + start, min(first + end, last)))
+
+
+@dataclass
+class Corpus:
+    utterances: list[Utterance] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why each utterance that was named could not be used."""
+
+
+def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
+    """Read folders of audio with `text`, `.trans.txt`, `.txt` or `.lab` files, or Kaldi data folders.
+
+    If `transcribed`, recordings without a transcript are skipped.
+    """
+    corpus = Corpus()
+    for folder in map(Path, folders):
+        if not folder.is_dir():
+            raise CorpusError("not a folder", Place(str(folder)))
+        texts = _table(folder / "text")
+        for chapter in sorted(folder.rglob("*.trans.txt")):
+            texts |= _table(chapter)
+        kaldi = (folder / "wav.scp").is_file()
+        found = _kaldi_recordings(folder, corpus.skipped) if kaldi else _folder_recordings(folder)
+        speakers = _table(folder / "utt2spk")
+        for name, (path, segment) in found.items():
+            text = texts.get(name) if name in texts or kaldi else _text_beside(path)
+            if text is None and transcribed:
+                corpus.skipped[name] = "no transcript"
+                continue
+            words = None if text is None else tuple(plain_words(text))
+            corpus.utterances.append(Utterance(name, path.resolve(), words, speakers.get(name, ""), segment))
+        corpus.skipped |= {name: "no recording" for name in texts if name not in found and name not in corpus.skipped}
+    if twice := [name for name, count in Counter(one.id for one in corpus.utterances).items() if count > 1]:
+        raise CorpusError(f"more than one corpus has the utterance {some_of(twice, 5)}")
+    if not corpus.utterances:
+        causes = some_of((f"{name} ({why})" for name, why in corpus.skipped.items()), 3) or "no audio files"
+        raise CorpusError(f"no usable recordings: {causes}", Place(some_of(map(str, folders))))
+    return corpus
+
+
+def read_table(path: PathLike) -> dict[str, str]:
+    """Lines of `<id> <the rest>`."""
+    table: dict[str, str] = {}
+    for number, line in numbered_lines(read_text(path, CorpusError)):
+        name, *rest = re.split(r"[ \t]+", line, maxsplit=1)
+        if name in table:
+            raise CorpusError(f"the id '{name}' is listed twice", Place(str(path), number))
+        table[name] = "".join(rest)
+    return table
+
+
+def name_recordings(paths: list[Path]) -> list[str]:
+    """An id with no spaces for each file: its stem, or as much more of its path as tells it from the others."""
+    distinct = {path: path.absolute() for path in paths}
+    names = {path: path.stem for path in distinct.values()}
+    for depth in range(2, 2 + max((len(path.parts) for path in names), default=0)):
+        counts = Counter(re.sub(r"\s", "_", name) for name in names.values())
+        for path in [path for path, name in names.items() if counts[re.sub(r"\s", "_", name)] > 1]:
+            names[path] = "/".join(path.parts[-depth:]).lstrip("/")
+    return [re.sub(r"\s", "_", names[distinct[path]]) for path in paths]
+
+
+_Recordings = dict[str, tuple[Path, tuple[float, float] | None]]
+
+
+def _table(path: Path) -> dict[str, str]:
+    return read_table(path) if path.is_file() else {}
+
+
+def _text_beside(audio: Path) -> str | None:
+    beside = (audio.with_suffix(suffix) for suffix in (".txt", ".lab", ".TXT", ".LAB"))
+    return next((read_text(path, CorpusError) for path in beside if path.is_file()), None)
+
+
+def _folder_recordings(folder: Path) -> _Recordings:
+    paths = find_audio(folder)
+    return {name: (path, None) for name, path in zip(name_recordings(paths), paths, strict=True)}
+
+
+def _kaldi_recordings(folder: Path, skipped: dict[str, str]) -> _Recordings:
+    paths = {}
+    for name, entry in read_table(folder / "wav.scp").items():
+        if entry.endswith("|"):
+            skipped[name] = "wav.scp gives a command, and commands are never run; list the file's path"
+            continue
+        # Kaldi reads relative paths from the recipe's folder, some way above the data.
+        bases = (folder, Path(), *folder.resolve().parents)
+        paths[name] = next((base / entry for base in bases if (base / entry).is_file()), folder / entry)
+    if not (folder / "segments").is_file():
+        return {name: (path, None) for name, path in paths.items()}
+    found: _Recordings = {}
+    for name, entry in read_table(folder / "segments").items():
+        try:
+            recording, start, end = fields(entry)
+            segment = float(start), math.inf if float(end) == -1 else float(end)
+            if not 0 <= segment[0] < segment[1]:
+                raise ValueError
+        except ValueError:
+            raise CorpusError(f"'{name}' needs a recording, a start and a later end", Place(str(folder / "segments"))) from None
+        if recording in paths:
+            found[name] = paths[recording], segment
+        else:
+            skipped[name] = skipped.get(recording, f"wav.scp has no '{recording}'")
+    return found

@@ -1,0 +1,1 @@
+"""The beam Viterbi search, and the lattices it leaves."""

@@ -1,0 +1,192 @@
+"""The state of one stream's search, behind checked methods."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from wfst_asr.decoder import search, traces
+from wfst_asr.decoder.lattice import Lattice, lattice_from_traces
+from wfst_asr.decoder.path import Path, spans_of
+from wfst_asr.errors import AsrError, AudioError
+from wfst_asr.graph.graph import Graph
+from wfst_asr.graph.network import BOUNDARY
+from wfst_asr.kernels import Array
+
+_FIRST_TOKENS, _FIRST_TRACES = 1 << 11, 1 << 14
+_SURELY = math.log(0.99)
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    beam: float = 16.0
+    """Paths that cost this much more than the best are dropped."""
+    max_active: int = 7_000
+    """The beam narrows to keep about this many tokens."""
+    acoustic_scale: float = 1.0
+    """Scores are multiplied by this before they meet the graph's costs."""
+    lattice_beam: float = 0.0
+    """Paths within this of the best are kept for `Decoder.lattice`."""
+    delay: int | None = None
+    """With delay D, the words up to frame t - D - 1 are decided at frame t."""
+    blank: int | None = None
+    """CTC's blank unit. In a run of frames that are almost surely blank, only the first is searched."""
+
+    def __post_init__(self) -> None:
+        if not (self.beam > 0 and self.max_active > 0 and 0 < self.acoustic_scale < math.inf):
+            raise AsrError("the beam, max-active and acoustic scale must be above 0")
+        if not (self.lattice_beam >= 0 and (self.delay or 0) >= 0):
+            raise AsrError("the lattice beam and the delay cannot be negative")
+
+
+class Decoder:
+    """Beam Viterbi search over a graph, which any number of decoders may share across threads.
+
+    Give `advance` blocks of log scores of shape [frames, units], cut anywhere. Ask for the `partial`
+    path at any time, and `finish` at the end.
+    """
+
+    def __init__(self, graph: Graph, options: SearchOptions | None = None) -> None:
+        self.graph, self.options = graph, options or SearchOptions()
+        network, options = graph.network, self.options
+        self._nodes, self._links = network.nodes, network.links
+        self._settings = search.Settings(
+            np.float32(options.beam),
+            int(options.max_active),
+            np.float32(options.acoustic_scale),
+            np.float32(options.lattice_beam),
+            network.final,
+        )
+        state = np.zeros(1, search.STATE)
+        state["tokens"], state["traces"], state["reach"] = 1, 1, options.beam
+        history = np.empty(_FIRST_TRACES, search.TRACE)
+        history[0] = (0, -1, BOUNDARY, 0, 0.0, 0.0)
+        self._state, self._in_blank = state[0], False
+        self._space = search.Workspace(
+            state=state,
+            queue_heads=np.empty(network.ranks, np.int32),
+            histogram=np.empty(search.BINS + 1, np.int32),
+            traces=history,
+            **_token_buffers(np.zeros(1, search.TOKEN), _FIRST_TOKENS),
+        )
+
+    @property
+    def frames(self) -> int:
+        """How many frames have been consumed."""
+        return int(self._state["frame"])
+
+    def advance(self, scores: Array) -> None:
+        """Consume log scores with a column for each of the model's units, or for each of `graph.units`."""
+        scores, network = np.asarray(scores), self.graph.network
+        if scores.ndim != 2 or scores.dtype.kind not in "fiu" or scores.shape[1] not in (network.unit_count, len(network.units)):
+            raise AudioError(f"this graph needs scores of shape [frames, {network.unit_count}], not {list(scores.shape)}")
+        if scores.shape[1] != len(network.units):
+            scores = scores.take(network.units, axis=1)
+        scores = np.require(scores, np.float32, ["C", "W"])
+        peaks = scores.max(axis=1)
+        if not (peaks < np.inf).all():
+            raise AudioError("the scores hold NaN or positive infinity")
+        if self.options.blank is not None and len(scores):
+            blank = np.r_[self._in_blank, scores[:, np.searchsorted(network.units, self.options.blank)] > _SURELY]
+            peaks[blank[1:] & blank[:-1]], self._in_blank = np.nan, blank[-1]
+        if self.options.delay is None:
+            self._run(scores, peaks)
+            return
+        for frame in range(len(scores)):
+            self._run(scores[frame : frame + 1], peaks[frame : frame + 1])
+            decided = self.frames - self.options.delay - 1
+            self._state["tokens"] = traces.force_agreement(self._space.traces, self._tokens(), decided)
+
+    def partial(self) -> Path:
+        """The best path so far, wherever in the graph it has got to."""
+        if not len(tokens := self._tokens()):
+            return Path((), math.inf, math.inf, complete=False)
+        return self._path(tokens[0], complete=False)
+
+    def finish(self) -> Path:
+        """The best path that the grammar accepts, or else the partial one. More frames may still follow."""
+        end = self._close()
+        return self.partial() if end is None else self._path(end, complete=True)
+
+    def settled(self) -> int:
+        """How many words of the partial path every surviving path shares. They will not change."""
+        shared = self._steps(traces.common_ancestor(self._history(), self._tokens()))
+        closed = np.flatnonzero(shared["label"] & BOUNDARY)[-1]
+        return int(np.count_nonzero(shared["label"][:closed] >> 1))
+
+    def lattice(self) -> Lattice:
+        """Every path within the lattice beam of the one that `finish` returns."""
+        end = self._close()
+        last = self._last_step(self._space.tokens[0] if end is None else end)
+        history = _joined(self._history(), last) if self._state["tokens"] else self._history()[:1].copy()
+        return lattice_from_traces(history, self.options.lattice_beam, self.graph.words, complete=end is not None)
+
+    def final_steps(self) -> Array | None:
+        """The labelled traces of the best complete path, between one for its start and one for its end."""
+        end = self._close()
+        return None if end is None else _joined(self._steps(int(end["trace"])), self._last_step(end))
+
+    def _tokens(self) -> Array:
+        return self._space.tokens[: self._state["tokens"]]
+
+    def _history(self) -> Array:
+        return self._space.traces[: self._state["traces"]]
+
+    def _steps(self, trace: int) -> Array:
+        return self._space.traces.take(np.r_[0, traces.labelled_steps(self._space.traces, trace)])
+
+    def _last_step(self, token: np.void) -> Array:
+        cost, acoustic = (self._state[part] + token[part] for part in ("cost", "acoustic"))
+        return np.array([(token["trace"], -1, BOUNDARY, self.frames, cost, acoustic)], search.TRACE)
+
+    def _path(self, token: np.void, *, complete: bool) -> Path:
+        *_, cost, acoustic = self._last_step(token)[0].item()
+        spans = spans_of(self._steps(int(token["trace"])), self.frames, acoustic, self.graph.words)
+        return Path(spans, cost, acoustic, complete)
+
+    def _close(self) -> np.void | None:
+        """The token at the final node, if a path gets there without another frame."""
+        self._run(np.zeros((1, len(self.graph.network.units)), np.float32), np.zeros(1, np.float32), closing=True)
+        final: int = self._state["final"]
+        return None if final < 0 else self._space.successors[final : final + 1].copy()[0]
+
+    def _run(self, scores: Array, peaks: Array, *, closing: bool = False) -> None:
+        start = self.frames
+        while True:
+            done = self.frames - start
+            outcome = search.advance(self._nodes, self._links, scores[done:], peaks[done:], self._settings, self._space, closing)
+            if outcome == search.DONE:
+                return
+            if outcome == search.TOKENS_FULL:
+                self._space = self._space._replace(**_token_buffers(self._tokens(), 2 * len(self._space.successors)))
+            else:
+                self._make_room_for_traces()
+
+    def _make_room_for_traces(self) -> None:
+        history, capacity = self._history(), len(self._space.traces)
+        slack, moved_to = np.full(len(history), np.inf, np.float32), np.empty(len(history), np.int32)
+        ends = self._tokens()["trace"].copy()
+        kept = self._state["traces"] = traces.compact(history, ends, float(self.options.lattice_beam), slack, moved_to)
+        self._tokens()["trace"] = moved_to[ends]
+        if kept == len(history) or kept > capacity // 4:
+            grown = np.empty(2 * capacity, search.TRACE)
+            grown.view(np.uint8)[: history[:kept].nbytes] = history[:kept].view(np.uint8)
+            self._space = self._space._replace(traces=grown)
+
+
+def _token_buffers(tokens: Array, capacity: int) -> dict[str, Array]:
+    roomier = np.empty(capacity + 1, search.TOKEN)  # pruning writes one past the last survivor
+    roomier[: len(tokens)] = tokens
+    return {
+        "tokens": roomier,
+        "successors": np.empty(capacity, search.TOKEN),
+        "slots": np.zeros(4 * capacity, np.int32),
+        "queue_links": np.empty(capacity, np.int32),
+    }
+
+
+def _joined(steps: Array, more: Array) -> Array:
+    """`np.concatenate`, without its slow copy of one field at a time."""
+    return np.concatenate([steps.view(np.uint8), more.view(np.uint8)]).view(search.TRACE)

@@ -1,0 +1,89 @@
+"""The classical front end: MFCC or LPC cepstra, mean normalisation, and deltas or spliced frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import scipy.fft
+
+from wfst_asr.features import FRAME_RATE
+from wfst_asr.features.denoise import suppress_noise
+from wfst_asr.features.lpc import lpc_cepstra
+from wfst_asr.features.spectrum import MelScale, band_powers, frames_of, mel_filters
+from wfst_asr.kernels import Array
+
+_QUIETEST_PEAK = 0.03
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How a model hears. The defaults are those of the CMU Sphinx English model."""
+
+    kind: Literal["mfcc", "lpc"] = "mfcc"
+    rate: int = 16_000
+    window: int = 410
+    preemphasis: float = 0.97
+    bands: int = 25
+    low: float = 130.0
+    high: float = 6_800.0
+    mel_scale: MelScale = "htk"
+    round_edges: bool = True
+    denoise: bool = True
+    coefficients: int = 13
+    lifter: int = 22
+    mean_prior_frames: int = 0
+    """How many frames' weight `mean_prior` has in the mean; a short word is a poor guide to its channel."""
+    mean_prior: tuple[float, ...] = ()
+
+    def cepstra(self, samples: Array) -> Array:
+        """Cepstra of shape [frames, coefficients], from samples within ±1."""
+        signal = samples.astype(np.float32) * 32768
+        signal[1:] -= np.float32(self.preemphasis) * signal[:-1]
+        frames = frames_of(signal, self.window, self.rate // FRAME_RATE)
+        taper = np.hamming(self.window).astype(np.float32)
+        if self.kind == "lpc":
+            cepstra = lpc_cepstra(frames * taper, self.rate // 1000 + 4, self.coefficients)
+        else:
+            fft_size = 1 << (self.window - 1).bit_length()
+            filters = mel_filters(self.rate, fft_size, self.bands, self.low, self.high, self.mel_scale, self.round_edges)
+            bands = band_powers(frames, taper, filters, fft_size)
+            bands = suppress_noise(bands) if self.denoise else bands
+            cepstra = scipy.fft.dct(np.log(bands + 1e-4), norm="ortho")[:, : self.coefficients]
+        if self.lifter:
+            cepstra *= 1 + self.lifter / 2 * np.sin(np.pi * np.arange(self.coefficients) / self.lifter)
+        return np.asarray(cepstra, np.float32)
+
+    def normalised(self, samples: Array) -> Array:
+        return self.less_mean(self.audible(samples))
+
+    def audible(self, samples: Array) -> Array:
+        """The cepstra, with a very quiet recording turned up first."""
+        peak = float(np.abs(samples).max(initial=0))
+        if 0 < peak < _QUIETEST_PEAK:  # the floors in the front end are absolute
+            samples = samples * np.float32(_QUIETEST_PEAK / max(peak, 1e-20))
+        return self.cepstra(samples)
+
+    def less_mean(self, cepstra: Array) -> Array:
+        """Taking out the mean takes out the microphone and the volume."""
+        heard = cepstra[cepstra[:, 0] >= 0]  # digital silence says nothing about the channel
+        if not len(heard):
+            return cepstra
+        mean = heard.mean(axis=0)
+        if self.mean_prior:
+            trust = self.mean_prior_frames / (self.mean_prior_frames + len(heard))
+            mean[1:] += trust * (np.array(self.mean_prior[1:], np.float32) - mean[1:])
+        return np.asarray(cepstra - mean)
+
+
+def spliced(features: Array, reach: int) -> Array:
+    """Each frame with `reach` neighbours on both sides, as [frames, 2 * reach + 1, dimensions]."""
+    times = np.arange(len(features))[:, None] + np.arange(-reach, reach + 1)
+    return np.asarray(features[times.clip(0, len(features) - 1)])
+
+
+def with_deltas(cepstra: Array) -> Array:
+    """Cepstra followed by their first and second differences."""
+    near = spliced(cepstra, 3)
+    return np.hstack([cepstra, near[:, 5] - near[:, 1], (near[:, 6] - near[:, 2]) - (near[:, 4] - near[:, 0])])

@@ -1,0 +1,65 @@
+"""Whole arrays in and out of pynini, by way of OpenFst's `const` file layout."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+import pynini
+import pywrapfst
+
+from wfst_asr.fst.table import ARC, ArcTable
+from wfst_asr.kernels import offsets
+
+# Magic, FST type, arc type, version, flags, known properties, start, states, arcs.
+_HEADER = struct.Struct("<ii5si8siiQqqq")
+_MAGIC = 2125659606
+_STATE = np.dtype([("final", "<f4"), ("first", "<u4"), ("arcs", "<u4"), ("no_input", "<u4"), ("no_output", "<u4")])
+_EXPANDED = 1
+
+
+def to_fst(table: ArcTable, inputs: Sequence[str] | None = None, outputs: Sequence[str] | None = None) -> pynini.Fst:
+    """A pynini FST, with symbol tables where the names of its labels are given."""
+    states = np.zeros(table.state_count, _STATE)
+    states["final"], states["first"], states["arcs"] = table.final, table.first[:-1], np.diff(table.first)
+    states["no_input"] = np.diff(offsets(table.arcs["input"] == 0)[table.first])
+    states["no_output"] = np.diff(offsets(table.arcs["output"] == 0)[table.first])
+    header = _HEADER.pack(_MAGIC, 5, b"const", 8, b"standard", 2, 0, _EXPANDED, table.start, len(states), len(table.arcs))
+    const = pywrapfst.Fst.read_from_string(header + states.tobytes() + table.arcs.tobytes())
+    fst = pynini.Fst.from_pywrapfst(const)
+    if inputs is not None:
+        fst.set_input_symbols(symbol_table(inputs))
+    if outputs is not None:
+        fst.set_output_symbols(symbol_table(outputs))
+    return fst
+
+
+def to_table(fst: pynini.Fst) -> ArcTable:
+    """The arrays of an FST. One with no start state becomes a single state that accepts nothing."""
+    if fst.start() == pynini.NO_STATE_ID:
+        return ArcTable.build(start=0, final=[np.inf], source=[], target=[], input=[])
+    bare = fst.copy() if fst.arc_type() == "standard" else pynini.arcmap(fst, map_type="to_std")
+    data = pywrapfst.convert(bare.set_input_symbols(None).set_output_symbols(None), "const").write_to_string()
+    *_, start, state_count, arc_count = _HEADER.unpack_from(data)
+    states = np.frombuffer(data, _STATE, state_count, _HEADER.size)
+    arcs = np.frombuffer(data, ARC, arc_count, _HEADER.size + states.nbytes)
+    return ArcTable(start, offsets(states["arcs"]), arcs.copy(), states["final"].copy())
+
+
+def symbol_table(names: Sequence[str]) -> pynini.SymbolTable:
+    table = pynini.SymbolTable()
+    for label, name in enumerate(names):
+        table.add_symbol(name, label)
+    return table
+
+
+def compose(left: pynini.Fst, right: pynini.Fst) -> pynini.Fst:
+    """left ∘ right, trimmed, leaving both as they were."""
+    return pynini.compose(left.copy().arcsort("olabel"), right.copy().arcsort("ilabel"))
+
+
+def minimised(acceptor: ArcTable) -> ArcTable:
+    """A deterministic acceptor with equal states merged. Costs count as labels, so they stay on their arcs."""
+    fst, encoder = to_fst(acceptor), pynini.EncodeMapper("standard", encode_labels=True, encode_weights=True)
+    return to_table(pynini.arcmap(fst, 2**-14, "quantize").encode(encoder).minimize().decode(encoder))

@@ -1,0 +1,73 @@
+"""Reachability in a transducer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wfst_asr.fst.table import ArcTable
+from wfst_asr.kernels import Array, kernel, lean_kernel, offsets
+
+UNREACHED, ROOT = -2, -1
+
+
+def arcs_from_start(table: ArcTable) -> Array:
+    """For each state, the last arc of a path to it with the fewest arcs."""
+    return _search(table.first, np.arange(len(table.arcs)), table.arcs["target"], np.array([table.start]))
+
+
+def arcs_to_final(table: ArcTable) -> Array:
+    """For each state, the first arc of a path from it to a final state with the fewest arcs."""
+    targets = table.arcs["target"]
+    first = offsets(np.bincount(targets, minlength=table.state_count))
+    return _search(first, np.argsort(targets, kind="stable"), table.sources, np.flatnonzero(np.isfinite(table.final)))
+
+
+def trimmed(table: ArcTable) -> ArcTable:
+    """Without the states that no accepted path passes through. The start always stays."""
+    useful = (arcs_from_start(table) != UNREACHED) & (arcs_to_final(table) != UNREACHED)
+    kept = table.only(useful[table.sources] & useful[table.arcs["target"]])
+    useful[table.start] = True
+    number = np.cumsum(useful) - 1
+    kept.arcs["target"] = number[kept.arcs["target"]]
+    return ArcTable(int(number[table.start]), kept.first[np.r_[useful, True]], kept.arcs, table.final[useful])
+
+
+def longest_paths(table: ArcTable) -> Array:
+    """The most arcs on any path into each state, or -1 where a cycle leads to it."""
+    return _longest_paths(table.first, np.ascontiguousarray(table.arcs["target"]))
+
+
+def _search(first: Array, arcs: Array, far_end: Array, roots: Array) -> Array:
+    via, queue = np.full(len(first) - 1, UNREACHED), np.empty(len(first) - 1, np.int64)
+    via[roots], queue[: len(roots)] = ROOT, roots
+    _breadth_first(first, arcs, np.ascontiguousarray(far_end), via, queue, len(roots))
+    return via
+
+
+@lean_kernel
+def _breadth_first(first: Array, arcs: Array, far_end: Array, via: Array, queue: Array, queued: int) -> None:
+    done = 0
+    while done < queued:
+        for index in range(first[queue[done]], first[queue[done] + 1]):
+            state = far_end[arcs[index]]
+            if via[state] == UNREACHED:
+                via[state], queue[queued] = arcs[index], state
+                queued += 1
+        done += 1
+
+
+@kernel
+def _longest_paths(first: Array, targets: Array) -> Array:
+    unseen, length = np.zeros(len(first) - 1, np.int64), np.zeros(len(first) - 1, np.int64)
+    for target in targets:
+        unseen[target] += 1
+    ready = [state for state in range(len(unseen)) if not unseen[state]]
+    while ready:
+        state = ready.pop()
+        for arc in range(first[state], first[state + 1]):
+            target = targets[arc]
+            length[target] = max(length[target], length[state] + 1)
+            unseen[target] -= 1
+            if not unseen[target]:
+                ready.append(target)
+    return np.where(unseen > 0, -1, length)

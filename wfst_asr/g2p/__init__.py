@@ -1,0 +1,1 @@
+"""Guessing pronunciations with a joint n-gram model of letters and phones."""

@@ -1,0 +1,204 @@
+"""From a rule tree to one tagged acceptor."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from wfst_asr.errors import GrammarError, Place, some_of
+from wfst_asr.fst.table import ArcTable
+from wfst_asr.fst.trim import trimmed
+from wfst_asr.grammar.fragments import COST_UNIT, ENTRY, EXIT, Budget, Draft, Fragment
+from wfst_asr.grammar.recursion import as_loop, callees_first, dependency_groups
+from wfst_asr.grammar.rules import Choice, Expansion, Jump, Machine, Reference, Repeat, RuleSet, Series, choice, leaves, series
+from wfst_asr.grammar.spoken import RANGE, number_range, spoken_parts
+from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.phones import GARBAGE
+
+MAX_ARCS = 5_000_000
+MAX_DEPTH = 100
+MAX_TOKEN = 200
+GARBAGE_COST = 4.0
+
+
+def build_acceptor(rule_set: RuleSet, depth: int | None = None, most_arcs: int = MAX_ARCS) -> tuple[ArcTable, list[str], list[Tag]]:
+    """An acceptor with words in and tags out, and the lists that its labels index."""
+    if depth is not None and not 0 <= depth <= MAX_DEPTH:
+        raise GrammarError(f"the depth must be from 0 to the limit of {MAX_DEPTH}")
+    builder = _Builder(rule_set, depth, Budget(most_arcs))
+    place = Place(rule_set.source)
+    intents = [Series((Tag(Op.INTENT, name), Reference(name, place))) if name else Reference(name, place) for name in rule_set.public]
+    wake: list[Expansion] = [*rule_set.wake.split(), Tag(Op.WAKE, rule_set.wake)] if rule_set.wake.strip() else []
+    whole = builder.fragment(series([*wake, choice(intents)]), "", place)
+    source, target, word, tag, cost = whole.arcs.T
+    final = np.where(np.arange(whole.states) == EXIT, 0, np.inf)
+    table = ArcTable.build(start=ENTRY, final=final, source=source, target=target, input=word, output=tag, cost=cost * COST_UNIT)
+    table = trimmed(table)
+    return table.sorted_by(table.arcs["input"]), list(builder.words), [tag for tag, _ in builder.tags]
+
+
+class _Builder:
+    def __init__(self, rule_set: RuleSet, depth: int | None, budget: Budget) -> None:
+        self.words: dict[str, int] = {"<eps>": 0}
+        self.tags: dict[tuple[Tag, type], int] = {(Tag(Op.NONE), type(None)): 0}
+        self._rules, self._budget = rule_set.rules, budget
+        self._built: dict[str, Fragment] = {}
+        self._loop_states: dict[str, int] = {}
+        self._loops_right = True
+
+        uses: dict[str, dict[str, None]] = {}
+        self._acronyms = False  # in a grammar that is all capitals, capitals mean nothing
+        for name, rule in self._rules.items():
+            uses[name] = {}
+            for leaf in leaves(rule.body):
+                if isinstance(leaf, Reference):
+                    uses[name][self._known(leaf)] = None
+                elif not self._acronyms and isinstance(leaf, str):
+                    self._acronyms = leaf != leaf.upper() and leaf != GARBAGE
+        groups = dependency_groups(uses)
+        needed, wanted = set(rule_set.public), []
+        for group in reversed(groups):
+            if entries := [name for name in group if name in needed]:
+                wanted.append((group, entries))
+                needed.update(used for name in group for used in uses[name])
+        for group, entries in reversed(wanted):
+            if len(group) > 1 or group[0] in uses[group[0]]:
+                self._build_recursive(group, entries, depth)
+            else:
+                self._built[group[0]] = self._rule_fragment(group[0])
+
+    def fragment(self, expansion: Expansion, name: str, place: Place) -> Fragment:
+        draft = Draft(name, place, self._budget)
+        self._add(draft, expansion, ENTRY, EXIT, 0.0)
+        return draft.finish()
+
+    def _rule_fragment(self, name: str) -> Fragment:
+        return self.fragment(self._rules[name].body, name, self._rules[name].place)
+
+    def _known(self, reference: Reference) -> str:
+        if reference.name not in self._rules:
+            by_case = {name.lower(): name for name in self._rules if name}
+            nearest = difflib.get_close_matches(reference.name.lower(), by_case, 1, 0.5)
+            hint = f"did you mean <{by_case[nearest[0]]}>?" if nearest else "define it, or supply it as a slot list"
+            raise GrammarError(f"unknown rule <{reference.name}>; {hint}", reference.place)
+        return reference.name
+
+    def _build_recursive(self, group: Sequence[str], entries: Sequence[str], depth: int | None) -> None:
+        members = set(group)
+        for right in True, False:
+            loops = {name: loop for name in group if (loop := as_loop(self._rules[name].body, members, right)) is not None}
+            if len(loops) == len(group):
+                self._built |= {name: self._loop(name, loops, right) for name in entries}
+                return
+        if depth is None:
+            raise GrammarError(
+                f"rule {some_of(f'<{name}>' for name in group)} embeds itself with words on both sides, "
+                "so it is not regular; set a depth (--depth) to unroll it",
+                self._rules[group[0]].place,
+            )
+        self._built |= dict.fromkeys(group, Fragment(2, np.zeros((0, 5), np.int32)))
+        for _ in range(depth + 1):
+            # A level counts a return to the group's first rule, not each step between its rules.
+            for name in callees_first(entries[0], {name: self._rules[name].body for name in group}):
+                self._built[name] = self._rule_fragment(name)
+
+    def _loop(self, name: str, loops: Mapping[str, Expansion], right: bool) -> Fragment:
+        """Each rule gets one state: where it starts if the recursion is to the right, else where it ends."""
+        draft = Draft(name, self._rules[name].place, self._budget)
+        states, shared = {member: draft.state() for member in loops}, draft.state()
+        self._loop_states, self._loops_right = states, right
+        self._add(draft, Tag(Op.ENTER), ENTRY, states[name] if right else shared, 0.0)
+        self._add(draft, Tag(Op.LEAVE), shared if right else states[name], EXIT, 0.0)
+        for member, body in loops.items():
+            self._add(draft, body, *((states[member], shared) if right else (shared, states[member])), 0.0)
+        return draft.finish()
+
+    def _add(self, draft: Draft, expansion: Expansion, source: int, target: int, cost: float) -> None:
+        """Lay `expansion` between two states, with `cost` on its first arcs."""
+        match expansion:
+            case str():
+                self._add_token(draft, expansion, source, target, cost)
+            case Tag():
+                draft.arc(source, target, cost, tag=self._tag(expansion))
+            case Series(items=[]):
+                draft.arc(source, target, cost)
+            case Series():
+                for item in expansion.items[:-1]:
+                    middle = draft.state()
+                    self._add(draft, item, source, middle, cost)
+                    source, cost = middle, 0.0
+                self._add(draft, expansion.items[-1], source, target, cost)
+            case Choice():
+                for option, option_cost in zip(expansion.options, expansion.costs, strict=True):
+                    self._add(draft, option, source, target, cost + option_cost)
+            case Reference():
+                draft.copy(self._built[expansion.name], source, target, cost)
+            case Repeat():
+                self._add_repeat(draft, expansion, source, target, cost)
+            case Jump():
+                state = self._loop_states[expansion.name]
+                draft.arc(*((source, state) if self._loops_right else (state, target)), cost)
+            case Machine():
+                draft.copy(self._machine_fragment(expansion), source, target, cost)
+
+    def _add_token(self, draft: Draft, token: str, source: int, target: int, cost: float) -> None:
+        if len(token) > MAX_TOKEN:
+            raise GrammarError(f"'{token[:20]}…' is past the limit of {MAX_TOKEN} characters for a word", draft.place)
+        if token == GARBAGE:
+            draft.arc(source, target, cost + GARBAGE_COST, self._word(token))
+        elif (parts := spoken_parts(token, self._acronyms)) is None:
+            draft.arc(source, target, cost, self._word(token))
+        elif bounds := RANGE.fullmatch(token):
+            try:
+                self._add(draft, number_range(*map(int, bounds.groups())), source, target, cost)
+            except GrammarError as error:
+                raise (error if error.place else GrammarError(str(error), draft.place)) from None
+        else:
+            draft.arc(source, target, cost, self._word(token), self._tag(Tag(Op.WRITTEN, token)))
+            said = [Choice([series(way.split()) for way in ways], [0.0] * len(ways)) for ways in parts]
+            acronyms, self._acronyms = self._acronyms, False
+            self._add(draft, Series((Tag(Op.SPOKEN, token), *said, Tag(Op.VALUE, "", token))), source, target, cost)
+            self._acronyms = acronyms
+
+    def _add_repeat(self, draft: Draft, repeat: Repeat, source: int, target: int, cost: float) -> None:
+        again, stop = 0.0, 0.0
+        if repeat.probability is not None:
+            again, stop = (-math.log(max(chance, 1e-9)) for chance in (repeat.probability, 1 - repeat.probability))
+        if repeat.least == 0:
+            draft.arc(source, target, cost + stop * (repeat.most != 0))
+            cost += again
+        if repeat.most == 1:
+            self._add(draft, repeat.body, source, target, cost)
+        elif repeat.most != 0:
+            body, turns = self.fragment(repeat.body, draft.name, draft.place), repeat.most or max(repeat.least, 1)
+            for turn in range(1, turns + 1):
+                after = draft.state()
+                if turn == turns and repeat.most is None:
+                    draft.arc(source, before := draft.state(), cost)
+                    draft.arc(after, before, again)
+                    source, cost = before, 0.0
+                draft.copy(body, source, after, cost)
+                if turn >= repeat.least:
+                    draft.arc(after, target, stop * (turn != repeat.most))
+                source, cost = after, again * (turn >= repeat.least)
+
+    def _machine_fragment(self, machine: Machine) -> Fragment:
+        table, labels = machine.table, np.array([0, *map(self._word, machine.words[1:])])
+        finals = np.flatnonzero(np.isfinite(table.final))
+        columns = [
+            np.r_[ENTRY, table.sources + 2, finals + 2],
+            np.r_[table.start + 2, table.arcs["target"] + 2, np.full(len(finals), EXIT)],
+            np.r_[0, labels[table.arcs["input"]], np.zeros(len(finals))],
+            np.zeros(1 + len(table.arcs) + len(finals)),
+            np.round(np.r_[0, table.arcs["cost"], table.final[finals]].clip(-1000, 1000) / COST_UNIT),
+        ]
+        return Fragment(table.state_count + 2, np.stack(columns, axis=1).astype(np.int32))
+
+    def _word(self, word: str) -> int:
+        return self.words.setdefault(word, len(self.words))
+
+    def _tag(self, tag: Tag) -> int:
+        return self.tags.setdefault((tag, type(tag.value)), len(self.tags))  # the type keeps 1 and true apart

@@ -1,0 +1,155 @@
+"""JSpeech Grammar Format 1.0, with its imports."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from wfst_asr.errors import GrammarError, Place, some_of
+from wfst_asr.grammar.rules import NULL, VOID, Expansion, Reference, Repeat, Rule, RuleSet, Series, enclosed, series
+from wfst_asr.grammar.scanner import COMMENTS, RuleParser
+from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.spoken import RANGE
+from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.phones import GARBAGE
+
+SUFFIXES = (".jsgf", ".gram", ".jgram", ".jgrammar")
+
+_HEADER = re.compile(r"\s*#JSGF\s*V?(?P<version>[^\s;]*)[^;\n]*(?P<end>;?)", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+
+
+class _File(RuleParser):
+    tokens = re.compile(
+        COMMENTS
+        + r"""(?:(?P<word>[^\s;=|*+<>()\[\]{}/"]+(?:/[^\s;=|*+<>()\[\]{}/"]+)*)|(?P<rule><[^<>\s]+>)|(?P<tag>\{(?:[^}\\]|\\.)*+\})"""
+        r"""|(?P<quoted>"(?:[^"\\]|\\.)*+")|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
+        re.DOTALL,
+    )
+
+    def __init__(self, text: str, name: str, folder: Path | None) -> None:
+        header = _HEADER.match(text)
+        if header and (header["version"] != "1.0" or not header["end"]):
+            raise GrammarError("the header should read '#JSGF V1.0;'", Place(name, 1))
+        super().__init__(text, name, header.end() if header else 0)
+        self.folder, self.grammar = folder, ""
+        self.imports: list[tuple[str, Place]] = []
+        self.rules: dict[str, Rule] = {}
+        self.public: list[str] = []
+        if self._keyword("grammar"):
+            self.grammar = self.expect("word", "the grammar's name")
+            self.expect(";", "';' after the grammar's name")
+        while self.kind != "end":
+            if self._keyword("import"):
+                place = self.place()
+                self.imports.append((self.expect("rule", "<grammar.rule> to import")[1:-1], place))
+                self.expect(";", "';' after the import")
+            else:
+                self._rule()
+
+    def _keyword(self, word: str) -> bool:
+        return self.value.lower() == word and self.accept("word")
+
+    def _rule(self) -> None:
+        public, place = self._keyword("public"), self.place()
+        name = self.expect("rule", "a rule such as 'public <name> = …;'")[1:-1]
+        if name in self.rules or name in ("NULL", "VOID"):
+            why = f"is already defined on line {self.rules[name].place.line}" if name in self.rules else "is reserved"
+            raise GrammarError(f"rule <{name}> {why}", place)
+        self.rules[name] = Rule(self.rule_body(), place)
+        if public:
+            self.public.append(name)
+
+    def atom(self) -> Expansion | None:
+        if self.kind == "word":
+            return self.take()
+        if self.kind == "quoted":
+            return series(_ESCAPE.sub(r"\1", self.take()[1:-1]).split())
+        if self.kind != "rule":
+            return None
+        place, name = self.place(), self.take()[1:-1]
+        return NULL if name == "NULL" else VOID if name == "VOID" else name if RANGE.fullmatch(name) else self.reference(name, place)
+
+    def suffixed(self, item: Expansion) -> Expansion | None:
+        if self.kind in ("*", "+"):
+            return Repeat(item, int(self.take() == "+"), None)
+        if self.kind != "tag":
+            return None
+        name, equals, value = (part.strip() for part in _ESCAPE.sub(r"\1", self.take()[1:-1]).partition("="))
+        if equals:
+            return Series((item, Tag(Op.SET, name, re.sub(r"""^(["'])(.*)\1$""", r"\2", value))))
+        return enclosed(item, Tag(Op.SLOT, name)) if name else item
+
+    def empty(self) -> Expansion:
+        self.fail("expected a word or a rule inside the brackets")
+
+
+def jsgf_rules(text: str, name: str, folder: Path | None) -> RuleSet:
+    """Imports are looked for from `folder`. With no folder they are refused."""
+    root = _File(text, name, folder)
+    if not root.public:
+        raise GrammarError("no rule is public, so nothing can be said; write 'public <name> = …;'", Place(name))
+    linker = _Linker(root)
+    rule_set = RuleSet(name, public=root.public)
+    for file in linker.files:  # grows as imports are followed
+        imported = linker.imported(file)
+        for reference in file.references:
+            reference.name = linker.resolve(file, imported, reference)
+            if reference.name == "GARBAGE" and "GARBAGE" not in root.rules:
+                rule_set.rules["GARBAGE"] = Rule(Repeat(GARBAGE, 0, None), reference.place)
+        rule_set.rules |= {linker.key(file, rule): body for rule, body in file.rules.items()}
+    return rule_set
+
+
+class _Linker:
+    def __init__(self, root: _File) -> None:
+        self.files = [root]
+        self._by_name = {root.grammar: root}
+
+    def key(self, file: _File, rule: str) -> str:
+        return rule if file is self.files[0] else f"{file.grammar}.{rule}"
+
+    def imported(self, file: _File) -> dict[str, set[str]]:
+        """The rules that each short name could mean."""
+        meanings: dict[str, set[str]] = {}
+        for target, place in file.imports:
+            grammar, _, wanted = target.rpartition(".")
+            other = self._load(grammar, file, place)
+            for rule in other.public if wanted == "*" else [wanted]:
+                for short in rule, f"{grammar.rpartition('.')[2]}.{rule}":
+                    meanings.setdefault(short, set()).add(self._public(other, rule, place))
+        return meanings
+
+    def resolve(self, file: _File, imported: dict[str, set[str]], reference: Reference) -> str:
+        name = reference.name
+        grammar, _, rule = name.rpartition(".")
+        if name in file.rules:
+            return self.key(file, name)
+        if grammar and grammar in (file.grammar, file.grammar.rpartition(".")[2]):
+            return self.key(file, rule)
+        if len(meanings := sorted(imported.get(name, ()))) > 1:
+            raise GrammarError(f"<{name}> is ambiguous; write one of {some_of(f'<{one}>' for one in meanings)}", reference.place)
+        if meanings or grammar:
+            return meanings[0] if meanings else self._public(self._load(grammar, file, reference.place), rule, reference.place)
+        return name if name == "GARBAGE" or name not in self.files[0].rules else self.key(file, name)
+
+    def _public(self, file: _File, rule: str, place: Place) -> str:
+        if rule not in file.public:
+            raise GrammarError(f"grammar '{file.grammar}' has no public rule <{rule}>; it has {some_of(file.public)}", place)
+        return self.key(file, rule)
+
+    def _load(self, grammar: str, importer: _File, place: Place) -> _File:
+        if not re.fullmatch(r"[\w$-]{1,200}(\.[\w$-]{1,200})*", grammar):
+            raise GrammarError("a rule of another grammar is written <grammar.rule>; paths and URLs are never fetched", place)
+        if grammar not in self._by_name:
+            if importer.folder is None:
+                raise GrammarError("this grammar did not come from a file, so it cannot import one", place)
+            package_root = importer.folder.joinpath(*[".."] * importer.grammar.count("."))
+            stems = grammar.replace(".", "/"), grammar, grammar.rpartition(".")[2]
+            paths = (folder / (stem + suffix) for stem in stems for folder in (importer.folder, package_root) for suffix in SUFFIXES)
+            if (path := next((path for path in paths if path.is_file()), None)) is None:
+                raise GrammarError(f"cannot find grammar '{grammar}' as {stems[0]}.jsgf or .gram beside this file", place)
+            file = self._by_name[grammar] = _File(read_source(path), str(path), path.parent)
+            file.grammar = grammar
+            self.files.append(file)
+        return self._by_name[grammar]

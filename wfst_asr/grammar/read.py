@@ -1,0 +1,69 @@
+"""The ways to get a `Grammar`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wfst_asr.errors import GrammarError, Place, some_of
+from wfst_asr.files import PathLike, starts_with
+from wfst_asr.grammar import jsgf
+from wfst_asr.grammar.build import MAX_ARCS
+from wfst_asr.grammar.grammar import Grammar, Source
+from wfst_asr.grammar.machines import OPENFST_MAGIC, fsg_rules, fst_rules, openfst_rules
+from wfst_asr.grammar.phrases import SlotValues, listed_rules, phrase_rules
+from wfst_asr.grammar.rules import RuleSet
+from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.srgs.link import srgs_rules
+
+if TYPE_CHECKING:
+    import pynini
+
+_SRGS = re.compile(r"\s*(#ABNF|<\?xml|<!|<grammar\s)")
+_JSGF = re.compile(r"^[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
+_FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
+
+
+def read_grammar(
+    path: PathLike, *, slots: Mapping[str, SlotValues] | None = None, rules: Sequence[str] = (), depth: int | None = None
+) -> Grammar:
+    """Read JSGF, SRGS, a phrase list, a Sphinx FSG or an OpenFst acceptor.
+
+    `slots` defines or replaces rules by lists. `rules` names the active rules, in place of the public
+    ones. `depth` is how often a self-embedding rule may nest.
+    """
+    file = Path(path)
+    rule_set = openfst_rules(file) if starts_with(file, OPENFST_MAGIC) else _parse(read_source(file), str(path), file.parent)
+    if unknown := [name for name in rules if name not in rule_set.rules]:
+        raise GrammarError(f"no rule <{unknown[0]}>; the public ones are {some_of(rule_set.public)}", Place(str(path)))
+    return Grammar.build(Source(replace(rule_set, public=list(rules) or rule_set.public), depth), slots)
+
+
+def parse_grammar(
+    text: str, *, slots: Mapping[str, SlotValues] | None = None, depth: int | None = None, most_arcs: int = MAX_ARCS
+) -> Grammar:
+    """Like `read_grammar`, from text. Such a grammar can name no file, so it is safe to take from strangers."""
+    clean = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return Grammar.build(Source(_parse(clean, "grammar", None), depth, most_arcs), slots)
+
+
+def phrase_grammar(phrases: Iterable[str] | Mapping[str, str | None]) -> Grammar:
+    """Exactly one of these phrases. A mapping gives each its intent."""
+    return Grammar.build(Source(listed_rules(phrases if isinstance(phrases, Mapping) else dict.fromkeys(phrases), "phrases")))
+
+
+def fst_grammar(acceptor: pynini.Fst) -> Grammar:
+    """A pynini acceptor, whose input symbol table names its words."""
+    return Grammar.build(Source(fst_rules(acceptor, "FST")))
+
+
+def _parse(text: str, name: str, folder: Path | None) -> RuleSet:
+    suffix = Path(name).suffix.lower()
+    if _SRGS.match(text) or suffix in (".abnf", ".grxml", ".xml"):
+        return srgs_rules(text, name, folder)
+    if _JSGF.search(text) or suffix in jsgf.SUFFIXES:
+        return jsgf.jsgf_rules(text, name, folder)
+    return (fsg_rules if _FSG.search(text) or suffix == ".fsg" else phrase_rules)(text, name)

@@ -1,0 +1,25 @@
+"""The text of a grammar file, in the encoding that it declares."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from pathlib import Path
+
+from wfst_asr.errors import GrammarError, Place
+from wfst_asr.files import head_of, read_text
+
+MAX_BYTES = 64 << 20
+
+_DECLARATION = re.compile(rb"""\s*(?:#JSGF\s*V?1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE)
+
+
+def read_source(path: Path) -> str:
+    """JSGF and both forms of SRGS name their encoding in their first line. SRGS also allows UTF-16 by its mark."""
+    head = head_of(path, 200)
+    if head and path.stat().st_size > MAX_BYTES:
+        raise GrammarError(f"past the limit of {MAX_BYTES >> 20} MB for a grammar", Place(str(path)))
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return read_text(path, GrammarError, "utf-16")
+    declared = _DECLARATION.match(head)
+    return read_text(path, GrammarError, declared[1].decode() if declared else "utf-8-sig")

@@ -1,0 +1,1 @@
+"""The packed search network, and the graph file that holds it with its words."""

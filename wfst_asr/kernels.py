@@ -1,0 +1,58 @@
+"""What every Numba kernel shares: compile options, array aliases and a cache hint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Array = np.ndarray[Any, Any]
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, cache on disk, and release the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can do without reference counts on its arrays."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel over finite numbers, whose sums may be reordered so that they vectorise."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache. Inside kernels only."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, int32(0), int32(3), int32(1)])  # read, keep close, data
+
+    return types.void(array, index), generate
+
+
+def offsets(counts: Array) -> Array:
+    """Where each row starts when rows of these lengths lie end to end, and where the last ends."""
+    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """`arange(start, start + count)` for each pair, end to end."""
+    first = offsets(counts)
+    spread: Array = np.repeat(starts - first[:-1], counts) + np.arange(first[-1])
+    return spread

@@ -1,0 +1,1 @@
+"""L: how words are pronounced."""

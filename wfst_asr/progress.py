@@ -1,0 +1,32 @@
+"""How long jobs say how far they are."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+"""Takes a job's name and its number of steps, and gives a function to call after each step."""
+
+
+@contextmanager
+def silent(_name: str, _steps: int) -> Iterator[Callable[[], None]]:
+    yield lambda: None
+
+
+@contextmanager
+def bar(name: str, steps: int) -> Iterator[Callable[[], None]]:
+    """A progress bar on stderr, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich import console, progress
+
+    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), progress.MofNCompleteColumn()
+    shown = progress.Progress(
+        *columns, progress.TimeElapsedColumn(), console=console.Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    )
+    with shown:
+        task = shown.add_task(name, total=steps)
+        yield lambda: shown.advance(task)

@@ -1,0 +1,1 @@
+"""The facade: models, recognisers and streams."""

@@ -1,0 +1,96 @@
+"""The built-in dictation graph: built on first use, and kept in the cache folder."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from wfst_asr.acoustic.sphinx import sphinx_file
+from wfst_asr.errors import AsrError, GraphError
+from wfst_asr.files import cache_folder
+from wfst_asr.graph.graph import FORMAT, Graph
+from wfst_asr.lm.edit import mix
+from wfst_asr.lm.estimate import train_ngrams
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.sphinx import read_sphinx_trie
+from wfst_asr.lm.text import Text
+from wfst_asr.progress import Progress, silent
+from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.recognizer.model import Model
+from wfst_asr.recognizer.model_files import english_dictionary
+
+_RECIPE = 1
+"""Raise this when the same inputs would give a different graph."""
+
+_GRAPHS_KEPT = 6
+_PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 2e-3, 1e-4, 0.1
+
+
+def english_ngrams() -> NGramModel:
+    """The 72,547-word trigram."""
+    return read_sphinx_trie(sphinx_file("en-us.lm.bin"))
+
+
+def extended(ngrams: NGramModel, words: Sequence[str], phrases: Sequence[str]) -> NGramModel:
+    """With a chance for each of `words` that it lacks, and a better one for each of `phrases`."""
+    new = [word for word, label in zip(words, ngrams.labels(words, missing=0), strict=True) if not label]
+    for sentences, chance in (new, _WORD_CHANCE), (phrases, _PHRASE_CHANCE):
+        if sentences:
+            domain = train_ngrams(Text.from_sentences(sentences), ngrams.order, "witten-bell")
+            ngrams = mix(ngrams, domain, min(chance * len(sentences), _MOST_CHANCE), open_ended=True)
+    return ngrams
+
+
+def dictation_graph(model: Model, vocabulary: Vocabulary, phrases: Sequence[str] = (), progress: Progress = silent) -> Graph:
+    """Files are named by all that went into them and appear atomically, so builds may race or be killed."""
+    path = cache_folder() / f"dictation-{_key(model, vocabulary, phrases)}.wfst"
+    with suppress(GraphError):
+        graph = Graph.load(path)
+        with suppress(OSError):
+            path.touch()
+        return graph
+    with progress("Building the dictation graph, once", 4) as step:
+        graph = _build(model, vocabulary, phrases, step)
+        try:
+            graph.save(path)
+        except AsrError as error:
+            raise AsrError(f"{error}; set WFST_ASR_CACHE to a folder that can be written") from error
+        step()
+    _tidy(path.parent)
+    return Graph.load(path)
+
+
+def _build(model: Model, vocabulary: Vocabulary, phrases: Sequence[str], step: Callable[[], None]) -> Graph:
+    ngrams = extended(english_ngrams(), list(vocabulary.lexicon), phrases)
+    step()
+    cascade = vocabulary.cascade(ngrams, model)
+    step()
+    graph = cascade.compile()
+    step()
+    return graph
+
+
+def _key(model: Model, vocabulary: Vocabulary, phrases: Sequence[str]) -> str:
+    acoustics = model.acoustics
+    own_words = "" if model.read_lexicon is english_dictionary else repr([(word, model.lexicon[word]) for word in model.lexicon])
+    inputs = [
+        [_RECIPE, FORMAT.version, acoustics.fingerprint, acoustics.filler_costs, acoustics.word_cost, own_words],
+        [vocabulary.lexicon.to_text(), vocabulary.replace, vocabulary.strict, list(phrases)],
+        [sphinx_file(name).stat().st_size for name in ("en-us.lm.bin", "cmudict-en-us.dict")],
+    ]
+    arrays = [acoustics.topology.loop_cost, vocabulary.g2p.ngrams.trie.cost if vocabulary.g2p else np.zeros(0)]
+    return hashlib.sha256(json.dumps(inputs).encode() + b"".join(array.tobytes() for array in arrays)).hexdigest()[:20]
+
+
+def _tidy(folder: Path) -> None:
+    """Drop the graphs unused for longest, and what killed builds left more than an hour before this one."""
+    with suppress(OSError):
+        graphs = sorted(folder.glob("dictation-*.wfst"), key=lambda path: -path.stat().st_mtime)
+        stale = [path for path in folder.glob(".*.dictation-*.wfst") if path.stat().st_mtime < graphs[0].stat().st_mtime - 3600]
+        for path in graphs[_GRAPHS_KEPT:] + stale:
+            path.unlink()

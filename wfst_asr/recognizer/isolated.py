@@ -1,0 +1,94 @@
+"""Two classical recognisers that differ from the usual one only in G: isolated words, and a phone loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from wfst_asr.audio import Audio, read_audio
+from wfst_asr.decoder.decoder import Decoder, SearchOptions
+from wfst_asr.decoder.forward import forward
+from wfst_asr.fst.table import ArcTable
+from wfst_asr.grammar.grammar import Grammar, Source
+from wfst_asr.grammar.read import phrase_grammar
+from wfst_asr.grammar.rules import Machine, Rule, RuleSet
+from wfst_asr.errors import Place
+from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.phones import POSITIONS
+from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.recognizer.model import Model
+from wfst_asr.recognizer.recognizer import Recognizer
+
+_EDIT_COST = 5.0
+_PHONE_LATTICE_BEAM = 3.0
+
+
+class Ranked(NamedTuple):
+    word: str
+    score: float
+    """A log likelihood; higher is better."""
+
+
+class WordRanker:
+    """Scores a recording against one small graph for each word."""
+
+    def __init__(self, words: Iterable[str], model: Model, vocabulary: Vocabulary | None = None) -> None:
+        self._model = model
+        self._graphs = {word: (vocabulary or Vocabulary()).cascade(phrase_grammar([word]), model).compile() for word in words}
+        self._units = np.unique(np.concatenate([graph.units for graph in self._graphs.values()]))
+
+    def rank(self, audio: Audio, *, rate: int | None = None, by: Literal["forward", "viterbi"] = "forward") -> list[Ranked]:
+        """The words, best first: by the sum over all their paths, or by the best one."""
+        scorer, scale = self._model.scorer, self._model.tuning.acoustic_scale
+        blocks = scorer.scores(read_audio(audio, scorer.rate, source_rate=rate), self._units)
+        scores, ranked = np.concatenate([np.zeros((0, len(self._units)), np.float32), *blocks]), []
+        for word, graph in self._graphs.items():
+            own = scores[:, np.searchsorted(self._units, graph.units)]
+            if by == "forward":
+                score = forward(graph.network, own, graph_scale=1 / scale)
+            else:
+                decoder = Decoder(graph, SearchOptions(np.inf, len(graph.network.records), scale))
+                decoder.advance(own)
+                score = -path.cost / scale if (path := decoder.finish()).complete else -np.inf
+            ranked.append(Ranked(word, score))
+        return sorted(ranked, key=lambda entry: -entry.score)
+
+
+class PhoneLoop:
+    """Recognises phones with no lexicon: any phone may follow any other."""
+
+    def __init__(self, model: Model) -> None:
+        self._phones = model.acoustics.phones
+        spoken = [name for name in self._phones.names if name not in self._phones.fillers]
+        # Phone names may differ only in case, or look like numbers, and words may not. So each gets a code.
+        self._phone_of = {"".join(chr(ord("a") + int(digit)) for digit in str(number)): name for number, name in enumerate(spoken)}
+        zeros, labels = np.zeros(len(spoken)), np.arange(len(spoken)) + 1
+        loop = ArcTable.build(start=0, final=[0], source=zeros, target=zeros, input=labels, cost=np.log(len(spoken)))
+        rules = RuleSet("phone loop", {"": Rule(Machine(loop, ["", *self._phone_of]), Place("phone loop"))}, [""])
+        lexicon = Lexicon({code: [name] for code, name in self._phone_of.items()})
+        self._recognizer = Recognizer(Grammar.build(Source(rules)), model=model, lexicon=lexicon, replace_lexicon=True, beam=model.tuning.lm_beam)
+
+    def phones(self, audio: Audio, *, rate: int | None = None) -> list[str]:
+        return [self._phone_of[code] for code in self._recognizer.lattice(audio, rate=rate).best().words]
+
+    def words(self, audio: Audio, recognizer: Recognizer, *, rate: int | None = None) -> list[str]:
+        """Look the phones up in a recogniser's grammar: the best path of phone lattice ∘ edits ∘ L ∘ G."""
+        import pynini
+
+        from wfst_asr.fst.openfst import compose, to_fst, to_table
+
+        lattice, cascade = self._recognizer.lattice(audio, rate=rate).pruned(_PHONE_LATTICE_BEAM), recognizer.cascade()
+        heard = pynini.determinize(lattice.to_fst().rmepsilon(), weight=_PHONE_LATTICE_BEAM).set_output_symbols(None)
+        lookup = compose(to_fst(self._edits()), cascade.fst("LG").set_input_symbols(None))
+        best = to_table(pynini.shortestpath(compose(heard, lookup)).topsort())
+        return [cascade.words[label] for label in best.arcs["output"].tolist() if label]
+
+    def _edits(self) -> ArcTable:
+        """From the loop's labels to L's: free where the phone is the same, and dear to change, drop or add one."""
+        phone_of_code = np.array([-1, *(self._phones.index[name] for name in self._phone_of.values())])
+        phone_of_label = np.r_[-1, np.repeat(np.arange(len(self._phones.names)), POSITIONS)]
+        code, label = (axis.ravel()[1:] for axis in np.indices((len(phone_of_code), len(phone_of_label))))
+        cost = _EDIT_COST * (phone_of_code[code] != phone_of_label[label])
+        return ArcTable.build(start=0, final=[0], source=0 * code, target=0 * code, input=code, output=label, cost=cost)

@@ -1,0 +1,97 @@
+"""From whatever a user names as a grammar to a graph."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wfst_asr.compiler.cascade import Cascade
+from wfst_asr.compiler.pronouncer import Pronouncer
+from wfst_asr.errors import GrammarError, GraphError
+from wfst_asr.files import PathLike, head_of
+from wfst_asr.g2p.guesser import G2P
+from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.phrases import SlotValues
+from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
+from wfst_asr.graph.graph import Graph
+from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.lexicon.table import phone_numbers
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.read import is_language_model, read_language_model
+from wfst_asr.recognizer.model import Model
+from wfst_asr.storage import MAGIC
+
+if TYPE_CHECKING:
+    import pynini
+
+    Language = PathLike | Grammar | NGramModel | Graph | pynini.Fst | Iterable[str]
+
+DICTATION = "dictation"
+
+Words = PathLike | Lexicon | Mapping[str, str | Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Where pronunciations come from."""
+
+    lexicon: Lexicon = field(default_factory=Lexicon)
+    """The user's own, layered over the model's."""
+    replace: bool = False
+    """Leaves the model's out."""
+    strict: bool = False
+    g2p: G2P | None = None
+
+    def pronouncer(self, model: Model) -> Pronouncer:
+        # All of a user's entries are checked, so that a slip shows when it is made.
+        phone_numbers([one for spoken in self.lexicon.values() for one in spoken], model.acoustics.phones)
+        lexicon = self.lexicon if self.replace else self.lexicon.over(model.lexicon) if self.lexicon else model.lexicon
+        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict)
+
+    def cascade(self, language: Grammar | NGramModel, model: Model) -> Cascade:
+        return Cascade(language, model.acoustics, self.pronouncer(model), model.name)
+
+
+def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:
+    """One lexicon from files, `Lexicon`s or mappings. Each layers over those before it."""
+    lexicon = Lexicon()
+    for one in [words] if isinstance(words, str | os.PathLike | Mapping) else words or ():
+        layer = one if isinstance(one, Lexicon) else Lexicon(one) if isinstance(one, Mapping) else Lexicon.read(one)
+        lexicon = layer.over(lexicon)
+    return lexicon
+
+
+def read_language(
+    source: Any, *, slots: Mapping[str, SlotValues] | None = None, rules: Sequence[str] = (), depth: int | None = None, wake: str = ""
+) -> Grammar | NGramModel | Graph | str:
+    """Read a `Language`; dictation stays its name. The options are for rule grammars."""
+    language: Grammar | NGramModel | Graph | str
+    if isinstance(source, str) and source == DICTATION:
+        language = DICTATION
+    elif not isinstance(source, str | os.PathLike):
+        ready = isinstance(source, Grammar | NGramModel | Graph)
+        language = source if ready else fst_grammar(source) if hasattr(source, "arc_type") else phrase_grammar(source)
+    elif head_of(source, len(MAGIC)) == MAGIC or Path(source).suffix.lower() == ".wfst":
+        language = Graph.load(source)
+    elif is_language_model(source):
+        language = read_language_model(source)
+    else:
+        language, slots, rules, depth = read_grammar(source, slots=slots, rules=rules, depth=depth), None, (), None
+    if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):
+        raise GrammarError("slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled")
+    if isinstance(language, Grammar):
+        language = language.with_slots(slots) if slots else language
+        language = language.with_wake(wake) if wake else language
+    return language
+
+
+def check_fit(graph: Graph, model: Model) -> None:
+    acoustics = model.acoustics
+    if graph.fingerprint not in ("", acoustics.fingerprint) or graph.network.unit_count != acoustics.topology.unit_count:
+        raise GraphError(
+            f"the graph was compiled for the model '{graph.model}', whose states are not those of '{model.name}'; "
+            "pass that model with --model, or compile the graph again",
+        )

@@ -1,0 +1,37 @@
+"""Cutting a long recording at its pauses, so that memory does not grow with its length."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from wfst_asr.kernels import Array
+
+LONGEST_SECONDS = 36
+_PAUSE_FRAMES = 15
+_STEADY_RATIO = 1.5
+
+
+def pieces(blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
+    """Yield stretches of at most `LONGEST_SECONDS`, each with whether it is the last. Cuts fall on 20 ms steps."""
+    longest, hop = LONGEST_SECONDS * rate, rate // 50
+    held = np.zeros(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) > longest:
+            loudness = np.convolve(_energies(held[longest // 2 : longest], hop), np.ones(_PAUSE_FRAMES), "valid")
+            cut = longest // 2 + (int(loudness.argmin()) + _PAUSE_FRAMES // 2) * hop
+            yield held[:cut], False
+            held = held[cut:]
+    yield held, True
+
+
+def is_featureless(samples: Array, rate: int) -> bool:
+    """Too short or too steady to be speech: digital silence, an offset, hiss."""
+    energies = _energies(samples, rate // 20)
+    return len(energies) < 2 or bool(energies.max() <= _STEADY_RATIO * energies.min())
+
+
+def _energies(samples: Array, hop: int) -> Array:
+    return np.asarray(samples[: len(samples) // hop * hop].reshape(-1, hop).var(axis=1))

@@ -1,0 +1,218 @@
+"""The front door."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wfst_asr.acoustic.ctc import CtcScorer
+from wfst_asr.audio import Audio, audio_blocks
+from wfst_asr.compiler.cascade import Cascade
+from wfst_asr.decoder.decoder import SearchOptions
+from wfst_asr.decoder.lattice import Lattice
+from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place, some_of
+from wfst_asr.files import PathLike
+from wfst_asr.g2p.guesser import G2P
+from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.phrases import SlotValues
+from wfst_asr.graph.graph import Graph
+from wfst_asr.kernels import Array
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.progress import Progress, bar
+from wfst_asr.recognizer.builtin import BUILT_IN, DEFAULT, load_model
+from wfst_asr.recognizer.dictation import dictation_graph, english_ngrams, extended
+from wfst_asr.recognizer.endpoints import Endpointing
+from wfst_asr.recognizer.engine import Engine, Search, joined
+from wfst_asr.recognizer.language import Vocabulary, Words, check_fit, read_language, read_lexicons
+from wfst_asr.recognizer.model import Model
+from wfst_asr.recognizer.pieces import is_featureless, pieces
+from wfst_asr.recognizer.stream import Stream
+from wfst_asr.result import Result
+
+if TYPE_CHECKING:
+    from wfst_asr.recognizer.language import Language
+
+log = logging.getLogger("wfst_asr")
+
+MOST_ALTERNATIVES = 1_000
+_SMALL_VOCABULARY = 1_000
+
+
+class Recognizer:
+    """Compiles a grammar, and decodes audio against it. Any number of threads may share one.
+
+    `grammar` is the path of a grammar, an n-gram model or a compiled graph; `"dictation"`; a list of
+    phrases; or a `Grammar`, `NGramModel`, `Graph` or pynini acceptor. docs/python.md has the options.
+
+    >>> recognizer = Recognizer("grammars/home.jsgf")
+    >>> recognizer.decode("examples/synthetic-command.flac").slots
+    {'state': 'on', 'room': 'kitchen'}
+    """
+
+    def __init__(
+        self,
+        grammar: Language,
+        *,
+        model: Model | PathLike | None = None,
+        lexicon: Words | Sequence[Words] | None = None,
+        replace_lexicon: bool = False,
+        strict: bool = False,
+        g2p: G2P | PathLike | None = None,
+        slots: Mapping[str, SlotValues] | None = None,
+        rules: Sequence[str] = (),
+        depth: int | None = None,
+        wake: str = "",
+        favour: Iterable[str] = (),
+        sensitivity: float | None = None,
+        beam: float | None = None,
+        max_active: int | None = None,
+        acoustic_scale: float | None = None,
+        progress: Progress = bar,
+    ) -> None:
+        if sensitivity is not None and not 0 <= sensitivity <= 1:
+            raise AsrError("the sensitivity must be from 0 to 1")
+        guesser = g2p if g2p is None or isinstance(g2p, G2P) else G2P.load(g2p)
+        self._vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
+        self._sensitivity, self._progress = sensitivity, progress
+        chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
+        self._search_options = {name: value for name, value in chosen.items() if value is not None}
+        language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake)
+        if model is None and isinstance(language, Graph) and language.model in BUILT_IN:
+            model = language.model
+        self.model = load_model(DEFAULT if model is None else model)
+        if isinstance(language, Graph) and (self._vocabulary.lexicon or replace_lexicon or guesser):
+            raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
+        self._install(language, [phrase for phrase in favour if phrase.strip()])
+
+    @property
+    def graph(self) -> Graph:
+        return self.engine.graph
+
+    def cascade(self) -> Cascade:
+        """H, C, L and G."""
+        if isinstance(self._language, Graph):
+            raise GraphError("a compiled graph no longer has its stages; start from the grammar")
+        return self._cascade(self._language, self._favoured)
+
+    def set_grammar(self, grammar: Language, *, slots: Mapping[str, SlotValues] | None = None, favour: Iterable[str] = ()) -> None:
+        """Change the grammar. Utterances under way finish with the old one."""
+        self._install(read_language(grammar, slots=slots), list(favour))
+
+    def set_slot(self, name: str, values: SlotValues) -> None:
+        """Replace the rule `name` by a list."""
+        if not isinstance(self._language, Grammar):
+            raise GrammarError("only a rule grammar has slot lists, and only before it is saved as a graph")
+        self._install(self._language.with_slots({name: values}), [])
+
+    def add_words(self, words: Words) -> None:
+        """Layer more pronunciations over those in use, and compile again."""
+        if isinstance(self._language, Graph):
+            raise GraphError("a compiled graph has its pronunciations built in; start from the grammar")
+        before = self._vocabulary
+        self._vocabulary = replace(before, lexicon=read_lexicons([before.lexicon, words]))
+        try:
+            self._install(self._language, self._favoured)
+        except AsrError:
+            self._vocabulary = before
+            raise
+
+    def decode(self, audio: Audio, *, rate: int | None = None, nbest: int = 0) -> Result:
+        """Recognise a recording of any length. An array needs its `rate`; a `.npy` file holds scores."""
+        if isinstance(audio, str | os.PathLike) and Path(audio).suffix.lower() == ".npy":
+            return self.decode_scores(_read_scores(audio), nbest=nbest)
+        engine, own_rate = self.engine, self.model.scorer.rate
+        stretches = pieces(audio_blocks(audio, own_rate, source_rate=rate), own_rate)
+        scored = ((None if is_featureless(samples, own_rate) else engine.scores(samples), len(samples) / own_rate, last) for samples, last in stretches)
+        return _recognise(engine, scored, nbest)
+
+    def decode_scores(self, scores: Array, *, nbest: int = 0) -> Result:
+        """Recognise a matrix of log scores, [frames, units], from a model of the user's own with the same units."""
+        engine, scores, units = self.engine, np.asarray(scores), self.model.acoustics.topology.unit_count
+        scores = scores[0] if scores.ndim == 3 and len(scores) == 1 else scores
+        if scores.ndim != 2 or scores.shape[1] != units or scores.dtype.kind not in "fiu":
+            raise AudioError(f"'{self.model.name}' needs scores of shape [frames, {units}], not {list(scores.shape)}")
+        scorer = self.model.scorer
+        blocks = (scores[start : start + 1024].astype(np.float32) for start in range(0, len(scores), 1024))
+        ready = ((scorer.normalised(block) if isinstance(scorer, CtcScorer) else block).take(engine.columns, axis=1) for block in blocks)
+        return engine.recognise(ready, nbest=_checked(nbest))
+
+    def lattice(self, audio: Audio, *, rate: int | None = None) -> Lattice:
+        """The word lattice of one utterance."""
+        search, own_rate = Search(self.engine), self.model.scorer.rate
+        for samples, _ in pieces(audio_blocks(audio, own_rate, source_rate=rate), own_rate):
+            search.consume(self.engine.scores(samples))
+        return search.lattice()
+
+    def stream(self, rate: int | None = None, *, endpointing: Endpointing | None = None, delay: float | None = None, nbest: int = 0) -> Stream:
+        """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
+        return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing or Endpointing(), delay, _checked(nbest))
+
+    def _cascade(self, language: Grammar | NGramModel | str, favoured: Sequence[str]) -> Cascade:
+        if isinstance(language, str):
+            language = extended(english_ngrams(), list(self._vocabulary.lexicon), favoured)
+        elif isinstance(language, NGramModel):
+            language = extended(language, (), favoured)
+        return self._vocabulary.cascade(language, self.model)
+
+    def _install(self, language: Grammar | NGramModel | Graph | str, favoured: list[str]) -> None:
+        if favoured and isinstance(language, Grammar | Graph):
+            raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
+        if isinstance(language, Graph):
+            check_fit(graph := language, self.model)
+        else:
+            if isinstance(language, str):
+                graph = dictation_graph(self.model, self._vocabulary, favoured, self._progress)
+            else:
+                graph = self._cascade(language, favoured).compile()
+            _report(graph)
+        tuning, scorer = self.model.tuning, self.model.scorer
+        beam = tuning.lm_beam if graph.language_model and len(graph.words) > _SMALL_VOCABULARY else tuning.beam
+        blank = scorer.blank if isinstance(scorer, CtcScorer) else None
+        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
+        sensitivity = tuning.sensitivity if self._sensitivity is None else self._sensitivity
+        self.engine = Engine(graph, self.model, replace(options, **self._search_options), sensitivity)  # type: ignore[arg-type]
+        self._language, self._favoured = language, favoured
+
+
+def _recognise(engine: Engine, stretches: Iterator[tuple[Iterable[Array] | None, float, bool]], nbest: int) -> Result:
+    """A command is one utterance however long it is. Dictation starts afresh at each cut."""
+    results, start = [], 0.0
+    search: Search | None = None
+    for scores, seconds, last in stretches:
+        if scores is not None:
+            search = search or Search(engine, start, lattice=last or not engine.graph.grammar)
+            search.consume(scores, start)
+        start += seconds
+        if last or not engine.graph.grammar:
+            result = search.result(_checked(nbest)) if search else Result("no-speech")
+            results.append(replace(result, start=0.0, end=round(start, 3)))
+            search = None
+    return joined(results)
+
+
+def _checked(nbest: int) -> int:
+    if not 0 <= nbest <= MOST_ALTERNATIVES:
+        raise AsrError(f"n-best must be from 0 to the limit of {MOST_ALTERNATIVES:,}")
+    return nbest
+
+
+def _read_scores(path: PathLike) -> Array:
+    try:
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (OSError, ValueError, EOFError) as cause:
+        raise AudioError(f"not a readable matrix of scores: {getattr(cause, 'strerror', None) or 'not in NumPy format'}", Place(str(path))) from cause
+
+
+def _report(graph: Graph) -> None:
+    for note in graph.grammar.notes if graph.grammar else ():
+        log.warning("%s", note)
+    if guessed := [f"{word} ({ways[0]})" for word, ways in graph.guessed.items() if ways]:
+        log.warning("guessed how to say %d word(s) missing from the lexicon: %s", len(guessed), some_of(guessed, 8))
+    if dropped := [word for word, ways in graph.guessed.items() if not ways]:
+        log.warning("%d word(s) of the language model have no pronunciation and cannot be recognised: %s", len(dropped), some_of(dropped, 8))

@@ -1,0 +1,67 @@
+"""What the recogniser returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+Status = Literal["ok", "no-match", "no-speech", "error"]
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str
+    start: float
+    end: float
+    """In seconds."""
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """Only a result that is `ok` has words, an intent or slots."""
+
+    status: Status
+    words: Sequence[Word] = ()
+    intent: str | None = None
+    slots: Mapping[str, Any] = field(default_factory=dict)
+    confidence: float = 0.0
+    """For a command, the probability that it is right. For dictation, the mean over its words."""
+    start: float = 0.0
+    end: float = 0.0
+    """The audio that this is the result of, in seconds."""
+    alternatives: Sequence[Result] = ()
+    """Where asked for, the n best readings. The first is this one."""
+    error: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.word for word in self.words)
+
+    def to_json(self) -> dict[str, Any]:
+        shown = {"status": self.status, "text": self.text, "intent": self.intent, "slots": dict(self.slots)}
+        shown |= {"confidence": self.confidence, "words": [asdict(word) for word in self.words]}
+        if self.alternatives:
+            shown["alternatives"] = [alternative.to_json() for alternative in self.alternatives]
+        return shown | ({"error": self.error} if self.error else {})
+
+
+@dataclass(frozen=True)
+class Partial:
+    """The best reading so far of the utterance under way."""
+
+    words: Sequence[str] = ()
+    settled: int = 0
+    """How many of the words every later partial of this utterance will repeat."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)

@@ -1,0 +1,1 @@
+"""Training, adapting and aligning, all through the one compiler and decoder."""

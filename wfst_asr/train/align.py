@@ -1,0 +1,104 @@
+"""Word and phone times for a recording whose words are known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_asr.acoustic.ctc import CtcScorer
+from wfst_asr.audio import audio_blocks
+from wfst_asr.compiler.pronouncer import Pronouncer
+from wfst_asr.corpus import Utterance
+from wfst_asr.errors import AsrError, CorpusError
+from wfst_asr.kernels import Array
+from wfst_asr.recognizer.model import Model
+from wfst_asr.recognizer.pieces import pieces
+from wfst_asr.train.forced import best_states, transcript_network
+
+_WINDOW_SECONDS = 1.5
+
+
+class Interval(NamedTuple):
+    label: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    utterance: Utterance
+    words: Sequence[Interval] = ()
+    phones: Sequence[Interval] = ()
+    duration: float = 0.0
+    shortfall: float = 0.0
+    """How much worse than free choice the words score, per frame."""
+    flag: str | None = None
+    """Why the transcript seems not to fit. There may be times all the same."""
+    error: str | None = None
+    """Why the audio or the words could not be used."""
+    units: Array | None = None
+    """The unit of each frame."""
+
+
+def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = None) -> Alignment:
+    """Align one recording, of any length. Bad input comes back in `error` and a poor fit in `flag`."""
+    words = utterance.words or ()
+    try:
+        spoken, _ = (pronouncer or Pronouncer(model.lexicon, lambda: model.g2p)).pronounce(words)
+        network = transcript_network(words, spoken, model.acoustics)
+        listener = _Listener(utterance, model, network.units)
+        path = best_states(network, listener.scores, model.tuning.acoustic_scale)
+    except CorpusError as misfit:
+        return Alignment(utterance, duration=listener.duration, flag=str(misfit))
+    except AsrError as error:
+        return Alignment(utterance, error=str(error))
+
+    times = np.minimum(np.concatenate([*listener.times, [listener.duration]]), listener.duration).round(3)
+    word_frames, names, rate = path.word_frames(), model.acoustics.phones.names, model.scorer.frame_rate
+    phones, starts, ends = path.phones(model.acoustics)
+    unsaid = {*model.acoustics.phones.fillers, model.acoustics.delimiter}
+    # How far the aligned path has fallen behind the best sound of each frame, at every frame.
+    aligned = np.interp(np.arange(path.length + 1), np.r_[path.frames, path.length], np.r_[path.acoustic_costs, path.acoustic_cost])
+    behind = np.r_[0, np.cumsum(np.concatenate(listener.free), dtype=np.float64)] + aligned / model.tuning.acoustic_scale
+    shortfall = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
+    window = round(_WINDOW_SECONDS * rate)
+    recent = (behind - behind[np.maximum(np.arange(len(behind)) - window, 0)]) / window
+    flag = None
+    if shortfall > model.tuning.misfit:
+        flag = "the transcript does not fit the audio"
+    elif recent.max() > 1.3 * model.tuning.misfit:
+        flag = f"the transcript does not fit the audio around {times[max(recent.argmax() - window // 2, 0)]:.1f} s"
+    return Alignment(
+        utterance,
+        [Interval(word, *times[frames].tolist()) for word, frames in zip(words, word_frames, strict=True)],
+        [Interval(names[phone], float(times[start]), float(times[end])) for phone, start, end in zip(phones, starts, ends, strict=True) if names[phone] not in unsaid],
+        listener.duration,
+        shortfall,
+        flag,
+        units=path.unit_by_frame(),
+    )
+
+
+class _Listener:
+    """Scores a recording piece by piece, noting each frame's time and best score."""
+
+    def __init__(self, utterance: Utterance, model: Model, units: Array) -> None:
+        self._utterance, self._scorer = utterance, model.scorer
+        self._used, self._columns = len(units), np.r_[units, model.acoustics.plain_units]
+        self.times: list[Array] = []
+        self.free: list[Array] = []
+        self.duration = 0.0
+
+    def scores(self) -> Iterator[Array]:
+        scorer, self.times, self.free, start = self._scorer, [], [np.zeros(0)], 0.0
+        for samples, last in pieces(audio_blocks(self._utterance.path, scorer.rate, segment=self._utterance.segment), scorer.rate):
+            blocks = list(scorer.scores(samples, self._columns))
+            if last and isinstance(scorer, CtcScorer):
+                blocks.append(scorer.closing_frame()[:, self._columns])
+            self.times.append(start + np.arange(sum(map(len, blocks))) / scorer.frame_rate)
+            self.free += [block.max(axis=1) for block in blocks]
+            self.duration = start = start + len(samples) / scorer.rate
+            yield from (block[:, : self._used] for block in blocks)

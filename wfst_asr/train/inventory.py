@@ -1,0 +1,83 @@
+"""The units of a new model before any tying: its phones or words, and their HMMs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.compiler.pronouncer import Pronouncer
+from wfst_asr.context import Tying
+from wfst_asr.corpus import Corpus, Utterance
+from wfst_asr.errors import CorpusError, some_of
+from wfst_asr.g2p.guesser import G2P
+from wfst_asr.hmm import Topology
+from wfst_asr.kernels import offsets
+from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation
+from wfst_asr.phones import PhoneSet
+from wfst_asr.recognizer.model import FEWEST_WORDS_FOR_G2P, TRANSITION_SCALE, Pronunciations
+from wfst_asr.words import word_key
+
+MOST_CONTEXT_PHONES = 200
+_SILENCE_COST = 0.7
+_STRESSED = re.compile(r"(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]")
+_STATES_A_SECOND = 20
+
+
+def without_stress(lexicon: Pronunciations) -> Lexicon:
+    """CMUdict's stress digits would triple its vowels. Other digits, such as tones, stay."""
+    plain = Lexicon()
+    for word in lexicon:
+        for one in lexicon[word]:
+            plain.add(word, [phone[:-1] if _STRESSED.fullmatch(phone) else phone for phone in one.phones], one.probability)
+    return plain
+
+
+def whole_words(corpus: Corpus) -> Lexicon:
+    """Each word as its own phone."""
+    return Lexicon({word: [word] for word in sorted({word_key(word) for one in corpus.utterances for word in one.words or ()})})
+
+
+def pronounce_corpus(corpus: Corpus, lexicon: Pronunciations) -> tuple[list[Utterance], dict[str, Sequence[Pronunciation]], list[str]]:
+    """The utterances whose words can all be said, how, and which were guessed. The rest join `corpus.skipped`."""
+    words = sorted({word for one in corpus.utterances for word in one.words or ()})
+    learn = len(lexicon) >= FEWEST_WORDS_FOR_G2P and any(word_key(word) not in lexicon for word in words)
+    g2p = G2P.train(lexicon) if learn else None
+    found, guessed = Pronouncer(lexicon, lambda: g2p).pronounce(words, droppable=True)
+    spoken, usable = dict(zip(words, found, strict=True)), []
+    for utterance in corpus.utterances:
+        if not utterance.words:
+            corpus.skipped[utterance.id] = "the transcript is empty"
+        elif missing := [word for word in dict.fromkeys(utterance.words) if not spoken[word]]:
+            corpus.skipped[utterance.id] = f"not in the lexicon: {some_of(missing, 5)}"
+        else:
+            usable.append(utterance)
+    return usable, spoken, [word for word, ways in guessed.items() if ways]
+
+
+def word_states(takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int) -> dict[str, int]:
+    """States for each whole word: by its phones if the lexicon has it, or else by how long it lasts.
+
+    `takes` has the words of each recording and its frames of speech, which are shared out by letters.
+    """
+    lengths: dict[str, list[float]] = {}
+    for words, frames in takes:
+        for word in words:
+            lengths.setdefault(word_key(word), []).append(frames * (len(word) + 2) / sum(len(other) + 2 for other in words))
+    by_time = {word: int(np.clip(round(float(np.median(frames)) / 100 * _STATES_A_SECOND), 3, 40)) for word, frames in lengths.items()}
+    return {word: states * len(lexicon[word][0].phones) if lexicon and word in lexicon else count for word, count in by_time.items()}
+
+
+def plain_acoustics(phone_names: Sequence[str], states: int, own_states: Mapping[str, int], *, in_context: bool) -> Acoustics:
+    """Untied HMMs. Silence is the lexicon's own `SIL` or `sil`, or a new phone."""
+    silence = "sil" if "sil" in phone_names and "SIL" not in phone_names and not own_states else "SIL"
+    phones = PhoneSet((silence, *(name for name in phone_names if name != silence)), (silence,))
+    if in_context and len(phones.names) > MOST_CONTEXT_PHONES:
+        raise CorpusError(f"the lexicon's {len(phones.names)} phones are past the limit of {MOST_CONTEXT_PHONES} for units in context")
+    counts = np.array([own_states.get(name, states) for name in phones.names])
+    depth = np.arange(counts.max())
+    hmms = np.where(depth < counts[:, None], offsets(counts)[:-1, None] + depth, -1)
+    topology = Topology.left_to_right(hmms, np.full(counts.sum(), 0.6), scale=TRANSITION_SCALE)
+    return Acoustics(Tying.monophones(phones), topology, {silence: _SILENCE_COST})

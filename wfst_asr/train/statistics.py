@@ -1,0 +1,173 @@
+"""The expectation step: jobs that each read one shard and return sums. They can run anywhere, and twice."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_asr.acoustic.classical import SPLICE_REACH, ClassicalScorer
+from wfst_asr.acoustic.discrete import DiscreteOutputs
+from wfst_asr.acoustic.gaussians import powers
+from wfst_asr.acoustic.mixtures import Mixtures
+from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.decoder.forward import forward_backward
+from wfst_asr.errors import AudioError, CorpusError
+from wfst_asr.features.cepstra import spliced
+from wfst_asr.kernels import Array, vector_kernel
+from wfst_asr.phones import POSITIONS
+from wfst_asr.recognizer.model import TRANSITION_SCALE
+from wfst_asr.train.forced import best_states, transcript_network
+from wfst_asr.train.shards import WORK, Shard, loud_frames
+from wfst_asr.train.tree import ContextSums
+
+Sums = dict[str, Array]
+
+_MISFIT = "the recording is too short for its transcript, or does not fit it"
+
+
+class Occupied(NamedTuple):
+    """Which units account for which frames, and how much."""
+
+    features: Array
+    frames: Array
+    units: Array
+    weights: Array
+    stays: Array
+    log_likelihood: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    scorer: ClassicalScorer
+    acoustics: Acoustics
+    alignment: int | None
+    """The step whose Viterbi alignment to use. With none, sum over all paths."""
+
+    def align(self, shard: Shard) -> dict[str, str]:
+        """Store each frame's phone in context and state, which mean the same under any tying. Returns what it skipped."""
+        assert self.alignment is not None
+        rows, skipped = [np.zeros((0, 6), np.int32)], {}
+        start = 0
+        for utterance, words, cepstra in shard.takes(self.scorer.front_end):
+            network = transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
+            scores = list(self.scorer.feature_scores(self.scorer.features(cepstra), network.units))
+            try:
+                path = best_states(network, scores.__iter__, TRANSITION_SCALE)
+                rows.append(np.c_[start + np.arange(len(cepstra)), path.contexts(self.acoustics)])
+            except CorpusError:
+                skipped |= {utterance.id: _MISFIT} if utterance else {}
+            start += len(cepstra)
+        WORK.save(shard.alignment_path(self.alignment), {}, {"rows": np.concatenate(rows, dtype=np.int32)})
+        return skipped
+
+    def speech_and_silence(self, shard: Shard) -> Sums:
+        """Sums for the quiet frames and for the loud ones: all that a flat start knows."""
+        loud = np.concatenate([loud_frames(cepstra) for _, _, cepstra in shard.takes(self.scorer.front_end)])
+        return {"sums": _summed(powers(self._features(shard)), loud, 2)}
+
+    def outputs(self, shard: Shard, *, rotation: bool = False) -> Sums:
+        """Sums for each Gaussian or code, and for the transitions; with `rotation`, for MLLT too."""
+        found, outputs, count = self._occupied(shard), self.scorer.outputs, self.acoustics.topology.unit_count
+        sums = {"stays": found.stays, "frames": np.bincount(found.units, found.weights, count)}
+        if isinstance(outputs, DiscreteOutputs):
+            codes, table = outputs.quantise(found.features)[found.frames], outputs.log_probabilities
+            sums["sums"] = np.bincount(codes.astype(np.int64) * count + found.units, found.weights, table.size).reshape(table.shape)
+            likelihood = float(table[codes, found.units] @ found.weights)
+        else:
+            assert isinstance(outputs, Mixtures)
+            pair, gaussian, share = outputs.shares(found.features, found.frames, found.units)
+            weight = share * found.weights[pair]
+            sums["sums"] = _summed(powers(found.features), gaussian, len(outputs.means), found.frames[pair], weight)
+            likelihood = float((sums["sums"] * outputs.coefficients).sum() - weight @ np.log(share))
+            if rotation:  # the likeliest Gaussian of each frame says nearly all
+                chosen = np.flatnonzero(weight > 0.4)
+                offsets = found.features[found.frames[pair[chosen]]] - outputs.means[gaussian[chosen]].astype(np.float32)
+                precisions = (1 / outputs.variances[gaussian[chosen]]).astype(np.float32)
+                sums["squares"] = np.stack([(offsets.T * column) @ offsets for column in precisions.T]).astype(np.float64)
+                sums["rotated"] = np.array(len(chosen))
+        return sums | {"likelihood": np.array(likelihood if found.log_likelihood is None else found.log_likelihood)}
+
+    def units(self, shard: Shard) -> Sums:
+        """Sums for one Gaussian a unit. These need no scores, so they carry training across a change of model."""
+        found = self._occupied(shard)
+        count = self.acoustics.topology.unit_count
+        return {"sums": _summed(powers(found.features), found.units, count, found.frames), "stays": found.stays}
+
+    def spliced(self, shard: Shard) -> Sums:
+        """Sums for LDA, with units as classes."""
+        frames, units, _ = self._aligned_units(shard)
+        wide = np.concatenate([spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1) for _, _, cepstra in shard.takes(self.scorer.front_end)])
+        speech = ~np.isin(units, self.acoustics.silent_units) | (frames % 8 == 0)  # silence would swamp the rest
+        wide, units, count = wide[frames[speech]], units[speech], self.acoustics.topology.unit_count
+        return {"counts": np.bincount(units, minlength=count), "sums": _summed(wide, units, count), "scatter": (wide.T @ wide).astype(np.float64)}
+
+    def contexts(self, shard: Shard) -> ContextSums:
+        frames, left, label, right, state, _ = self._rows(shard).T
+        contexts = np.c_[(label - 1) // POSITIONS, state, left, (label - 1) % POSITIONS, right]
+        return merged(ContextSums(contexts, powers(self._features(shard)[frames])))
+
+    def sample(self, shard: Shard, every: int) -> Array:
+        return self._features(shard)[::every]
+
+    def _features(self, shard: Shard) -> Array:
+        return np.concatenate([self.scorer.features(cepstra) for _, _, cepstra in shard.takes(self.scorer.front_end)])
+
+    def _rows(self, shard: Shard) -> Array:
+        assert self.alignment is not None
+        with WORK.load(shard.alignment_path(self.alignment)) as (_, arrays):
+            return arrays["rows"]
+
+    def _aligned_units(self, shard: Shard) -> tuple[Array, Array, Array]:
+        frames, left, label, right, state, stayed = self._rows(shard).T
+        table = self.acoustics.tying.hmm_of
+        return frames, self.acoustics.topology.hmms[table[left % table.shape[0], label, right % table.shape[2]], state], stayed
+
+    def _occupied(self, shard: Shard) -> Occupied:
+        count = self.acoustics.topology.unit_count
+        if self.alignment is not None:
+            frames, units, stayed = self._aligned_units(shard)
+            return Occupied(self._features(shard), frames.astype(np.int64), units.astype(np.int64), np.ones(len(units)), np.bincount(units, stayed, count))
+        blocks, parts, stays, total = [], [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], np.zeros(count), 0.0
+        for _, words, cepstra in shard.takes(self.scorer.front_end):
+            start, features = sum(map(len, blocks)), self.scorer.features(cepstra)
+            blocks.append(features)
+            network = transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
+            scores = np.concatenate(list(self.scorer.feature_scores(features, network.units)))
+            try:
+                found = forward_backward(network, scores, graph_scale=1 / TRANSITION_SCALE)
+            except AudioError:  # too long for the dense passes; it joins in at the next Viterbi alignment
+                continue
+            if found:
+                frames, columns = np.nonzero(found.posteriors > 1e-3)
+                parts.append((start + frames, network.units[columns].astype(np.int64), found.posteriors[frames, columns]))
+                stays[network.units] += found.stays
+                total += found.log_likelihood
+        frames, units, weights = map(np.concatenate, zip(*parts, strict=True))
+        return Occupied(np.concatenate(blocks), frames, units, weights, stays, total)
+
+
+def merged(*parts: ContextSums) -> ContextSums:
+    """With one row for each context."""
+    contexts, sums = map(np.concatenate, zip(*parts, strict=True))
+    keys = np.ravel_multi_index(tuple(contexts.T), contexts.max(axis=0, initial=0) + 1)
+    _, first, row = np.unique(keys, return_index=True, return_inverse=True)
+    return ContextSums(contexts[first], _summed(sums.astype(np.float32), row, len(first)))
+
+
+def _summed(vectors: Array, classes: Array, count: int, rows: Array | None = None, weights: Array | None = None) -> Array:
+    """For each class, the weighted sum of its rows of `vectors`."""
+    sums = np.zeros((count, vectors.shape[1]))
+    rows = np.arange(len(classes)) if rows is None else rows
+    _add_rows(vectors, classes.astype(np.int64), rows, np.ones(len(classes)) if weights is None else weights, sums)
+    return sums
+
+
+@vector_kernel
+def _add_rows(vectors: Array, classes: Array, rows: Array, weights: Array, sums: Array) -> None:
+    for index in range(len(classes)):
+        if weights[index] > 1e-4:
+            total, vector = sums[classes[index]], vectors[rows[index]]
+            for term in range(len(vector)):
+                total[term] += weights[index] * vector[term]
