@@ -33,7 +33,10 @@ def as_mono(samples: Array, name: str = "audio") -> Array:
     """Check `[samples]` or `[samples, channels]`, scale integers to ±1 and average the channels."""
     samples = np.asarray(samples)
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
-        raise AudioError(f"expected numbers of shape [samples] or [samples, channels], got {samples.dtype}{list(samples.shape)}", Place(name))
+        raise AudioError(
+            f"expected numbers of shape [samples] or [samples, channels], got {samples.dtype}{list(samples.shape)}",
+            Place(name),
+        )
     if samples.dtype.kind != "f":
         half = 2.0 ** (8 * samples.itemsize - 1)
         samples = samples / half - (samples.dtype.kind == "u")
@@ -46,19 +49,25 @@ def as_mono(samples: Array, name: str = "audio") -> Array:
     return np.ascontiguousarray(samples, np.float32)
 
 
+def check_rate(rate: int, name: str) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise AudioError(f"a sample rate of {rate} Hz is outside {MIN_RATE:,} to {MAX_RATE:,}", Place(name))
+
+
 class Resampler:
     """Changes the rate of a stream. The output does not depend on how the input is cut."""
 
     def __init__(self, source_rate: int, rate: int, name: str = "audio") -> None:
-        if not MIN_RATE <= source_rate <= MAX_RATE:
-            raise AudioError(f"a sample rate of {source_rate} Hz is outside {MIN_RATE:,} to {MAX_RATE:,}", Place(name))
+        check_rate(source_rate, name)
         self._stream = None if source_rate == rate else soxr.ResampleStream(source_rate, rate, 1)
 
     def __call__(self, samples: Array, *, last: bool = False) -> Array:
         return samples if self._stream is None else np.asarray(self._stream.resample_chunk(samples, last))
 
 
-def audio_blocks(audio: Audio, rate: int, *, source_rate: int | None = None, segment: Segment | None = None) -> Iterator[Array]:
+def audio_blocks(
+    audio: Audio, rate: int, *, source_rate: int | None = None, segment: Segment | None = None
+) -> Iterator[Array]:
     """Yield the audio at `rate`, a few seconds at a time. `source_rate` is for an array, `segment` for a file."""
     if isinstance(audio, np.ndarray):
         if source_rate is None:
@@ -70,7 +79,9 @@ def audio_blocks(audio: Audio, rate: int, *, source_rate: int | None = None, seg
     name = "audio" if isinstance(audio, bytes) else "stdin" if audio == "-" else str(audio)
     try:
         with soundfile.SoundFile(_seekable(audio)) as file:
-            yield from _resampled(_file_blocks(file, name, segment or (0, math.inf)), Resampler(file.samplerate, rate, name))
+            yield from _resampled(
+                _file_blocks(file, name, segment or (0, math.inf)), Resampler(file.samplerate, rate, name)
+            )
     except soundfile.LibsndfileError as cause:
         raise AudioError(f"not readable as audio: {cause.error_string}", Place(name)) from cause
     except TypeError as cause:  # soundfile's answer to a name that ends in .raw

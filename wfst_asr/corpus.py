@@ -10,8 +10,9 @@ from pathlib import Path
 
 from wfst_asr.audio import find_audio, read_audio
 from wfst_asr.errors import CorpusError, Place, some_of
-from wfst_asr.files import PathLike, fields, numbered_lines, read_text
+from wfst_asr.files import PathLike, fields, read_text
 from wfst_asr.kernels import Array
+from wfst_asr.tables import read_table
 from wfst_asr.words import plain_words
 
 
@@ -72,17 +73,6 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
     return corpus
 
 
-def read_table(path: PathLike) -> dict[str, str]:
-    """Lines of `<id> <the rest>`."""
-    table: dict[str, str] = {}
-    for number, line in numbered_lines(read_text(path, CorpusError)):
-        name, *rest = re.split(r"[ \t]+", line, maxsplit=1)
-        if name in table:
-            raise CorpusError(f"the id '{name}' is listed twice", Place(str(path), number))
-        table[name] = "".join(rest)
-    return table
-
-
 def name_recordings(paths: list[Path]) -> list[str]:
     """An id with no spaces for each file: its stem, or as much more of its path as tells it from the others."""
     distinct = {path: path.absolute() for path in paths}
@@ -130,7 +120,9 @@ def _kaldi_recordings(folder: Path, skipped: dict[str, str]) -> _Recordings:
             if not 0 <= segment[0] < segment[1]:
                 raise ValueError
         except ValueError:
-            raise CorpusError(f"'{name}' needs a recording, a start and a later end", Place(str(folder / "segments"))) from None
+            raise CorpusError(
+                f"'{name}' needs a recording, a start and a later end", Place(str(folder / "segments"))
+            ) from None
         if recording in paths:
             found[name] = paths[recording], segment
         else:

@@ -23,9 +23,17 @@ def bar(name: str, steps: int) -> Iterator[Callable[[], None]]:
         return
     from rich import console, progress
 
-    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), progress.MofNCompleteColumn()
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    )
     shown = progress.Progress(
-        *columns, progress.TimeElapsedColumn(), console=console.Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        *columns,
+        progress.TimeElapsedColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
     )
     with shown:
         task = shown.add_task(name, total=steps)

@@ -1,10 +1,10 @@
 """The container of graphs and models: a JSON header and arrays, memory-mapped.
 
-    8 bytes  "WFSTASR\\n"
-    4 bytes  length of the header, little-endian
-    4 bytes  CRC-32 of everything after it
-    header   {"kind", "version", "size", "meta", "arrays": {name: [dtype, shape, offset]}}
-    arrays   each at a multiple of 64 bytes; offsets and size count from the first
+8 bytes  "WFSTASR\\n"
+4 bytes  length of the header, little-endian
+4 bytes  CRC-32 of everything after it
+header   {"kind", "version", "size", "meta", "arrays": {name: [dtype, shape, offset]}}
+arrays   each at a multiple of 64 bytes; offsets and size count from the first
 """
 
 from __future__ import annotations

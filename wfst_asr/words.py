@@ -6,7 +6,7 @@ import unicodedata
 
 from wfst_asr.files import fields
 
-_PUNCTUATION = ".,;:!?\"“”„«»…—–¿¡。，！？、"
+_PUNCTUATION = '.,;:!?"“”„«»…—–¿¡。，！？、'
 
 
 def word_key(word: str) -> str:
@@ -24,5 +24,7 @@ def plain_words(text: str) -> list[str]:
 
 def unaccented(letter: str) -> str:
     """The plain letters that stand for an accented one where accents cannot be written."""
-    plain = "".join(part for part in unicodedata.normalize("NFKD", letter.casefold()) if not unicodedata.combining(part))
+    plain = "".join(
+        part for part in unicodedata.normalize("NFKD", letter.casefold()) if not unicodedata.combining(part)
+    )
     return {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}.get(plain, plain)

@@ -44,11 +44,17 @@ class CtcScorer:
         try:
             number_of = json.loads(read_text(path, ModelError))
             tokens = tuple(sorted(number_of, key=number_of.__getitem__))
-            usable = sorted(number_of.values()) == list(range(len(tokens))) and DELIMITER in tokens and set(_BLANKS) & set(tokens)
+            usable = (
+                sorted(number_of.values()) == list(range(len(tokens)))
+                and DELIMITER in tokens
+                and set(_BLANKS) & set(tokens)
+            )
         except (ValueError, TypeError, AttributeError):
             usable = False
         if not usable:
-            raise ModelError(f"not a vocabulary of letters, numbered from 0, with '{DELIMITER}' and '{_BLANKS[0]}'", Place(str(path)))
+            raise ModelError(
+                f"not a vocabulary of letters, numbered from 0, with '{DELIMITER}' and '{_BLANKS[0]}'", Place(str(path))
+            )
         return cls(name, tokens)
 
     @property
@@ -77,7 +83,10 @@ class CtcScorer:
         units = [self.blank, *(unit for unit, token in enumerate(self.tokens) if len(token) == 1)]
         phones = PhoneSet(tuple(self.tokens[unit] for unit in units), (self.tokens[self.blank],))
         count, phone = len(units), np.arange(len(units))
-        bare, after_blank = np.c_[units, np.full((count, 2), -1)], np.c_[np.full(count, self.blank), units, np.full(count, -1)]
+        bare, after_blank = (
+            np.c_[units, np.full((count, 2), -1)],
+            np.c_[np.full(count, self.blank), units, np.full(count, -1)],
+        )
         hmms = np.concatenate([bare, after_blank, after_blank]).astype(np.int32)
         table = np.tile((count + phone)[None, :, None], (count, 1, POSITIONS))
         table[:, :, Position.BEGIN] = table[:, :, Position.FILLER] = phone  # between words, blanks are silence
@@ -99,6 +108,11 @@ class CtcScorer:
             extractor = transformers.AutoFeatureExtractor.from_pretrained(self.name, trust_remote_code=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as cause:
             raise ModelError(f"cannot load the CTC model '{self.name}': {cause}") from cause
-        if extractor.sampling_rate != self.rate or getattr(network.config, "inputs_to_logits_ratio", 0) != self.rate // self.frame_rate:
-            raise ModelError(f"'{self.name}' does not give 50 frames a second from 16 kHz audio, as wav2vec 2.0 and its kin do")
+        if (
+            extractor.sampling_rate != self.rate
+            or getattr(network.config, "inputs_to_logits_ratio", 0) != self.rate // self.frame_rate
+        ):
+            raise ModelError(
+                f"'{self.name}' does not give 50 frames a second from 16 kHz audio, as wav2vec 2.0 and its kin do"
+            )
         return extractor, network.eval().requires_grad_(False)

@@ -34,7 +34,12 @@ def exp_below_peak(densities: Array, peaks: Array) -> None:
             x = (densities[row, frame] - peaks[frame]) * np.float32(1 / 32)
             x = x if x > -one else -one
             square = x * x
-            y = one + x + square * (np.float32(1 / 2) + x * np.float32(1 / 6) + square * (np.float32(1 / 24) + x * np.float32(1 / 120)))
+            y = (
+                one
+                + x
+                + square
+                * (np.float32(1 / 2) + x * np.float32(1 / 6) + square * (np.float32(1 / 24) + x * np.float32(1 / 120)))
+            )
             y *= y
             y *= y
             y *= y

@@ -42,7 +42,9 @@ class Mixtures:
     def moments(self, features: Array, units: Array) -> tuple[Array, Array]:
         """For each frame and its unit, the expected 1 / variance and mean / variance of the Gaussian."""
         frame, gaussian, share = self.shares(features, np.arange(len(units)), units)
-        expected = np.add.reduceat(self.coefficients[gaussian] * share[:, None], np.flatnonzero(np.diff(frame, prepend=-1)))
+        expected = np.add.reduceat(
+            self.coefficients[gaussian] * share[:, None], np.flatnonzero(np.diff(frame, prepend=-1))
+        )
         return -2 * expected[:, : features.shape[1]], expected[:, features.shape[1] : -1]
 
     def shares(self, features: Array, frames: Array, units: Array) -> tuple[Array, Array, Array]:

@@ -53,7 +53,9 @@ class NeuralScorer:
     def run(self, features: Array, position: int, past: Array | None) -> tuple[Array, Array]:
         session = self._session
         if past is None:
-            past = np.zeros([size if isinstance(size, int) else 0 for size in session.get_inputs()[2].shape], np.float32)
+            past = np.zeros(
+                [size if isinstance(size, int) else 0 for size in session.get_inputs()[2].shape], np.float32
+            )
         positions = position + np.arange(len(features) // 2 - 1)
         posteriors, present = session.run(None, {"bands": features[None], "positions": positions, "past": past})
         return posteriors, present
@@ -62,6 +64,13 @@ class NeuralScorer:
         scores: Array = posteriors.take(self.output_of_unit[units], axis=1)
         scores -= self.log_priors[units]
         return scores
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NeuralScorer, (
+            self.network,
+            self.output_of_unit,
+            self.log_priors,
+        )  # a session cannot travel to a cluster
 
     @cached_property
     def _session(self) -> Any:
@@ -96,7 +105,13 @@ class LiveScores:
         if self._position + steps > POSITIONS:
             self._position, self._past = 0, None
         self._peak = max(self._peak, self._bands.max())
-        posteriors, present = self._scorer.run(relative_to(self._bands[: 2 * steps + 3], self._peak), self._position, self._past)
-        self._past = present if self._past is None else np.concatenate([self._past[..., steps - MEMORY_STEPS :, :], present], axis=-2)
+        posteriors, present = self._scorer.run(
+            relative_to(self._bands[: 2 * steps + 3], self._peak), self._position, self._past
+        )
+        self._past = (
+            present
+            if self._past is None
+            else np.concatenate([self._past[..., steps - MEMORY_STEPS :, :], present], axis=-2)
+        )
         self._bands, self._position = self._bands[2 * steps :], self._position + steps
         return self._scorer.scaled(posteriors, self._units)

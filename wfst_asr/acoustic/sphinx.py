@@ -13,7 +13,9 @@ from wfst_asr.errors import ModelError
 from wfst_asr.kernels import Array
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 
-_PHONE = np.dtype([("hmm", "<i4"), ("matrix", "<i4"), ("position", "u1"), ("base", "u1"), ("left", "u1"), ("right", "u1")])
+_PHONE = np.dtype(
+    [("hmm", "<i4"), ("matrix", "<i4"), ("position", "u1"), ("base", "u1"), ("left", "u1"), ("right", "u1")]
+)
 _WEIGHT_STEP = 1024 * np.log(1.0001)
 
 
@@ -68,7 +70,9 @@ def read_gaussians(path: Path) -> Array:
     data, at = _past_header(path)
     phones, streams, gaussians = struct.unpack_from("<3i", data, at)
     at += 12 + 4 * streams
-    return np.frombuffer(data, "<f4", struct.unpack_from("<i", data, at)[0], at + 4).reshape(phones, streams, gaussians, -1)
+    return np.frombuffer(data, "<f4", struct.unpack_from("<i", data, at)[0], at + 4).reshape(
+        phones, streams, gaussians, -1
+    )
 
 
 def read_mixture_weights(path: Path) -> Array:

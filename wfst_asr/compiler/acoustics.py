@@ -69,10 +69,14 @@ class Acoustics:
         units = self.plain_hmms[[self.phones.index[name] for name in self.phones.fillers]]
         return np.unique(units[units >= 0])
 
-    def pronounce(self, words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], *, hesitations: bool = False) -> PronunciationTable:
+    def pronounce(
+        self, words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], *, hesitations: bool = False
+    ) -> PronunciationTable:
         """L's table for `words`, given how each is `spoken`. The garbage word needs no pronunciation."""
         garbage = [label for label, word in enumerate(words) if word == GARBAGE]
-        any_phone = [Pronunciation((name,)) for name in self.phones.names if name not in self.phones.fillers] if garbage else []
+        any_phone = (
+            [Pronunciation((name,)) for name in self.phones.names if name not in self.phones.fillers] if garbage else []
+        )
         return PronunciationTable.build(
             [any_phone if word == GARBAGE else ways for word, ways in zip(words, spoken, strict=True)],
             self.phones,

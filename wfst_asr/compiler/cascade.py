@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,13 +18,15 @@ from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.compiler.spelling import PIECE, with_spelling
 from wfst_asr.errors import GraphError
 from wfst_asr.files import PathLike, atomic_path
+from wfst_asr.grammar.build import MAX_ARCS
 from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.review import sound_alikes
 from wfst_asr.graph.graph import Graph
 from wfst_asr.kernels import Array
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lm.edit import bigram_of
 from wfst_asr.lm.model import UNKNOWN, NGramModel
-from wfst_asr.phones import GARBAGE
+from wfst_asr.phones import GARBAGE, POSITIONS
 
 if TYPE_CHECKING:
     import pynini
@@ -42,7 +45,9 @@ class Cascade:
     kernels that know the shape of the standard stages, and by pynini if one has been replaced.
     """
 
-    def __init__(self, language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pronouncer, model_name: str = "") -> None:
+    def __init__(
+        self, language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pronouncer, model_name: str = ""
+    ) -> None:
         self._acoustics, self._model_name = acoustics, model_name
         self._replaced: dict[str, pynini.Fst] = {}
         self.grammar = language if isinstance(language, Grammar) else None
@@ -57,7 +62,11 @@ class Cascade:
             g = self._ngrams.acceptor()
             self._g = g.only(g.arcs["input"] != UNKNOWN)
             if acoustics.delimiter:
-                letters = [name for name in acoustics.phones.names if name not in (*acoustics.phones.fillers, acoustics.delimiter)]
+                letters = [
+                    name
+                    for name in acoustics.phones.names
+                    if name not in (*acoustics.phones.fillers, acoustics.delimiter)
+                ]
                 self._g, self.words = with_spelling(self._g, self.words, letters)
 
         spoken: list[Sequence[Pronunciation]] = [()] * len(self.words)
@@ -67,10 +76,11 @@ class Cascade:
                 spoken[label] = [Pronunciation((word[1:] or acoustics.delimiter,))]
             elif word != GARBAGE:
                 wanted.append(label)
-        found, self.guessed = pronouncer.pronounce([self.words[label] for label in wanted], droppable=self.grammar is None)
+        found, self.guessed = pronouncer.pronounce(
+            [self.words[label] for label in wanted], droppable=self.grammar is None
+        )
         for label, ways in zip(wanted, found, strict=True):
             spoken[label] = ways
-        self.pronunciations = spoken
         self._l = acoustics.pronounce(self.words, spoken, hesitations=self.grammar is not None)
 
     def compile(self) -> Graph:
@@ -78,9 +88,12 @@ class Cascade:
         if self._replaced:
             from wfst_asr.fst.openfst import to_table
 
-            network = pack(to_table(self.fst("HCLG")), acoustics.topology.unit_count, len(self.words), acoustics.silent_units)
+            network = pack(
+                to_table(self.fst("HCLG")), acoustics.topology.unit_count, len(self.words), acoustics.silent_units
+            )
         else:
-            network = expand_hc(compose_lg(self._l, self._g), acoustics.tying, acoustics.topology)
+            most = self.grammar.most_arcs if self.grammar else MAX_ARCS
+            network = expand_hc(compose_lg(self._l, self._g, 12 * most), acoustics.tying, acoustics.topology, 25 * most)
         meaning = (None, None, None) if "G" in self._replaced else (self.grammar, self._ngrams, self._full)
         return Graph(network, self.words, self._model_name, acoustics.fingerprint, *meaning, self.guessed)
 
@@ -117,6 +130,16 @@ class Cascade:
         with atomic_path(path) as scratch:
             scratch.write_bytes(self.fst(stage).write_to_string())
 
+    def sound_alikes(self) -> Iterator[tuple[str, str]]:
+        """Pairs of a rule grammar's sentences that sound the same and mean different things."""
+        table = self._l
+        phones, cuts, by_word = ((table.labels - 1) // POSITIONS).tolist(), table.first.tolist(), table.by_word.tolist()
+        sounds = [
+            [tuple(phones[cuts[one] : cuts[one + 1]]) for one in range(low, high)] for low, high in pairwise(by_word)
+        ]
+        sounds = [[] if word == GARBAGE else ways for word, ways in zip(self.words, sounds, strict=True)]
+        return sound_alikes(self.grammar, self._g, sounds) if self.grammar else iter(())
+
     @cached_property
     def _unit_names(self) -> list[str]:
         """Phone, state and unit, as in AA.1.203."""
@@ -128,4 +151,7 @@ class Cascade:
         """Phone and HMM, as in AA/1740. All the contexts that are tied share the name."""
         names, hmms = self._acoustics.phones.names, self._acoustics.topology.hmms
         last_units = hmms[np.arange(len(hmms)), (hmms >= 0).sum(axis=1) - 1]
-        return ["<eps>", *(f"{names[phone]}/{hmm}" for hmm, phone in enumerate(self._acoustics.unit_owners[0][last_units].tolist()))]
+        return [
+            "<eps>",
+            *(f"{names[phone]}/{hmm}" for hmm, phone in enumerate(self._acoustics.unit_owners[0][last_units].tolist())),
+        ]

@@ -12,17 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.compiler.onward import ANY, Onward, onward_phones
 from wfst_asr.context import Tying
 from wfst_asr.errors import GrammarError
+from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.network import BOUNDARY, LINK, NODE, Network
 from wfst_asr.hmm import Topology
 from wfst_asr.kernels import Array, lean_kernel
 from wfst_asr.phones import POSITIONS, Position
-
-MAX_RECORDS = 1 << 27
 
 _PLAN = np.dtype([("state", "i4"), ("label", "i4"), ("left", "i4"), ("hmm", "i4"), ("depth", "i4"), ("paid", "f4")])
 """A node yet to be written: state `depth` of `hmm`, for phone `label` on the way to L∘G's `state`.
@@ -55,12 +53,14 @@ class _Output(NamedTuple):
     groups: Array
 
 
-def expand_hc(lg: ArcTable, tying: Tying, topology: Topology) -> Network:
+def expand_hc(lg: ArcTable, tying: Tying, topology: Topology, most_records: int = 125_000_000) -> Network:
     """The packed H∘C∘`lg`. A state of `lg` may have one epsilon arc, as back-off needs, but no cycle of them."""
     as_left, as_right = tying.contexts()
     onward = onward_phones(lg, as_right)
-    model = _Model(tying.hmm_of, as_left, topology.hmms, topology.loop_cost, topology.exit_cost, topology.optional_first)
-    capacity = min(1024 + 16 * len(lg.arcs), MAX_RECORDS)
+    model = _Model(
+        tying.hmm_of, as_left, topology.hmms, topology.loop_cost, topology.exit_cost, topology.optional_first
+    )
+    capacity = min(1024 + 16 * len(lg.arcs), most_records)
     while True:
         records, most_nodes = np.empty((capacity, 4), np.int32), capacity // 2
         output = _Output(
@@ -77,9 +77,9 @@ def expand_hc(lg: ArcTable, tying: Tying, topology: Topology) -> Network:
         if _write_nodes(lg.start, onward, model, output):
             size, positions = output.counts[_RECORDS], output.positions
             return Network.assemble(records[:size], positions, _FINAL, onward.ranks + 1, topology.unit_count)
-        if capacity == MAX_RECORDS:
-            raise GrammarError(f"the graph is past the limit of {MAX_RECORDS * 16 >> 30} GB")
-        capacity = min(capacity * 3, MAX_RECORDS)
+        if capacity == most_records:
+            raise GrammarError(f"the graph is past the limit of {most_records * 16 // 10**6:,} MB")
+        capacity = min(capacity * 3, most_records)
         del records, output
 
 
@@ -87,7 +87,13 @@ def expand_hc(lg: ArcTable, tying: Tying, topology: Topology) -> Network:
 def _write_nodes(start: int, onward: Onward, model: _Model, out: _Output) -> bool:
     """Write every node, depth first so that neighbours lie close in memory. False if out of room."""
     counts, first = out.counts, out.plans[_START]
-    first["state"], first["label"], first["left"], first["hmm"], first["paid"] = start, 0, model.as_left[0], onward.first[start], 0
+    first["state"], first["label"], first["left"], first["hmm"], first["paid"] = (
+        start,
+        0,
+        model.as_left[0],
+        onward.first[start],
+        0,
+    )
     out.pending[0], out.pending[1], counts[_PENDING] = _FINAL, _START, 2
     while counts[_PENDING]:
         counts[_PENDING] -= 1
@@ -110,7 +116,9 @@ def _write_nodes(start: int, onward: Onward, model: _Model, out: _Output) -> boo
 
 
 @lean_kernel
-def _leave_junction(state: int, left: int, entry: int, cost: float, onward: Onward, model: _Model, out: _Output) -> None:
+def _leave_junction(
+    state: int, left: int, entry: int, cost: float, onward: Onward, model: _Model, out: _Output
+) -> None:
     """Arcs to everything at `state` that starts with the right context of `entry`."""
     option = onward.options[entry]
     if option["final"] < np.inf:
@@ -131,7 +139,12 @@ def _leave_junction(state: int, left: int, entry: int, cost: float, onward: Onwa
 def _leave_state(number: int, cost: float, onward: Onward, model: _Model, out: _Output) -> None:
     """Arcs from an HMM state to the next ones in its phone or, from the last, to what follows the phone."""
     plan = out.plans[number]
-    state, label, left, hmm = np.int64(plan["state"]), np.int64(plan["label"]), np.int64(plan["left"]), np.int64(plan["hmm"])
+    state, label, left, hmm = (
+        np.int64(plan["state"]),
+        np.int64(plan["label"]),
+        np.int64(plan["left"]),
+        np.int64(plan["hmm"]),
+    )
     depth = plan["depth"] + 1
     _enter_states(state, label, left, hmm, depth, cost, 0, onward, model, out)
     low, high = _entries_after(label, state, onward)
@@ -146,7 +159,16 @@ def _leave_state(number: int, cost: float, onward: Onward, model: _Model, out: _
 
 @lean_kernel
 def _enter_states(
-    state: int, label: int, left: int, hmm: int, depth: int, cost: float, word: int, onward: Onward, model: _Model, out: _Output
+    state: int,
+    label: int,
+    left: int,
+    hmm: int,
+    depth: int,
+    cost: float,
+    word: int,
+    onward: Onward,
+    model: _Model,
+    out: _Output,
 ) -> None:
     """An arc to each distinct state at `depth` among the HMMs that agree with `hmm` up to there."""
     groups, count = out.groups, 0
@@ -210,11 +232,20 @@ def _same_start(hmms: Array, one: int, other: int, length: int) -> bool:
 
 
 @lean_kernel
-def _node_for(out: _Output, key: np.uint64, state: int, label: int, left: int, hmm: int, depth: int, paid: float) -> int:
+def _node_for(
+    out: _Output, key: np.uint64, state: int, label: int, left: int, hmm: int, depth: int, paid: float
+) -> int:
     slot, number = slot_for(out.table, out.keys, key), out.counts[_NODES]
     if not out.table[slot] and number < len(out.plans):
         out.table[slot], out.keys[number], plan = number, key, out.plans[number]
-        plan["state"], plan["label"], plan["left"], plan["hmm"], plan["depth"], plan["paid"] = state, label, left, hmm, depth, paid
+        plan["state"], plan["label"], plan["left"], plan["hmm"], plan["depth"], plan["paid"] = (
+            state,
+            label,
+            left,
+            hmm,
+            depth,
+            paid,
+        )
         out.pending[out.counts[_PENDING]] = number
         out.counts[_NODES] += 1
         out.counts[_PENDING] += 1

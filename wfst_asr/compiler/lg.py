@@ -11,24 +11,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.errors import GrammarError
+from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ARC, ArcTable
 from wfst_asr.kernels import Array, lean_kernel, offsets, ranges
 from wfst_asr.lexicon.table import PronunciationTable
-
-MAX_PHONE_ARCS = 60_000_000
 
 _ITEM = np.dtype([("first", "i4"), ("length", "i4"), ("word", "i4"), ("cost", "f4"), ("target", "i4")])
 _BRANCH = np.dtype([("state", "i4"), ("low", "i4"), ("high", "i4"), ("depth", "i4"), ("paid", "f4")])
 
 
-def compose_lg(lexicon: PronunciationTable, g: ArcTable) -> ArcTable:
+def compose_lg(lexicon: PronunciationTable, g: ArcTable, most_phones: int = 60_000_000) -> ArcTable:
     """Phone labels in, words out. The states of G keep their numbers and their epsilon arcs."""
+    most = int(np.diff(lexicon.first[lexicon.by_word])[g.arcs["input"]].sum())
+    if most > most_phones:
+        raise GrammarError(f"the grammar spells out to {most:,} phones, past the limit of {most_phones:,}")
     items, by_state = _pronounced_arcs(lexicon, g)
-    most = int(items["length"].sum(dtype=np.int64))
-    if most > MAX_PHONE_ARCS:
-        raise GrammarError(f"the grammar spells out to {most:,} phones, past the limit of {MAX_PHONE_ARCS:,}")
     sources, arcs = np.empty(most, np.int32), np.empty(most, ARC)
     state_count, arc_count = _grow_trees(
         items,
@@ -81,7 +79,13 @@ def _grow_trees(
         while pending:
             pending -= 1
             branch = stack[pending]
-            state, low, end, depth, paid = branch["state"], branch["low"], branch["high"], branch["depth"], branch["paid"]
+            state, low, end, depth, paid = (
+                branch["state"],
+                branch["low"],
+                branch["high"],
+                branch["depth"],
+                branch["paid"],
+            )
             while low < end:
                 item = items[low]
                 label, high, cost = labels[item["first"] + depth], low + 1, item["cost"]
@@ -116,7 +120,9 @@ def _push(stack: Array, size: int, state: int, low: int, high: int, depth: int, 
 
 
 @lean_kernel
-def _add_arc(sources: Array, arcs: Array, count: int, source: int, label: int, word: int, cost: float, target: int) -> int:
+def _add_arc(
+    sources: Array, arcs: Array, count: int, source: int, label: int, word: int, cost: float, target: int
+) -> int:
     sources[count], arc = source, arcs[count]
     arc["input"], arc["output"], arc["cost"], arc["target"] = label, word, cost, target
     return count + 1

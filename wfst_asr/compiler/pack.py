@@ -27,7 +27,9 @@ def pack(hclg: ArcTable, unit_count: int, word_count: int, silent_units: Array) 
         raise GraphError("the transducer has a cycle of epsilon arcs; remove it with rmepsilon")
 
     # Nodes are numbered: start, final, junctions, emitting nodes.
-    entered, node_of_arc = np.unique(arcs["target"][emits].astype(np.int64) * unit_count + unit[emits], return_inverse=True)
+    entered, node_of_arc = np.unique(
+        arcs["target"][emits].astype(np.int64) * unit_count + unit[emits], return_inverse=True
+    )
     target = arcs["target"] + 2
     target[emits] = 2 + states + node_of_arc
     finals = np.flatnonzero(np.isfinite(hclg.final))

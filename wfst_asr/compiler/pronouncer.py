@@ -24,7 +24,9 @@ class Pronouncer:
     def knows(self, word: str) -> bool:
         return word_key(word) in self.lexicon
 
-    def pronounce(self, words: Sequence[str], *, droppable: bool = False) -> tuple[list[Sequence[Pronunciation]], dict[str, list[str]]]:
+    def pronounce(
+        self, words: Sequence[str], *, droppable: bool = False
+    ) -> tuple[list[Sequence[Pronunciation]], dict[str, list[str]]]:
         """The pronunciations of each word, and those among them that are guesses.
 
         A word that cannot even be guessed is an error or, if `droppable`, a guess with no pronunciations.
@@ -36,7 +38,9 @@ class Pronouncer:
                 spoken[index] = () if self.strict else self._guess(word)
                 guessed[word] = [" ".join(one.phones) for one in spoken[index]]
         if (missing := [word for word, guesses in guessed.items() if not guesses]) and (self.strict or not droppable):
-            raise LexiconError(f"no pronunciation for {some_of(self._with_hints(missing))}; add {'them' if missing[1:] else 'it'} with --lexicon")
+            raise LexiconError(
+                f"no pronunciation for {some_of(self._with_hints(missing))}; add {'them' if missing[1:] else 'it'} with --lexicon"
+            )
         return spoken, guessed
 
     def _guess(self, word: str) -> Sequence[Pronunciation]:

@@ -80,8 +80,14 @@ class Decoder:
     def advance(self, scores: Array) -> None:
         """Consume log scores with a column for each of the model's units, or for each of `graph.units`."""
         scores, network = np.asarray(scores), self.graph.network
-        if scores.ndim != 2 or scores.dtype.kind not in "fiu" or scores.shape[1] not in (network.unit_count, len(network.units)):
-            raise AudioError(f"this graph needs scores of shape [frames, {network.unit_count}], not {list(scores.shape)}")
+        if (
+            scores.ndim != 2
+            or scores.dtype.kind not in "fiu"
+            or scores.shape[1] not in (network.unit_count, len(network.units))
+        ):
+            raise AudioError(
+                f"this graph needs scores of shape [frames, {network.unit_count}], not {list(scores.shape)}"
+            )
         if scores.shape[1] != len(network.units):
             scores = scores.take(network.units, axis=1)
         scores = np.require(scores, np.float32, ["C", "W"])
@@ -156,7 +162,9 @@ class Decoder:
         start = self.frames
         while True:
             done = self.frames - start
-            outcome = search.advance(self._nodes, self._links, scores[done:], peaks[done:], self._settings, self._space, closing)
+            outcome = search.advance(
+                self._nodes, self._links, scores[done:], peaks[done:], self._settings, self._space, closing
+            )
             if outcome == search.DONE:
                 return
             if outcome == search.TOKENS_FULL:

@@ -58,11 +58,17 @@ def _prepare(network: Network, scores: Array, graph_scale: float) -> tuple[ArcTa
     if len(scores) * table.state_count > MAX_CELLS:
         raise AudioError(f"too long to sum over all paths: frames times nodes is past the limit of {MAX_CELLS:,}")
     silent = table.arcs["input"] == 0
-    order = np.argsort(np.where(silent, longest_paths(table.only(silent))[table.sources], table.state_count), kind="stable")
+    order = np.argsort(
+        np.where(silent, longest_paths(table.only(silent))[table.sources], table.state_count), kind="stable"
+    )
     arcs = table.arcs.take(order)
     column = np.searchsorted(network.units, arcs["input"] - 1)
     gain = -graph_scale * arcs["cost"].astype(np.float64)
-    return table, _Arcs(table.sources[order], arcs["target"].copy(), column, gain, int(silent.sum())), np.asarray(scores, np.float64, order="C")
+    return (
+        table,
+        _Arcs(table.sources[order], arcs["target"].copy(), column, gain, int(silent.sum())),
+        np.asarray(scores, np.float64, order="C"),
+    )
 
 
 def _pass(table: ArcTable, arcs: _Arcs, scores: Array) -> Array:
@@ -83,7 +89,9 @@ def _forward(arcs: _Arcs, scores: Array, before: Array) -> None:
     for frame in range(len(before)):
         for arc in range(len(arcs.source) if frame < len(scores) else arcs.silent):
             emits = arc >= arcs.silent
-            reach = before[frame, arcs.source[arc]] + arcs.gain[arc] + (scores[frame, arcs.column[arc]] if emits else 0.0)
+            reach = (
+                before[frame, arcs.source[arc]] + arcs.gain[arc] + (scores[frame, arcs.column[arc]] if emits else 0.0)
+            )
             before[frame + emits, arcs.target[arc]] = _log_add(before[frame + emits, arcs.target[arc]], reach)
 
 
@@ -93,7 +101,8 @@ def _backward(arcs: _Arcs, scores: Array, before: Array, share: Array, posterior
     for frame in range(len(scores), -1, -1):
         for arc in range((len(arcs.source) if frame < len(scores) else arcs.silent) - 1, -1, -1):
             emits, source, target, column = arc >= arcs.silent, arcs.source[arc], arcs.target[arc], arcs.column[arc]
-            if (mass := share[(frame + emits) & 1, target]) > 1e-12:
+            mass = share[(frame + emits) & 1, target]
+            if mass > 1e-12:
                 reach = before[frame, source] + arcs.gain[arc] + (scores[frame, column] if emits else 0.0)
                 mass *= np.exp(reach - before[frame + emits, target])
                 share[frame & 1, source] += mass

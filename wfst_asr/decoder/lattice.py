@@ -49,7 +49,9 @@ class Lattice:
         """The probability that the truth, if it is in the lattice, takes each edge."""
         edges, nodes = self.edges, len(self.frames)
         before, after = kernels.sweep(edges, nodes, True, True), kernels.sweep(edges, nodes, False, True)
-        return np.asarray(np.exp(after[0] - before[edges["source"]] - edges["graph"] - edges["acoustic"] - after[edges["target"]]))
+        return np.asarray(
+            np.exp(after[0] - before[edges["source"]] - edges["graph"] - edges["acoustic"] - after[edges["target"]])
+        )
 
     def rescored(self, model: NGramModel, *, replacing: NGramModel | None, beam: float = _RESCORING_BEAM) -> Lattice:
         """With `model`'s costs in place of those of `replacing`, the model the graph was built from.
@@ -58,16 +60,24 @@ class Lattice:
         """
         old = replacing or model
         labels = model.labels_for(self.words), old.labels_for(self.words)
-        rows, origins = kernels.compose(self.edges, self._first, model.trie, old.trie, *labels, float(replacing is not None), float(beam))
+        rows, origins = kernels.compose(
+            self.edges, self._first, model.trie, old.trie, *labels, float(replacing is not None), float(beam)
+        )
         return replace(self, frames=self.frames[origins], edges=_edges(rows[rows[:, 1] >= 0]))
 
     def pruned(self, beam: float) -> Lattice:
         """Only the edges on some path within `beam` of the best."""
         edges, nodes = self.edges, len(self.frames)
         before, after = kernels.sweep(edges, nodes, True, False), kernels.sweep(edges, nodes, False, False)
-        edges = edges[before[edges["source"]] + edges["graph"] + edges["acoustic"] + after[edges["target"]] <= after[0] + beam + 1e-3]
+        edges = edges[
+            before[edges["source"]] + edges["graph"] + edges["acoustic"] + after[edges["target"]]
+            <= after[0] + beam + 1e-3
+        ]
         used = np.unique(np.r_[0, edges["target"], nodes - 1])
-        edges["source"], edges["target"] = np.searchsorted(used, edges["source"]), np.searchsorted(used, edges["target"])
+        edges["source"], edges["target"] = (
+            np.searchsorted(used, edges["source"]),
+            np.searchsorted(used, edges["target"]),
+        )
         return replace(self, frames=self.frames[used], edges=edges)
 
     def to_fst(self, costs: Literal["total", "graph", "acoustic"] = "total") -> pynini.Fst:
@@ -77,7 +87,9 @@ class Lattice:
         edges = self.edges
         cost = edges["graph"] + edges["acoustic"] if costs == "total" else edges[costs]
         final = np.r_[np.full(len(self.frames) - 1, np.inf), 0]
-        table = ArcTable.build(start=0, final=final, source=edges["source"], target=edges["target"], input=edges["word"], cost=cost)
+        table = ArcTable.build(
+            start=0, final=final, source=edges["source"], target=edges["target"], input=edges["word"], cost=cost
+        )
         return to_fst(table, self.words, self.words)
 
     @cached_property
@@ -94,7 +106,9 @@ class Lattice:
         begins, stops = self.frames[rivals["source"]], self.frames[rivals["target"]]
         spans = [
             Span(self.words[word], start, end, cost, min(1.0, float(self.posteriors[likely[same]].sum())))
-            for word, start, end, cost in zip(spoken["word"].tolist(), starts.tolist(), ends.tolist(), spoken["acoustic"].tolist(), strict=True)
+            for word, start, end, cost in zip(
+                spoken["word"].tolist(), starts.tolist(), ends.tolist(), spoken["acoustic"].tolist(), strict=True
+            )
             for same in [(rivals["word"] == word) & (begins <= (start + end) // 2) & ((start + end) // 2 < stops)]
         ]
         acoustic = float(edges["acoustic"].sum(dtype=np.float64))

@@ -48,7 +48,13 @@ def word_edges(traces: Array, slack: Array, beam: float) -> tuple[Array, Array]:
                     origin = traces[boundaries[source]]
                     acoustic = trace["acoustic"] - origin["acoustic"] + ways[way, 2]
                     graph = trace["cost"] - origin["cost"] + ways[way, 1] - acoustic
-                    edges[count, 0], edges[count, 1], edges[count, 2], edges[count, 3], edges[count, 4] = source, nodes, word, graph, acoustic
+                    edges[count, 0], edges[count, 1], edges[count, 2], edges[count, 3], edges[count, 4] = (
+                        source,
+                        nodes,
+                        word,
+                        graph,
+                        acoustic,
+                    )
                     count += 1
             ways[used, 0], ways[used, 1], ways[used, 2] = nodes << 26 | trace["label"] >> 1, 0, 0
             boundaries[nodes], frames[nodes] = index, trace["frame"]
@@ -56,10 +62,18 @@ def word_edges(traces: Array, slack: Array, beam: float) -> tuple[Array, Array]:
         else:
             while low < high or rival < rival_end:
                 if rival == rival_end or (low < high and ways[low, 0] <= ways[rival, 0]):
-                    key, extra, acoustic = ways[low, 0] + (trace["label"] >> 1 if trace["rival"] < 0 else 0), ways[low, 1], ways[low, 2]
+                    key, extra, acoustic = (
+                        ways[low, 0] + (trace["label"] >> 1 if trace["rival"] < 0 else 0),
+                        ways[low, 1],
+                        ways[low, 2],
+                    )
                     low += 1
                 else:
-                    key, extra, acoustic = ways[rival, 0], ways[rival, 1] + trace["cost"], ways[rival, 2] + trace["acoustic"]
+                    key, extra, acoustic = (
+                        ways[rival, 0],
+                        ways[rival, 1] + trace["cost"],
+                        ways[rival, 2] + trace["acoustic"],
+                    )
                     rival += 1
                 if used > first[index] and ways[used - 1, 0] == key:
                     if extra < ways[used - 1, 1]:
@@ -112,7 +126,14 @@ def distinct_paths(edges: Array, first: Array, remaining: Array, wanted: int) ->
 
 @kernel
 def compose(
-    edges: Array, first: Array, new: Trie, old: Trie, new_labels: Array, old_labels: Array, old_share: float, beam: float
+    edges: Array,
+    first: Array,
+    new: Trie,
+    old: Trie,
+    new_labels: Array,
+    old_labels: Array,
+    old_share: float,
+    beam: float,
 ) -> tuple[Array, Array]:
     """Split each node by its histories in two models, adding the one's costs and taking away the other's.
 
@@ -144,7 +165,9 @@ def compose(
                         old_cost, old_history = step_and_forget(old, old_history, np.int64(old_labels[edge["word"]]))
                         graph += cost - old_share * old_cost
                     if target == last:
-                        graph += step(new, history, np.int64(END))[0] - old_share * step(old, old_history, np.int64(END))[0]
+                        graph += (
+                            step(new, history, np.int64(END))[0] - old_share * step(old, old_history, np.int64(END))[0]
+                        )
                         history = old_history = 0
                     total = splits[split, 3] + graph + edge["acoustic"]
                     if total > best[target] + beam:
@@ -153,7 +176,12 @@ def compose(
                     while reached >= 0 and (splits[reached, 1] != history or splits[reached, 2] != old_history):
                         reached = int(splits[reached, 0])
                     if reached < 0:
-                        splits[made, 0], splits[made, 1], splits[made, 2], splits[made, 3] = head[target], history, old_history, total
+                        splits[made, 0], splits[made, 1], splits[made, 2], splits[made, 3] = (
+                            head[target],
+                            history,
+                            old_history,
+                            total,
+                        )
                         reached = head[target] = made
                         made += 1
                     splits[reached, 3] = min(splits[reached, 3], total)

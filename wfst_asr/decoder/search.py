@@ -11,7 +11,9 @@ from wfst_asr.kernels import Array, lean_kernel, prefetch
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("trace", "i4")])
 """The best path into a node. Its cost, and the acoustic part of that, count from the frame's best token."""
 
-TRACE = np.dtype([("previous", "i4"), ("rival", "i4"), ("label", "i4"), ("frame", "i4"), ("cost", "f8"), ("acoustic", "f8")])
+TRACE = np.dtype(
+    [("previous", "i4"), ("rival", "i4"), ("label", "i4"), ("frame", "i4"), ("cost", "f8"), ("acoustic", "f8")]
+)
 """A step of history; trace 0 starts every path. There are two kinds.
 
 Where `rival` is -1, a path crossed an arc with `label`, after `frame` frames and at these total costs.
@@ -63,7 +65,9 @@ class Workspace(NamedTuple):
 
 
 @lean_kernel
-def advance(nodes: Array, links: Array, scores: Array, peaks: Array, settings: Settings, space: Workspace, closing: bool) -> int:
+def advance(
+    nodes: Array, links: Array, scores: Array, peaks: Array, settings: Settings, space: Workspace, closing: bool
+) -> int:
     """Consume `scores`, whose row maxima are `peaks`; a NaN peak skips its frame.
 
     A frame that finds a buffer full leaves no mark, and can be run again.
@@ -82,7 +86,9 @@ def advance(nodes: Array, links: Array, scores: Array, peaks: Array, settings: S
 
 
 @lean_kernel
-def _expand(nodes: Array, links: Array, scores: Array, peak: np.float32, settings: Settings, space: Workspace, closing: bool) -> int:
+def _expand(
+    nodes: Array, links: Array, scores: Array, peak: np.float32, settings: Settings, space: Workspace, closing: bool
+) -> int:
     """Fill `successors` with the next frame's tokens and return their number, or minus what is full."""
     state, tokens, successors, slots, traces = space.state[0], space.tokens, space.successors, space.slots, space.traces
     heads, waiting = space.queue_heads, space.queue_links
@@ -183,7 +189,12 @@ def _expand(nodes: Array, links: Array, scores: Array, peak: np.float32, setting
                 if link["label"] != traced_label:  # the arcs of a word end share one trace
                     traced_label, traced = link["label"], trace_count
                     step = traces[trace_count]
-                    step["previous"], step["rival"], step["label"], step["frame"] = trace, -1, traced_label, state["frame"]
+                    step["previous"], step["rival"], step["label"], step["frame"] = (
+                        trace,
+                        -1,
+                        traced_label,
+                        state["frame"],
+                    )
                     step["cost"], step["acoustic"] = state["cost"] + source_cost, state["acoustic"] + source_acoustic
                     trace_count += 1
                 trace = traced

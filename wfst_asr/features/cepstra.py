@@ -33,6 +33,8 @@ class FrontEnd:
     denoise: bool = True
     coefficients: int = 13
     lifter: int = 22
+    silence_share: float | None = None
+    """The most that quiet frames count for in the mean, so that long pauses do not shift the features."""
     mean_prior_frames: int = 0
     """How many frames' weight `mean_prior` has in the mean; a short word is a poor guide to its channel."""
     mean_prior: tuple[float, ...] = ()
@@ -47,7 +49,9 @@ class FrontEnd:
             cepstra = lpc_cepstra(frames * taper, self.rate // 1000 + 4, self.coefficients)
         else:
             fft_size = 1 << (self.window - 1).bit_length()
-            filters = mel_filters(self.rate, fft_size, self.bands, self.low, self.high, self.mel_scale, self.round_edges)
+            filters = mel_filters(
+                self.rate, fft_size, self.bands, self.low, self.high, self.mel_scale, self.round_edges
+            )
             bands = band_powers(frames, taper, filters, fft_size)
             bands = suppress_noise(bands) if self.denoise else bands
             cepstra = scipy.fft.dct(np.log(bands + 1e-4), norm="ortho")[:, : self.coefficients]
@@ -71,10 +75,19 @@ class FrontEnd:
         if not len(heard):
             return cepstra
         mean = heard.mean(axis=0)
+        if self.silence_share is not None and 0 < (loud := loud_frames(heard)).sum() < len(heard):
+            share = min(self.silence_share, 1 - float(loud.mean()))
+            mean = share * heard[~loud].mean(axis=0) + (1 - share) * heard[loud].mean(axis=0)
         if self.mean_prior:
             trust = self.mean_prior_frames / (self.mean_prior_frames + len(heard))
             mean[1:] += trust * (np.array(self.mean_prior[1:], np.float32) - mean[1:])
         return np.asarray(cepstra - mean)
+
+
+def loud_frames(cepstra: Array) -> Array:
+    """A first guess at which frames are speech."""
+    low, high = np.percentile(cepstra[:, 0], [5, 98])
+    return np.asarray(cepstra[:, 0] > low + 0.3 * (high - low))
 
 
 def spliced(features: Array, reach: int) -> Array:

@@ -21,6 +21,8 @@ def lpc_cepstra(frames: Array, order: int, count: int) -> Array:
         error *= 1 - reflection**2
     cepstra = np.zeros((len(frames), count))
     for n in range(1, count):
-        cepstra[:, n] = predictor[:, n] + (np.arange(1, n) / n * cepstra[:, 1:n] * predictor[:, n - 1 : 0 : -1]).sum(axis=1)
+        cepstra[:, n] = predictor[:, n] + (np.arange(1, n) / n * cepstra[:, 1:n] * predictor[:, n - 1 : 0 : -1]).sum(
+            axis=1
+        )
     cepstra[:, 0] = np.log(error)
     return cepstra.astype(np.float32)

@@ -30,7 +30,9 @@ def band_powers(frames: Array, window: Array, filters: Array, fft_size: int) -> 
 
 
 @cache
-def mel_filters(rate: int, fft_size: int, bands: int, low: float, high: float, scale: MelScale, round_edges: bool) -> Array:
+def mel_filters(
+    rate: int, fft_size: int, bands: int, low: float, high: float, scale: MelScale, round_edges: bool
+) -> Array:
     """Unit-area triangles, evenly spaced in mels, of shape [bins, bands]."""
     edges = _to_hertz(np.linspace(*_to_mel(np.array([low, high]), scale), bands + 2), scale)
     if round_edges:

@@ -48,14 +48,31 @@ def determinised(acceptor: ArcTable, most_states: int, most_work: int, *, merge:
         moves=np.empty(arcs, np.int64),
         move_costs=np.empty(arcs, np.float32),
     )
-    first, out, final = np.zeros(most_states + 1, np.int64), np.empty(most_work + arcs, ARC), np.empty(most_states, np.float32)
-    count = _subsets(acceptor.start, acceptor.first, acceptor.arcs, acceptor.final, merge, most_work, work, first, out, final)
-    return None if count < 0 else ArcTable(0, first[: count + 1].copy(), out[: first[count]].copy(), final[:count].copy())
+    first, out, final = (
+        np.zeros(most_states + 1, np.int64),
+        np.empty(most_work + arcs, ARC),
+        np.empty(most_states, np.float32),
+    )
+    count = _subsets(
+        acceptor.start, acceptor.first, acceptor.arcs, acceptor.final, merge, most_work, work, first, out, final
+    )
+    return (
+        None if count < 0 else ArcTable(0, first[: count + 1].copy(), out[: first[count]].copy(), final[:count].copy())
+    )
 
 
 @kernel
 def _subsets(
-    start: int, first: Array, arcs: Array, final: Array, merge: bool, budget: int, work: _Work, new_first: Array, new_arcs: Array, new_final: Array
+    start: int,
+    first: Array,
+    arcs: Array,
+    final: Array,
+    merge: bool,
+    budget: int,
+    work: _Work,
+    new_first: Array,
+    new_arcs: Array,
+    new_final: Array,
 ) -> int:
     members, member_first, moves, move_costs = work.members, work.member_first, work.moves, work.move_costs
     members[0]["state"], members[0]["cost"], member_first[1] = start, 0, 1
@@ -69,7 +86,10 @@ def _subsets(
             new_final[subset] = min(new_final[subset], cost + final[state])
             for arc in range(first[state], first[state + 1]):
                 if arcs[arc]["input"]:
-                    moves[found], move_costs[found] = np.int64(arcs[arc]["input"]) << 32 | arcs[arc]["target"], cost + arcs[arc]["cost"]
+                    moves[found], move_costs[found] = (
+                        np.int64(arcs[arc]["input"]) << 32 | arcs[arc]["target"],
+                        cost + arcs[arc]["cost"],
+                    )
                     found += 1
         budget -= found
         if budget < 0:
@@ -89,7 +109,10 @@ def _subsets(
                 members[end - 1]["cost"] = min(members[end - 1]["cost"], owed)
             key = np.uint64(0)
             for index in range(member_first[count], end):
-                key = mix(mix(key, np.int64(members[index]["state"])), np.int64(members[index]["cost"] * _STEPS_PER_UNIT_COST + 0.5))
+                key = mix(
+                    mix(key, np.int64(members[index]["state"])),
+                    np.int64(members[index]["cost"] * _STEPS_PER_UNIT_COST + 0.5),
+                )
             slot = slot_for(work.table, work.keys, key)
             if not work.table[slot]:
                 if count == len(new_final):

@@ -25,7 +25,9 @@ def to_fst(table: ArcTable, inputs: Sequence[str] | None = None, outputs: Sequen
     states["final"], states["first"], states["arcs"] = table.final, table.first[:-1], np.diff(table.first)
     states["no_input"] = np.diff(offsets(table.arcs["input"] == 0)[table.first])
     states["no_output"] = np.diff(offsets(table.arcs["output"] == 0)[table.first])
-    header = _HEADER.pack(_MAGIC, 5, b"const", 8, b"standard", 2, 0, _EXPANDED, table.start, len(states), len(table.arcs))
+    header = _HEADER.pack(
+        _MAGIC, 5, b"const", 8, b"standard", 2, 0, _EXPANDED, table.start, len(states), len(table.arcs)
+    )
     const = pywrapfst.Fst.read_from_string(header + states.tobytes() + table.arcs.tobytes())
     fst = pynini.Fst.from_pywrapfst(const)
     if inputs is not None:

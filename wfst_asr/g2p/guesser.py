@@ -42,7 +42,10 @@ class G2P:
     @classmethod
     def train(cls, lexicon: Mapping[str, Sequence[Pronunciation]]) -> G2P:
         entries = [
-            (word, one.phones) for word in lexicon for one in lexicon[word] if len(one.phones) <= 2 * len(word) <= 2 * _LONGEST_WORD
+            (word, one.phones)
+            for word in lexicon
+            for one in lexicon[word]
+            if len(one.phones) <= 2 * len(word) <= 2 * _LONGEST_WORD
         ]
         if not entries:
             raise LexiconError("the lexicon has no words to learn spelling from")
@@ -73,7 +76,11 @@ class G2P:
             if cost < 5 and (phones := tuple([phone for label in path for phone in self._phones[label]])):
                 chances[phones] = chances.get(phones, 0) + math.exp(-cost)
         ranked = sorted(chances, key=chances.__getitem__, reverse=True)[:most]
-        return [Pronunciation(phones, ratio) for phones in ranked if (ratio := chances[phones] / chances[ranked[0]]) >= _RUNNER_UP]
+        return [
+            Pronunciation(phones, ratio)
+            for phones in ranked
+            if (ratio := chances[phones] / chances[ranked[0]]) >= _RUNNER_UP
+        ]
 
     @cached_property
     def phones(self) -> set[str]:
@@ -97,14 +104,23 @@ class G2P:
         trie = self.ngrams.trie
         small = np.min_scalar_type(len(self.ngrams.words))
         arrays = {"word": trie.word.astype(small), "children": np.diff(trie.first_child).astype(small)}
-        FORMAT.save(path, {"words": self.ngrams.words}, arrays | {"cost": trie.cost.astype("<f2"), "backoff": trie.backoff.astype("<f2")})
+        FORMAT.save(
+            path,
+            {"words": self.ngrams.words},
+            arrays | {"cost": trie.cost.astype("<f2"), "backoff": trie.backoff.astype("<f2")},
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> G2P:
         with FORMAT.load(path) as (meta, arrays):
             words, count, children = meta["words"], len(arrays["word"]), arrays["children"]
-            require(all(array.shape == (count,) for array in arrays.values()) and within(arrays["word"], 0, len(words)), "bad n-grams")
-            require(within(children, 0, count) and children[0] == len(words) - 1 and children.sum() == count - 1, "bad tree")
+            require(
+                all(array.shape == (count,) for array in arrays.values()) and within(arrays["word"], 0, len(words)),
+                "bad n-grams",
+            )
+            require(
+                within(children, 0, count) and children[0] == len(words) - 1 and children.sum() == count - 1, "bad tree"
+            )
             require((np.cumsum(children)[:-1] > np.arange(count - 1)).all(), "bad tree")
             return cls(NGramModel.from_tree(words, **arrays))
 
@@ -145,9 +161,17 @@ def _search(trie: Trie, choices: Array) -> tuple[Array, Array]:
                     place, found = min(found, _WIDTH - 1), min(found + 1, _WIDTH)
                     while place and cost[new, place - 1] > total:
                         cost[new, place], history[new, place] = cost[new, place - 1], history[new, place - 1]
-                        label_of[letter, place], parent_of[letter, place] = label_of[letter, place - 1], parent_of[letter, place - 1]
+                        label_of[letter, place], parent_of[letter, place] = (
+                            label_of[letter, place - 1],
+                            parent_of[letter, place - 1],
+                        )
                         place -= 1
-                    cost[new, place], history[new, place], label_of[letter, place], parent_of[letter, place] = total, node, label, parent
+                    cost[new, place], history[new, place], label_of[letter, place], parent_of[letter, place] = (
+                        total,
+                        node,
+                        label,
+                        parent,
+                    )
         count = found
     last, paths = len(choices) & 1, np.empty((count, len(choices)), np.int64)
     for path in range(count):

@@ -28,7 +28,9 @@ def pair_letters(letters: Array, letter_first: Array, phones: Array, phone_first
 
 
 @kernel
-def _expect(letters: Array, letter_first: Array, phones: Array, phone_first: Array, pair_at: Array, chance: Array, chosen: Array) -> Array:
+def _expect(
+    letters: Array, letter_first: Array, phones: Array, phone_first: Array, pair_at: Array, chance: Array, chosen: Array
+) -> Array:
     """Forward-backward over all pairings. Returns the expected counts, and puts each word's best in `chosen`."""
     counts = np.zeros(chance.shape)
     for word in range(len(letter_first) - 1):
@@ -45,7 +47,9 @@ def _expect(letters: Array, letter_first: Array, phones: Array, phone_first: Arr
                 for width in range(min(2, length - phone) + 1):
                     step = chance[spelling[letter], chunk[phone, width]]
                     after[letter, phone] += step * after[letter + 1, phone + width]
-                    if step * best[letter + 1, phone + width] > best[letter, phone] * (1 - 1e-9):  # ties go to the earlier letter
+                    if step * best[letter + 1, phone + width] > best[letter, phone] * (
+                        1 - 1e-9
+                    ):  # ties go to the earlier letter
                         best[letter, phone], width_of[letter, phone] = step * best[letter + 1, phone + width], width
         position = 0
         for letter in range(len(spelling)):
@@ -55,5 +59,7 @@ def _expect(letters: Array, letter_first: Array, phones: Array, phone_first: Arr
                 for width in range(min(2, length - phone) + 1):
                     mass = before[letter, phone] * chance[spelling[letter], chunk[phone, width]]
                     before[letter + 1, phone + width] += mass
-                    counts[spelling[letter], chunk[phone, width]] += mass * after[letter + 1, phone + width] / (after[0, 0] + 1e-300)
+                    counts[spelling[letter], chunk[phone, width]] += (
+                        mass * after[letter + 1, phone + width] / (after[0, 0] + 1e-300)
+                    )
     return counts

@@ -13,7 +13,19 @@ from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar.fragments import COST_UNIT, ENTRY, EXIT, Budget, Draft, Fragment
 from wfst_asr.grammar.recursion import as_loop, callees_first, dependency_groups
-from wfst_asr.grammar.rules import Choice, Expansion, Jump, Machine, Reference, Repeat, RuleSet, Series, choice, leaves, series
+from wfst_asr.grammar.rules import (
+    Choice,
+    Expansion,
+    Jump,
+    Machine,
+    Reference,
+    Repeat,
+    RuleSet,
+    Series,
+    choice,
+    leaves,
+    series,
+)
 from wfst_asr.grammar.spoken import RANGE, number_range, spoken_parts
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
@@ -24,18 +36,25 @@ MAX_TOKEN = 200
 GARBAGE_COST = 4.0
 
 
-def build_acceptor(rule_set: RuleSet, depth: int | None = None, most_arcs: int = MAX_ARCS) -> tuple[ArcTable, list[str], list[Tag]]:
+def build_acceptor(
+    rule_set: RuleSet, depth: int | None = None, most_arcs: int = MAX_ARCS
+) -> tuple[ArcTable, list[str], list[Tag]]:
     """An acceptor with words in and tags out, and the lists that its labels index."""
     if depth is not None and not 0 <= depth <= MAX_DEPTH:
         raise GrammarError(f"the depth must be from 0 to the limit of {MAX_DEPTH}")
     builder = _Builder(rule_set, depth, Budget(most_arcs))
     place = Place(rule_set.source)
-    intents = [Series((Tag(Op.INTENT, name), Reference(name, place))) if name else Reference(name, place) for name in rule_set.public]
+    intents = [
+        Series((Tag(Op.INTENT, name), Reference(name, place))) if name else Reference(name, place)
+        for name in rule_set.public
+    ]
     wake: list[Expansion] = [*rule_set.wake.split(), Tag(Op.WAKE, rule_set.wake)] if rule_set.wake.strip() else []
     whole = builder.fragment(series([*wake, choice(intents)]), "", place)
     source, target, word, tag, cost = whole.arcs.T
     final = np.where(np.arange(whole.states) == EXIT, 0, np.inf)
-    table = ArcTable.build(start=ENTRY, final=final, source=source, target=target, input=word, output=tag, cost=cost * COST_UNIT)
+    table = ArcTable.build(
+        start=ENTRY, final=final, source=source, target=target, input=word, output=tag, cost=cost * COST_UNIT
+    )
     table = trimmed(table)
     return table.sorted_by(table.arcs["input"]), list(builder.words), [tag for tag, _ in builder.tags]
 
@@ -89,7 +108,9 @@ class _Builder:
     def _build_recursive(self, group: Sequence[str], entries: Sequence[str], depth: int | None) -> None:
         members = set(group)
         for right in True, False:
-            loops = {name: loop for name in group if (loop := as_loop(self._rules[name].body, members, right)) is not None}
+            loops = {
+                name: loop for name in group if (loop := as_loop(self._rules[name].body, members, right)) is not None
+            }
             if len(loops) == len(group):
                 self._built |= {name: self._loop(name, loops, right) for name in entries}
                 return

@@ -49,9 +49,13 @@ class Grammar:
         rules = dict(old.rules)
         for name, values in (slots or {}).items():
             if name not in rules and not any(
-                isinstance(leaf, Reference) and leaf.name == name for rule in rules.values() for leaf in leaves(rule.body)
+                isinstance(leaf, Reference) and leaf.name == name
+                for rule in rules.values()
+                for leaf in leaves(rule.body)
             ):
-                raise GrammarError(f"no rule <{name}> is defined or used, so its slot list would go unheard", Place(old.source))
+                raise GrammarError(
+                    f"no rule <{name}> is defined or used, so its slot list would go unheard", Place(old.source)
+                )
             rules[name] = Rule(slot_list(values), Place(f"slot list <{name}>"))
         source = replace(source, rule_set=replace(old, rules=rules))
         return cls(*build_acceptor(source.rule_set, source.depth, source.most_arcs), source)
@@ -76,6 +80,11 @@ class Grammar:
         return [*(self.source.rule_set.notes if self.source else ()), *empty]
 
     @property
+    def most_arcs(self) -> int:
+        """The limit on its size, from which those of later stages follow."""
+        return self.source.most_arcs if self.source else MAX_ARCS
+
+    @property
     def intents(self) -> list[str]:
         return [tag.name for tag in self.tags if tag.op == Op.INTENT]
 
@@ -91,10 +100,14 @@ class Grammar:
         """
         table = self.table.only(self._heard(known)[self.table.arcs["output"]])
         label_of: dict[str, int] = {}
-        labels = np.array([0, *(label_of.setdefault(word_key(word), label) for label, word in enumerate(self.words[1:], 1))])
+        labels = np.array(
+            [0, *(label_of.setdefault(word_key(word), label) for label, word in enumerate(self.words[1:], 1))]
+        )
         table.arcs["input"] = table.arcs["output"] = labels[table.arcs["input"]]
-        table, most = trimmed(table), self.source.most_arcs if self.source else MAX_ARCS
-        if (exact := determinised(table, 2 * table.state_count + 1_000, min(30 * len(table.arcs) + 100_000, 4 * most))) is not None:
+        table, most = trimmed(table), self.most_arcs
+        if (
+            exact := determinised(table, 2 * table.state_count + 1_000, min(30 * len(table.arcs) + 100_000, 4 * most))
+        ) is not None:
             from wfst_asr.fst.openfst import minimised
 
             return minimised(exact)
@@ -125,5 +138,7 @@ class Grammar:
             if tag.op == Op.WRITTEN:
                 heard[number] = known(tag.name)
             elif tag.op == Op.SPOKEN and known(tag.name):  # the lexicon may be for another language
-                heard[number] = all(known(word) for ways in spoken_parts(tag.name) or () for way in ways for word in way.split())
+                heard[number] = all(
+                    known(word) for ways in spoken_parts(tag.name) or () for way in ways for word in way.split()
+                )
         return heard

@@ -68,7 +68,15 @@ class _File(RuleParser):
         if self.kind != "rule":
             return None
         place, name = self.place(), self.take()[1:-1]
-        return NULL if name == "NULL" else VOID if name == "VOID" else name if RANGE.fullmatch(name) else self.reference(name, place)
+        return (
+            NULL
+            if name == "NULL"
+            else VOID
+            if name == "VOID"
+            else name
+            if RANGE.fullmatch(name)
+            else self.reference(name, place)
+        )
 
     def suffixed(self, item: Expansion) -> Expansion | None:
         if self.kind in ("*", "+"):
@@ -128,27 +136,44 @@ class _Linker:
         if grammar and grammar in (file.grammar, file.grammar.rpartition(".")[2]):
             return self.key(file, rule)
         if len(meanings := sorted(imported.get(name, ()))) > 1:
-            raise GrammarError(f"<{name}> is ambiguous; write one of {some_of(f'<{one}>' for one in meanings)}", reference.place)
+            raise GrammarError(
+                f"<{name}> is ambiguous; write one of {some_of(f'<{one}>' for one in meanings)}", reference.place
+            )
         if meanings or grammar:
-            return meanings[0] if meanings else self._public(self._load(grammar, file, reference.place), rule, reference.place)
+            return (
+                meanings[0]
+                if meanings
+                else self._public(self._load(grammar, file, reference.place), rule, reference.place)
+            )
         return name if name == "GARBAGE" or name not in self.files[0].rules else self.key(file, name)
 
     def _public(self, file: _File, rule: str, place: Place) -> str:
         if rule not in file.public:
-            raise GrammarError(f"grammar '{file.grammar}' has no public rule <{rule}>; it has {some_of(file.public)}", place)
+            raise GrammarError(
+                f"grammar '{file.grammar}' has no public rule <{rule}>; it has {some_of(file.public)}", place
+            )
         return self.key(file, rule)
 
     def _load(self, grammar: str, importer: _File, place: Place) -> _File:
         if not re.fullmatch(r"[\w$-]{1,200}(\.[\w$-]{1,200})*", grammar):
-            raise GrammarError("a rule of another grammar is written <grammar.rule>; paths and URLs are never fetched", place)
+            raise GrammarError(
+                "a rule of another grammar is written <grammar.rule>; paths and URLs are never fetched", place
+            )
         if grammar not in self._by_name:
             if importer.folder is None:
                 raise GrammarError("this grammar did not come from a file, so it cannot import one", place)
             package_root = importer.folder.joinpath(*[".."] * importer.grammar.count("."))
             stems = grammar.replace(".", "/"), grammar, grammar.rpartition(".")[2]
-            paths = (folder / (stem + suffix) for stem in stems for folder in (importer.folder, package_root) for suffix in SUFFIXES)
+            paths = (
+                folder / (stem + suffix)
+                for stem in stems
+                for folder in (importer.folder, package_root)
+                for suffix in SUFFIXES
+            )
             if (path := next((path for path in paths if path.is_file()), None)) is None:
-                raise GrammarError(f"cannot find grammar '{grammar}' as {stems[0]}.jsgf or .gram beside this file", place)
+                raise GrammarError(
+                    f"cannot find grammar '{grammar}' as {stems[0]}.jsgf or .gram beside this file", place
+                )
             file = self._by_name[grammar] = _File(read_source(path), str(path), path.parent)
             file.grammar = grammar
             self.files.append(file)

@@ -43,14 +43,26 @@ def fsg_rules(text: str, name: str) -> RuleSet:
             case "TRANSITION", [source, target, chance, *word] if len(word) <= 1:
                 if (probability := weight_of(chance, place)) > 0:
                     cost = max(-math.log(probability), -math.inf if word else 0)
-                    arcs.append((state(source, place), state(target, place), words.setdefault("".join(word), len(words)), cost))
+                    arcs.append(
+                        (state(source, place), state(target, place), words.setdefault("".join(word), len(words)), cost)
+                    )
             case "FSG_END", [] if len(header) == 3:
                 final = np.where(np.arange(len(states)) == header["FINAL_STATE"], 0, np.inf)
                 source_of, target_of, label, costs = np.array(arcs).reshape(-1, 4).T
-                table = ArcTable.build(start=header["START_STATE"], final=final, source=source_of, target=target_of, input=label, cost=costs)
+                table = ArcTable.build(
+                    start=header["START_STATE"],
+                    final=final,
+                    source=source_of,
+                    target=target_of,
+                    input=label,
+                    cost=costs,
+                )
                 return RuleSet(name, {intent: Rule(Machine(table, list(words)), Place(name))}, [intent])
             case _ if not keyword.startswith("#"):
-                raise GrammarError("expected NUM_STATES, START_STATE, FINAL_STATE, 'TRANSITION from to probability [word]' or, after all those, FSG_END", place)
+                raise GrammarError(
+                    "expected NUM_STATES, START_STATE, FINAL_STATE, 'TRANSITION from to probability [word]' or, after all those, FSG_END",
+                    place,
+                )
     raise GrammarError("FSG_END is missing; the file may be cut short", Place(name))
 
 
@@ -80,5 +92,7 @@ def fst_rules(fst: pynini.Fst, name: str) -> RuleSet:
         raise GrammarError("the FST has a weight that is not a number", place)
     silent = table.only(table.arcs["input"] == 0)
     if (silent.arcs["cost"] < 0).any() and (longest_paths(silent) < 0).any():
-        raise GrammarError("the FST has cycles of epsilon arcs and negative costs on such arcs; apply rmepsilon first", place)
+        raise GrammarError(
+            "the FST has cycles of epsilon arcs and negative costs on such arcs; apply rmepsilon first", place
+        )
     return RuleSet(name, {"": Rule(Machine(table, words), place)}, [""])

@@ -53,7 +53,8 @@ class Matcher:
         words = []
         for token in text.split():
             spoken = [
-                next((way for way in ways if all(map(self._has, way.split()))), "?") for ways in spoken_parts(token) or [()]
+                next((way for way in ways if all(map(self._has, way.split()))), "?")
+                for ways in spoken_parts(token) or [()]
             ]
             readings = [token], plain_words(token), " ".join(spoken).split()
             words += next((reading for reading in readings if all(map(self._has, reading))), readings[1])
@@ -74,13 +75,18 @@ class Matcher:
             if not moved:
                 return Match(words, position, expected=self._next_words(paths))
             paths = self._closure(moved)
-        cost, step = min(((cost + float(self._table.final[state]), step) for state, (cost, step) in paths.items()), key=lambda end: end[0])
+        cost, step = min(
+            ((cost + float(self._table.final[state]), step) for state, (cost, step) in paths.items()),
+            key=lambda end: end[0],
+        )
         if cost == math.inf:
             return Match(words, len(words), expected=self._next_words(paths))
         events = list(self._events(step))[::-1]
         intent, slots = meaning_of(event for event in events if event != GARBAGE)
         open_ended = any(self._table.leaving(state)["input"][-1:].any() for state in paths)
-        return Match([event for event in events if isinstance(event, str)], len(words), cost, intent, slots, (), open_ended)
+        return Match(
+            [event for event in events if isinstance(event, str)], len(words), cost, intent, slots, (), open_ended
+        )
 
     def _has(self, word: str) -> bool:
         return word_key(word) in self._labels

@@ -44,7 +44,11 @@ def phrase_rules(text: str, name: str) -> RuleSet:
 
 
 def listed_rules(intents: Mapping[str, str | None], name: str) -> RuleSet:
-    phrases = [Series((*phrase.split(), *([Tag(Op.INTENT, intent)] if intent else []))) for phrase, intent in intents.items() if phrase.split()]
+    phrases = [
+        Series((*phrase.split(), *([Tag(Op.INTENT, intent)] if intent else [])))
+        for phrase, intent in intents.items()
+        if phrase.split()
+    ]
     if not phrases:
         raise GrammarError("the grammar is empty", Place(name))
     return RuleSet(name, {"": Rule(choice(phrases), Place(name))}, [""])
@@ -56,5 +60,7 @@ def _entries(text: str, name: str) -> Iterator[tuple[str, str | None]]:
             continue
         spoken, arrow, written = (part.strip() for part in line.partition("->"))
         if arrow and not (spoken and written):
-            raise GrammarError("'->' needs what is said on its left and what is written on its right", Place(name, number))
+            raise GrammarError(
+                "'->' needs what is said on its left and what is written on its right", Place(name, number)
+            )
         yield spoken, written or None

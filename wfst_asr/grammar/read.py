@@ -28,7 +28,11 @@ _FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
 
 
 def read_grammar(
-    path: PathLike, *, slots: Mapping[str, SlotValues] | None = None, rules: Sequence[str] = (), depth: int | None = None
+    path: PathLike,
+    *,
+    slots: Mapping[str, SlotValues] | None = None,
+    rules: Sequence[str] = (),
+    depth: int | None = None,
 ) -> Grammar:
     """Read JSGF, SRGS, a phrase list, a Sphinx FSG or an OpenFst acceptor.
 
@@ -36,7 +40,9 @@ def read_grammar(
     ones. `depth` is how often a self-embedding rule may nest.
     """
     file = Path(path)
-    rule_set = openfst_rules(file) if starts_with(file, OPENFST_MAGIC) else _parse(read_source(file), str(path), file.parent)
+    rule_set = (
+        openfst_rules(file) if starts_with(file, OPENFST_MAGIC) else _parse(read_source(file), str(path), file.parent)
+    )
     if unknown := [name for name in rules if name not in rule_set.rules]:
         raise GrammarError(f"no rule <{unknown[0]}>; the public ones are {some_of(rule_set.public)}", Place(str(path)))
     return Grammar.build(Source(replace(rule_set, public=list(rules) or rule_set.public), depth), slots)
@@ -52,7 +58,9 @@ def parse_grammar(
 
 def phrase_grammar(phrases: Iterable[str] | Mapping[str, str | None]) -> Grammar:
     """Exactly one of these phrases. A mapping gives each its intent."""
-    return Grammar.build(Source(listed_rules(phrases if isinstance(phrases, Mapping) else dict.fromkeys(phrases), "phrases")))
+    return Grammar.build(
+        Source(listed_rules(phrases if isinstance(phrases, Mapping) else dict.fromkeys(phrases), "phrases"))
+    )
 
 
 def fst_grammar(acceptor: pynini.Fst) -> Grammar:

@@ -32,7 +32,11 @@ def callees_first(start: str, bodies: Mapping[str, Expansion]) -> list[str]:
     """The rules of a group in the order that a depth-first walk from `start` leaves them."""
     order, seen, stack = [], {start}, [(start, leaves(bodies[start]))]
     while stack:
-        unseen = (leaf.name for leaf in stack[-1][1] if isinstance(leaf, Reference) and leaf.name in bodies and leaf.name not in seen)
+        unseen = (
+            leaf.name
+            for leaf in stack[-1][1]
+            if isinstance(leaf, Reference) and leaf.name in bodies and leaf.name not in seen
+        )
         if (name := next(unseen, None)) is None:
             order.append(stack.pop()[0])
         else:
@@ -70,7 +74,10 @@ def as_loop(expansion: Expansion, group: Collection[str], right: bool, tags: tup
                 items.pop()
                 tags = more + tags if right else tags + more
             edge = items.pop()
-            if not any(_mentions(item, group) for item in items) and (loop := as_loop(edge, group, right, tags)) is not None:
+            if (
+                not any(_mentions(item, group) for item in items)
+                and (loop := as_loop(edge, group, right, tags)) is not None
+            ):
                 return outwards(*items, loop)
     return None
 

@@ -66,7 +66,13 @@ class RuleParser(ABC):
     def fail(self, message: str) -> NoReturn:
         unclosed = {'"': "quotation", "{": "tag", "<": "name"}.get(self.kind)
         unclosed = "comment" if self._text.startswith("/*", self._start) else unclosed
-        found = "the end of the file" if self.kind == "end" else f"an unclosed or malformed {unclosed}" if unclosed else f"'{self.value[:40]}'"
+        found = (
+            "the end of the file"
+            if self.kind == "end"
+            else f"an unclosed or malformed {unclosed}"
+            if unclosed
+            else f"'{self.value[:40]}'"
+        )
         raise GrammarError(f"{message}, but found {found}", self.place())
 
     def rule_body(self) -> Expansion:
@@ -75,7 +81,11 @@ class RuleParser(ABC):
         begin = self._end - len(self.value)
         body = self._alternatives(0)
         if self.kind == "=":  # the next rule has begun: blame the end of this one
-            before = re.sub(r"(?:\b(?:public|private)\s*)?(?:<[^<>]*>|\$[^\s$]*)\s*$", "", self._text[max(begin, self._start - 999) : self._start])
+            before = re.sub(
+                r"(?:\b(?:public|private)\s*)?(?:<[^<>]*>|\$[^\s$]*)\s*$",
+                "",
+                self._text[max(begin, self._start - 999) : self._start],
+            )
             end = max(begin, self._start - 999) + len(before.rstrip())
             if self._text[end : self._start].strip():
                 raise GrammarError("missing ';' at the end of the rule", self.place(end))

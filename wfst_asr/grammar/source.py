@@ -11,7 +11,9 @@ from wfst_asr.files import head_of, read_text
 
 MAX_BYTES = 64 << 20
 
-_DECLARATION = re.compile(rb"""\s*(?:#JSGF\s*V?1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE)
+_DECLARATION = re.compile(
+    rb"""\s*(?:#JSGF\s*V?1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE
+)
 
 
 def read_source(path: Path) -> str:

@@ -87,7 +87,9 @@ def meaning_of(events: Iterable[Tag | str]) -> tuple[str | None, dict[str, Any]]
             case Op.COPY:
                 calls[-1].text = _joined(written[calls[-1].start :])
                 calls[-1].copy(event.name, *event.value)
-    slots = {name: found[0][1] if len(found) == 1 else [value for _, value in found] for name, found in captured.items()}
+    slots = {
+        name: found[0][1] if len(found) == 1 else [value for _, value in found] for name, found in captured.items()
+    }
     return intent, calls[0].slots() | slots
 
 
@@ -129,7 +131,9 @@ class _Call:
         self.out = {**(self.out if isinstance(self.out, dict) else {}), name: value} if name else value
 
     def copy(self, name: str, kind: str, rule: str, part: str) -> None:
-        named = [self] if rule == "current()" else [child for child in self.children if rule in ("latest()", child.name)]
+        named = (
+            [self] if rule == "current()" else [child for child in self.children if rule in ("latest()", child.name)]
+        )
         if named:
             named[-1].copied |= named[-1] is not self
             value = named[-1].text if kind == "meta" else named[-1].value()

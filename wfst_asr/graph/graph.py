@@ -41,7 +41,12 @@ class Graph:
         return self.network.units
 
     def save(self, path: PathLike) -> None:
-        meta = {"words": list(self.words), "model": self.model, "fingerprint": self.fingerprint, "guessed": self.guessed}
+        meta = {
+            "words": list(self.words),
+            "model": self.model,
+            "fingerprint": self.fingerprint,
+            "guessed": self.guessed,
+        }
         arrays = nest("network", self.network.to_arrays())
         if self.grammar:
             meta["tags"], table = self.grammar.to_arrays()
@@ -57,6 +62,7 @@ class Graph:
             network = Network.from_arrays(unnest("network", arrays), len(words))
             grammar = Grammar.from_arrays(meta["tags"], unnest("grammar", arrays), words) if "tags" in meta else None
             small, full = (
-                NGramModel.from_arrays(part, words) if (part := unnest(name, arrays)) else None for name in ("language_model", "full_model")
+                NGramModel.from_arrays(part, words) if (part := unnest(name, arrays)) else None
+                for name in ("language_model", "full_model")
             )
             return cls(network, words, meta["model"], meta["fingerprint"], grammar, small, full, meta["guessed"])

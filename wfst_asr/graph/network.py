@@ -80,7 +80,11 @@ class Network:
         )
 
     def to_arrays(self) -> dict[str, Array]:
-        return {"records": self.records, "units": self.units, "sizes": np.array([self.final, self.ranks, self.unit_count])}
+        return {
+            "records": self.records,
+            "units": self.units,
+            "sizes": np.array([self.final, self.ranks, self.unit_count]),
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], words: int) -> Network:
@@ -154,6 +158,8 @@ def _in_range(nodes: Array, links: Array, is_header: Array, columns: int, ranks:
         node, link = nodes[index], links[index]
         as_node = (index + node["arcs"] < size) & (node["column"] < columns) & (node["loop_cost"] > -np.inf)
         as_link = is_header[min(link["target"], size - 1)] & (link["target"] < size) & (link["cost"] > -np.inf)
-        as_link &= (-ranks <= link["column"]) & (link["column"] < columns) & (link["label"] >= 0) & (link["label"] < 2 * words)
+        as_link &= (
+            (-ranks <= link["column"]) & (link["column"] < columns) & (link["label"] >= 0) & (link["label"] < 2 * words)
+        )
         sound &= (is_header[index] & as_node) | (~is_header[index] & as_link)
     return sound

@@ -1,9 +1,9 @@
 """One reader for the lexicon formats, which differ only in what stands between word and phones.
 
-    CMUdict, Sphinx       word(2)  phones   # comment
-    Kaldi lexicon.txt     word     phones
-    Kaldi lexiconp.txt    word     probability  phones
-    Montreal              word     [probability  [three silence figures]]  phones
+CMUdict, Sphinx       word(2)  phones   # comment
+Kaldi lexicon.txt     word     phones
+Kaldi lexiconp.txt    word     probability  phones
+Montreal              word     [probability  [three silence figures]]  phones
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from wfst_asr.lexicon.formats import parse_entries
 from wfst_asr.words import word_key
 
 MAX_PHONES = 1_000
+_STRESSED = re.compile(r"(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]")
 
 
 class Pronunciation(NamedTuple):
@@ -49,9 +51,13 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
             lexicon.add(word, phones, probability, place=place)
         return lexicon
 
-    def add(self, word: str, phones: str | Sequence[str], probability: float = 1.0, *, place: Place | None = None) -> None:
+    def add(
+        self, word: str, phones: str | Sequence[str], probability: float = 1.0, *, place: Place | None = None
+    ) -> None:
         """Add one pronunciation. The first for a word hides those of the lexicons underneath."""
-        spoken = tuple(unicodedata.normalize("NFC", phone) for phone in (fields(phones) if isinstance(phones, str) else phones))
+        spoken = tuple(
+            unicodedata.normalize("NFC", phone) for phone in (fields(phones) if isinstance(phones, str) else phones)
+        )
         if not spoken:
             raise LexiconError(f"'{word}' has no phones", place)
         if len(spoken) > MAX_PHONES:
@@ -69,10 +75,15 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         layered._all = ChainMap(layered._own, self._all, base)  # type: ignore[arg-type]
         return layered
 
-    @property
-    def own(self) -> Mapping[str, Sequence[Pronunciation]]:
-        """The words of the top layer."""
-        return self._own
+    def without_stress(self) -> Lexicon:
+        """CMUdict's stress digits would triple its vowels. Other digits, such as tones, stay."""
+        plain = Lexicon()
+        for word, spoken in self._all.items():
+            for one in spoken:
+                plain.add(
+                    word, [phone[:-1] if _STRESSED.fullmatch(phone) else phone for phone in one.phones], one.probability
+                )
+        return plain
 
     def phones(self) -> list[str]:
         return sorted({phone for spoken in self._all.values() for one in spoken for phone in one.phones})
@@ -80,7 +91,9 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
     def to_text(self) -> str:
         """In the tab-separated format of the Montreal Forced Aligner, which `read` takes."""
         return "".join(
-            f"{word}\t{float(one.probability)!r}\t{' '.join(one.phones)}\n" for word, spoken in self._all.items() for one in spoken
+            f"{word}\t{float(one.probability)!r}\t{' '.join(one.phones)}\n"
+            for word, spoken in self._all.items()
+            for one in spoken
         )
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:

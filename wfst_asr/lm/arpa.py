@@ -39,7 +39,10 @@ def read_arpa(path: PathLike) -> NGramModel:
         line = text.count("\n", 0, mark.start()) + 1
         if int(mark[1] or 0) != order or order not in declared:
             raise LanguageModelError(f"expected the {order}-grams, with their count under \\data\\", Place(name, line))
-        chunks = [_read_lines(lines, order, labels, Place(name, at)) for at, lines in _chunks(text, mark.end(), following.start(), line)]
+        chunks = [
+            _read_lines(lines, order, labels, Place(name, at))
+            for at, lines in _chunks(text, mark.end(), following.start(), line)
+        ]
         orders.append(NGrams(*map(np.concatenate, zip(*chunks, strict=True))))
     for order, count in declared.items():
         if (found := len(orders[order - 1].cost) if 0 < order <= len(orders) else 0) != count:
@@ -57,7 +60,9 @@ def write_arpa(model: NGramModel, path: PathLike) -> None:
     if orders[0].cost[UNKNOWN - 1] > NEVER - 1 and not (model.trie.word[len(words) :] == UNKNOWN).any():
         orders[0] = NGrams(*(np.delete(column, UNKNOWN - 1, axis=0) for column in orders[0]))
     with atomic_path(path) as scratch, opener(path)(scratch, "wt", encoding="utf-8", newline="\n") as file:
-        file.write("\\data\\\n" + "".join(f"ngram {order}={len(grams.cost)}\n" for order, grams in enumerate(orders, 1)))
+        file.write(
+            "\\data\\\n" + "".join(f"ngram {order}={len(grams.cost)}\n" for order, grams in enumerate(orders, 1))
+        )
         for order, grams in enumerate(orders, 1):
             file.write(f"\n\\{order}-grams:\n")
             layout = "%.7g\t" + " ".join(["%s"] * order) + ("\t%.7g\n" if order < len(orders) else "\n")
@@ -95,9 +100,17 @@ def _read_lines(lines: bytes, order: int, labels: dict[bytes, int], place: Place
         try:
             values = np.array(list(map(float, cells)))
         except ValueError:
-            values = np.array([float(cell) if re.fullmatch(rb"-?[0-9]+\.?[0-9]*([eE][-+]?[0-9]+)?", cell) else np.nan for cell in cells])
+            values = np.array(
+                [
+                    float(cell) if re.fullmatch(rb"-?[0-9]+\.?[0-9]*([eE][-+]?[0-9]+)?", cell) else np.nan
+                    for cell in cells
+                ]
+            )
         if len(bad := np.flatnonzero(~(values < (100 if column else 1e-3)))):
-            raise fail(rows[bad[0]], f"'{cells[bad[0]].decode()}' is not a log10 {'back-off weight' if column else 'probability'}")
+            raise fail(
+                rows[bad[0]],
+                f"'{cells[bad[0]].decode()}' is not a log10 {'back-off weight' if column else 'probability'}",
+            )
         return np.minimum(values * _TO_COST, NEVER).astype(np.float32)
 
     if len(odd := np.flatnonzero((counts <= order) | (counts > order + 2))):

@@ -64,7 +64,9 @@ def mix(base: NGramModel, domain: NGramModel, weight: float = 0.5, *, open_ended
             history.append(np.log(share) - costs[:, :-1].sum(axis=1))
             whole.append(history[-1] - costs[:, -1])
         if open_ended:
-            stop = domain.costs(np.column_stack([in_domain[grams.words[:, :-1]], np.full(len(grams.words), END)]))[:, -1]
+            stop = domain.costs(np.column_stack([in_domain[grams.words[:, :-1]], np.full(len(grams.words), END)]))[
+                :, -1
+            ]
             carried_on = history[1] - stop + whole[0] - history[0]
             whole[1] = np.where(grams.words[:, -1] == END, carried_on, np.logaddexp(whole[1], carried_on))
         union.trie.cost[level] = np.minimum(np.logaddexp(*history) - np.logaddexp(*whole), NEVER)
@@ -111,4 +113,6 @@ def _worth(model: NGramModel) -> Array:
 def _subset(model: NGramModel, keep: Array) -> NGramModel:
     """`keep` must hold the history of every n-gram it holds."""
     children = np.bincount(model.parents()[keep][1:], minlength=len(keep))[keep]
-    return NGramModel.from_tree(model.words, model.trie.word[keep], children, model.trie.cost[keep], model.trie.backoff[keep])
+    return NGramModel.from_tree(
+        model.words, model.trie.word[keep], children, model.trie.cost[keep], model.trie.backoff[keep]
+    )

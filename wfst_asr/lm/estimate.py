@@ -27,13 +27,17 @@ class _Level(NamedTuple):
     """Whether the n-gram begins with the start of a sentence."""
 
 
-def train_ngrams(text: Text, order: int = 3, smoothing: Smoothing = "kneser-ney", weights: Sequence[float] | None = None) -> NGramModel:
+def train_ngrams(
+    text: Text, order: int = 3, smoothing: Smoothing = "kneser-ney", weights: Sequence[float] | None = None
+) -> NGramModel:
     """Estimate a model.
 
     `mix` is weights[0]·P(w) + weights[1]·P(w|v) + …, over relative frequencies; `none` is those frequencies.
     """
     if not 1 <= order <= MAX_ORDER or smoothing not in get_args(Smoothing):
-        raise LanguageModelError(f"the order must be 1 to {MAX_ORDER}, and the smoothing one of {', '.join(get_args(Smoothing))}")
+        raise LanguageModelError(
+            f"the order must be 1 to {MAX_ORDER}, and the smoothing one of {', '.join(get_args(Smoothing))}"
+        )
     if (smoothing == "mix") != (weights is not None):
         raise LanguageModelError("weights go with the mix, and the mix needs them")
     if weights is not None and not (len(weights) == order and min(weights) >= 0 and abs(sum(weights) - 1) < 0.011):
@@ -51,7 +55,9 @@ def train_ngrams(text: Text, order: int = 3, smoothing: Smoothing = "kneser-ney"
         elif smoothing == "witten-bell":
             kept, totals = counts, totals + np.bincount(level.parent, counts > 0, len(lower))
         else:
-            kept = counts * (1.0 if weights is None or not sum(weights[: depth + 1]) else weights[depth] / sum(weights[: depth + 1]))
+            kept = counts * (
+                1.0 if weights is None or not sum(weights[: depth + 1]) else weights[depth] / sum(weights[: depth + 1])
+            )
         own = kept / totals[level.parent]
         spare = 1 - np.bincount(level.parent, own, len(lower))
         spare[spare < 1e-9] = 0  # rounding error
@@ -93,12 +99,16 @@ def fit_mix_weights(text: Text, held_out: Text, order: int = 3) -> list[float]:
 def _count(text: Text, order: int) -> list[_Level]:
     size, labels = len(text.words), text.labels
     vocabulary, zeros = np.arange(size), np.zeros(size, np.int64)
-    levels = [_Level(zeros, vocabulary, zeros, np.bincount(labels[labels != START], minlength=size), vocabulary == START)]
+    levels = [
+        _Level(zeros, vocabulary, zeros, np.bincount(labels[labels != START], minlength=size), vocabulary == START)
+    ]
     node, starts = labels.astype(np.int64), np.arange(len(labels))  # `node[i]` is the n-gram that starts at i
     for length in range(1, order):
         if not len(starts := starts[labels[starts + length - 1] != END]):
             break
-        keys, inverse, counts = np.unique(node[starts] * size + labels[starts + length], return_inverse=True, return_counts=True)
+        keys, inverse, counts = np.unique(
+            node[starts] * size + labels[starts + length], return_inverse=True, return_counts=True
+        )
         suffix = np.empty(len(keys), np.int64)
         suffix[inverse] = node[starts + 1]
         node[starts] = inverse

@@ -53,7 +53,13 @@ class NGramModel:
     def from_tree(cls, words: Sequence[str], word: Array, children: Array, cost: Array, backoff: Array) -> NGramModel:
         """From nodes in trie order, each with its number of children. A NaN cost is filled in by backing off."""
         first_child = (offsets(children) + 1).astype(np.int32)
-        trie = Trie(word.astype(np.int32), cost.astype(np.float32), backoff.astype(np.float32), first_child, np.zeros(len(word), np.int32))
+        trie = Trie(
+            word.astype(np.int32),
+            cost.astype(np.float32),
+            backoff.astype(np.float32),
+            first_child,
+            np.zeros(len(word), np.int32),
+        )
         _link(trie)
         return cls(words, trie)
 
@@ -64,7 +70,9 @@ class NGramModel:
         nodes = [grams.words[:, 0].astype(np.int64) for grams in orders]
         keys, count = [np.arange(size)], size
         for level in range(1, len(orders)):
-            longer = [node * size + grams.words[:, level] for node, grams in zip(nodes[level:], orders[level:], strict=True)]
+            longer = [
+                node * size + grams.words[:, level] for node, grams in zip(nodes[level:], orders[level:], strict=True)
+            ]
             distinct, inverse = np.unique(np.concatenate(longer), return_inverse=True)
             nodes[level:] = np.split(inverse + count, np.cumsum([len(part) for part in longer[:-1]]))
             keys.append(distinct)
@@ -95,7 +103,9 @@ class NGramModel:
 
     def parents(self) -> Array:
         """The history of each node."""
-        return np.r_[np.int32(0), np.repeat(np.arange(len(self.trie.word), dtype=np.int32), np.diff(self.trie.first_child))]
+        return np.r_[
+            np.int32(0), np.repeat(np.arange(len(self.trie.word), dtype=np.int32), np.diff(self.trie.first_child))
+        ]
 
     def ngrams(self) -> list[NGrams]:
         trie, parents = self.trie, self.parents()
@@ -116,7 +126,9 @@ class NGramModel:
         if remembered[0] is not vocabulary:
             size = len(self.words)
             extends = vocabulary[:size] == self.words
-            labels = np.r_[np.arange(size), np.full(len(vocabulary) - size, UNKNOWN)] if extends else self.labels(vocabulary)
+            labels = (
+                np.r_[np.arange(size), np.full(len(vocabulary) - size, UNKNOWN)] if extends else self.labels(vocabulary)
+            )
             remembered = self._remembered[0] = vocabulary, labels.astype(np.int32)
         return remembered[1]
 
@@ -124,7 +136,9 @@ class NGramModel:
         """-ln P of each label given those before it, along the last axis. A row starts from its `history` node."""
         rows = np.ascontiguousarray(np.atleast_2d(labels), np.int32)
         states = np.zeros(len(rows), np.int32) if history is None else np.ascontiguousarray(history, np.int32)
-        if not (within(rows, 0, len(self.words)) and within(states, 0, len(self.trie.word)) and len(states) == len(rows)):
+        if not (
+            within(rows, 0, len(self.words)) and within(states, 0, len(self.trie.word)) and len(states) == len(rows)
+        ):
             raise ValueError("a label or a history is outside the model")
         costs = np.empty(rows.shape, np.float32)
         _walk(self.trie, states, rows, costs)

@@ -34,14 +34,21 @@ def _ngrams(data: bytes) -> tuple[list[str], list[NGrams]]:
     tables = np.frombuffer(data, "<f4", max(2 * order - 3, 0) << _QUANTISED, at).reshape(-1, 1 << _QUANTISED) * _TO_COST
     unigrams = np.frombuffer(data, _UNIGRAM, counts[0] + 1, at + tables.nbytes)
     at += tables.nbytes + unigrams.nbytes
-    orders = [NGrams(np.arange(counts[0], dtype=np.int32)[:, None], *(unigrams[part][:-1] * _TO_COST for part in ("probability", "backoff")))]
+    orders = [
+        NGrams(
+            np.arange(counts[0], dtype=np.int32)[:, None],
+            *(unigrams[part][:-1] * _TO_COST for part in ("probability", "backoff")),
+        )
+    ]
     first, word_bits = unigrams["first"].astype(np.int64), counts[0].bit_length()
 
     # The trie runs from the predicted word back through its history. Its counts may be too high,
     # so they only size the blocks, and the pointers say what is in them.
     for level in range(1, order):
         last = level == order - 1
-        widths = [word_bits, _QUANTISED] if last else [word_bits, _QUANTISED, _QUANTISED, counts[level + 1].bit_length()]
+        widths = (
+            [word_bits, _QUANTISED] if last else [word_bits, _QUANTISED, _QUANTISED, counts[level + 1].bit_length()]
+        )
         size = ((counts[level] + 1) * sum(widths) + 7) // 8 + 8
         require(at + size <= len(data) and first[-1] <= counts[level], "a block is cut short")
         word, *rest = _bit_fields(data, at, int(first[-1]) + 1, widths)
@@ -57,8 +64,13 @@ def _ngrams(data: bytes) -> tuple[list[str], list[NGrams]]:
     label_of = {word: label for label, word in enumerate(RESERVED)}
     names = data[at + 4 :].decode().split("\0")[:-1]
     require(len(names) == counts[0], "the word list is cut short")
-    labels = np.array([label_of.setdefault(word.lower() if word.lower() in RESERVED else word, len(label_of)) for word in names], np.int32)
-    return list(label_of), [NGrams(labels[words], np.minimum(cost, NEVER), np.minimum(backoff, NEVER)) for words, cost, backoff in orders]
+    labels = np.array(
+        [label_of.setdefault(word.lower() if word.lower() in RESERVED else word, len(label_of)) for word in names],
+        np.int32,
+    )
+    return list(label_of), [
+        NGrams(labels[words], np.minimum(cost, NEVER), np.minimum(backoff, NEVER)) for words, cost, backoff in orders
+    ]
 
 
 def _bit_fields(data: bytes, at: int, count: int, widths: list[int]) -> list[Array]:

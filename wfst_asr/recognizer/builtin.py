@@ -29,12 +29,12 @@ BUILT_IN = (DEFAULT, "en-us-gmm")
 NEURAL_FOLDER = Path(__file__).parents[1] / "models" / "en-us"
 
 
-def load_model(model: Model | PathLike = DEFAULT) -> Model:
+def load_model(model: Model | PathLike | None = None) -> Model:
     """A built-in model, a model folder, or a CTC model by its Hugging Face name or folder."""
     if isinstance(model, Model):
         return model
-    name = os.fspath(model)
-    if isinstance(model, str) and name in BUILT_IN:
+    name = DEFAULT if model is None else os.fspath(model)
+    if name in BUILT_IN and not isinstance(model, os.PathLike):
         return neural_model() if name == DEFAULT else sphinx_model()
     if Path(name, MODEL_FILE).exists():
         return read_model(Path(name))
@@ -48,7 +48,13 @@ def load_model(model: Model | PathLike = DEFAULT) -> Model:
 def neural_model() -> Model:
     """`en-us`. It has the states of `en-us-gmm`, so the two share graphs."""
     model = read_model(NEURAL_FOLDER)
-    return replace(model, name=DEFAULT, acoustics=_english(model.acoustics), tuning=tunings.NEURAL, calibration=tunings.NEURAL_CALIBRATION)
+    return replace(
+        model,
+        name=DEFAULT,
+        acoustics=_english(model.acoustics),
+        tuning=tunings.NEURAL,
+        calibration=tunings.NEURAL_CALIBRATION,
+    )
 
 
 @cache
@@ -66,7 +72,7 @@ def sphinx_model() -> Model:
         phone_of_unit,
     )
     topology = Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE)
-    scorer, acoustics = ClassicalScorer(FrontEnd(), mixtures), _english(Acoustics(tying, topology, {}))
+    scorer, acoustics = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures), _english(Acoustics(tying, topology, {}))
     return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, tunings.SPHINX_CALIBRATION)
 
 
@@ -78,4 +84,9 @@ def ctc_model(name: str) -> Model:
 
 
 def _english(acoustics: Acoustics) -> Acoustics:
-    return replace(acoustics, filler_costs=tunings.FILLER_COSTS, hesitation_costs=tunings.HESITATION_COSTS, word_cost=tunings.WORD_COST)
+    return replace(
+        acoustics,
+        filler_costs=tunings.FILLER_COSTS,
+        hesitation_costs=tunings.HESITATION_COSTS,
+        word_cost=tunings.WORD_COST,
+    )

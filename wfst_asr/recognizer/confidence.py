@@ -48,5 +48,12 @@ def evidence_for(path: Path, free_scores: Array, acoustic_scale: float, unfinish
     odds = np.log(posteriors + 0.001) - doubt
     words = np.column_stack([shortfall / frames, shortfall / np.sqrt(frames), odds, np.log(frames)])
     unexplained = free[-1] + path.acoustic_cost / acoustic_scale - shortfall.sum()
-    whole = [shortfall.sum() / frames.sum(), words[:, 1].max(), unexplained, unfinished, odds.min(), np.log(frames.sum())]
+    whole = [
+        shortfall.sum() / frames.sum(),
+        words[:, 1].max(),
+        unexplained,
+        unfinished,
+        odds.min(),
+        np.log(frames.sum()),
+    ]
     return Evidence(words, np.array(whole))

@@ -46,7 +46,9 @@ def extended(ngrams: NGramModel, words: Sequence[str], phrases: Sequence[str]) -
     return ngrams
 
 
-def dictation_graph(model: Model, vocabulary: Vocabulary, phrases: Sequence[str] = (), progress: Progress = silent) -> Graph:
+def dictation_graph(
+    model: Model, vocabulary: Vocabulary, phrases: Sequence[str] = (), progress: Progress = silent
+) -> Graph:
     """Files are named by all that went into them and appear atomically, so builds may race or be killed."""
     path = cache_folder() / f"dictation-{_key(model, vocabulary, phrases)}.wfst"
     with suppress(GraphError):
@@ -77,7 +79,11 @@ def _build(model: Model, vocabulary: Vocabulary, phrases: Sequence[str], step: C
 
 def _key(model: Model, vocabulary: Vocabulary, phrases: Sequence[str]) -> str:
     acoustics = model.acoustics
-    own_words = "" if model.read_lexicon is english_dictionary else repr([(word, model.lexicon[word]) for word in model.lexicon])
+    own_words = (
+        ""
+        if model.read_lexicon is english_dictionary
+        else repr([(word, model.lexicon[word]) for word in model.lexicon])
+    )
     inputs = [
         [_RECIPE, FORMAT.version, acoustics.fingerprint, acoustics.filler_costs, acoustics.word_cost, own_words],
         [vocabulary.lexicon.to_text(), vocabulary.replace, vocabulary.strict, list(phrases)],
@@ -91,6 +97,10 @@ def _tidy(folder: Path) -> None:
     """Drop the graphs unused for longest, and what killed builds left more than an hour before this one."""
     with suppress(OSError):
         graphs = sorted(folder.glob("dictation-*.wfst"), key=lambda path: -path.stat().st_mtime)
-        stale = [path for path in folder.glob(".*.dictation-*.wfst") if path.stat().st_mtime < graphs[0].stat().st_mtime - 3600]
+        stale = [
+            path
+            for path in folder.glob(".*.dictation-*.wfst")
+            if path.stat().st_mtime < graphs[0].stat().st_mtime - 3600
+        ]
         for path in graphs[_GRAPHS_KEPT:] + stale:
             path.unlink()

@@ -38,8 +38,13 @@ class Endpointing:
     """End an utterance of this length, pause or no pause."""
 
     def __post_init__(self) -> None:
-        if not all(seconds is None or seconds > 0 for seconds in vars(self).values()) or not 1 <= self.max_length <= LONGEST_UTTERANCE:
-            raise AsrError(f"timeouts must be above 0, and the maximum length from 1 to {LONGEST_UTTERANCE:.0f} seconds")
+        if (
+            not all(seconds is None or seconds > 0 for seconds in vars(self).values())
+            or not 1 <= self.max_length <= LONGEST_UTTERANCE
+        ):
+            raise AsrError(
+                f"timeouts must be above 0, and the maximum length from 1 to {LONGEST_UTTERANCE:.0f} seconds"
+            )
 
     def reached(self, standing: Standing, since_word: float, since_speech: float) -> bool:
         """`since_word` is the search's pause. `since_speech` is the scorer's, which also hears what the grammar cannot."""

@@ -33,6 +33,8 @@ class Engine:
     model: Model
     options: SearchOptions
     sensitivity: float
+    garbage_word: str = ""
+    """What to report where GARBAGE matched. By default, nothing."""
 
     @cached_property
     def columns(self) -> Array:
@@ -104,9 +106,14 @@ class Search:
             return replace(nothing, status="no-match") if heard else nothing
         readings = [self._reading(path, nothing) for path in paths if path.spans]
         if engine.graph.grammar and (not readings[0].ok or readings[0].confidence < 1 - engine.sensitivity):
-            return replace(nothing, status="no-match" if self._speech_frames else "no-speech", confidence=readings[0].confidence)
+            return replace(
+                nothing, status="no-match" if self._speech_frames else "no-speech", confidence=readings[0].confidence
+            )
         shares = np.exp([paths[0].cost - path.cost for path in paths if path.spans])
-        others = [replace(reading, confidence=min(reading.confidence, round(float(share / shares.sum()), 3))) for reading, share in zip(readings, shares, strict=True)]
+        others = [
+            replace(reading, confidence=min(reading.confidence, round(float(share / shares.sum()), 3)))
+            for reading, share in zip(readings, shares, strict=True)
+        ]
         return replace(readings[0], alternatives=(readings[0], *others[1:]) if nbest else ())
 
     def evidence(self, path: Path) -> Evidence:
@@ -134,11 +141,18 @@ class Search:
             confidence = probability(calibration.command, evidence.whole)
         match = grammar and grammar.parse(path.words)
         words = tuple(
-            Word(spelling, self._seconds(span.start), self._seconds(min(span.end, self.decoder.frames - self._closed)), round(float(chance), 3))
+            Word(
+                spelling,
+                self._seconds(span.start),
+                self._seconds(min(span.end, self.decoder.frames - self._closed)),
+                round(float(chance), 3),
+            )
             for spelling, span, chance in zip(match.words if match else path.words, path.spans, trust, strict=True)
             if spelling != GARBAGE
         )
-        result = replace(blank, status="ok", words=words, confidence=round(float(confidence if grammar else trust.mean()), 3))
+        result = replace(
+            blank, status="ok", words=words, confidence=round(float(confidence if grammar else trust.mean()), 3)
+        )
         return replace(result, intent=match.intent, slots=match.slots) if match else result
 
     def _seconds(self, frame: int) -> float:
@@ -152,7 +166,9 @@ def joined(results: Sequence[Result]) -> Result:
         return results[0]
     words = tuple(word for result in results for word in result.words)
     confidence = round(sum(word.confidence for word in words) / max(len(words), 1), 3)
-    return Result("ok" if words else "no-speech", words, confidence=confidence, start=results[0].start, end=results[-1].end)
+    return Result(
+        "ok" if words else "no-speech", words, confidence=confidence, start=results[0].start, end=results[-1].end
+    )
 
 
 def spelled_out(spans: Sequence[Span], *, whole_words: bool = False) -> Iterator[Span]:
@@ -165,5 +181,11 @@ def spelled_out(spans: Sequence[Span], *, whole_words: bool = False) -> Iterator
         letters.append(span)
         if span.word == PIECE or (number == len(spans) and not whole_words):
             word = "".join(letter.word[1:] for letter in letters).lower()
-            yield Span(word, letters[0].start, span.end, sum(one.acoustic_cost for one in letters), min(one.posterior for one in letters))
+            yield Span(
+                word,
+                letters[0].start,
+                span.end,
+                sum(one.acoustic_cost for one in letters),
+                min(one.posterior for one in letters),
+            )
             letters = []

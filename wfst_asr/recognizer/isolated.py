@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from wfst_asr.audio import Audio, read_audio
+from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.decoder.forward import forward
+from wfst_asr.errors import GrammarError, Place
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import phrase_grammar
 from wfst_asr.grammar.rules import Machine, Rule, RuleSet
-from wfst_asr.errors import Place
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.language import Vocabulary
@@ -36,10 +37,16 @@ class WordRanker:
 
     def __init__(self, words: Iterable[str], model: Model, vocabulary: Vocabulary | None = None) -> None:
         self._model = model
-        self._graphs = {word: (vocabulary or Vocabulary()).cascade(phrase_grammar([word]), model).compile() for word in words}
+        self._graphs = {
+            word: (vocabulary or Vocabulary()).cascade(phrase_grammar([word]), model).compile() for word in words
+        }
+        if not self._graphs:
+            raise GrammarError("there are no words to rank")
         self._units = np.unique(np.concatenate([graph.units for graph in self._graphs.values()]))
 
-    def rank(self, audio: Audio, *, rate: int | None = None, by: Literal["forward", "viterbi"] = "forward") -> list[Ranked]:
+    def rank(
+        self, audio: Audio, *, rate: int | None = None, by: Literal["forward", "viterbi"] = "forward"
+    ) -> list[Ranked]:
         """The words, best first: by the sum over all their paths, or by the best one."""
         scorer, scale = self._model.scorer, self._model.tuning.acoustic_scale
         blocks = scorer.scores(read_audio(audio, scorer.rate, source_rate=rate), self._units)
@@ -53,7 +60,7 @@ class WordRanker:
                 decoder.advance(own)
                 score = -path.cost / scale if (path := decoder.finish()).complete else -np.inf
             ranked.append(Ranked(word, score))
-        return sorted(ranked, key=lambda entry: -entry.score)
+        return sorted((entry for entry in ranked if entry.score > -np.inf), key=lambda entry: -entry.score)
 
 
 class PhoneLoop:
@@ -63,27 +70,35 @@ class PhoneLoop:
         self._phones = model.acoustics.phones
         spoken = [name for name in self._phones.names if name not in self._phones.fillers]
         # Phone names may differ only in case, or look like numbers, and words may not. So each gets a code.
-        self._phone_of = {"".join(chr(ord("a") + int(digit)) for digit in str(number)): name for number, name in enumerate(spoken)}
+        self._phone_of = {
+            "".join(chr(ord("a") + int(digit)) for digit in str(number)): name for number, name in enumerate(spoken)
+        }
         zeros, labels = np.zeros(len(spoken)), np.arange(len(spoken)) + 1
         loop = ArcTable.build(start=0, final=[0], source=zeros, target=zeros, input=labels, cost=np.log(len(spoken)))
         rules = RuleSet("phone loop", {"": Rule(Machine(loop, ["", *self._phone_of]), Place("phone loop"))}, [""])
         lexicon = Lexicon({code: [name] for code, name in self._phone_of.items()})
-        self._recognizer = Recognizer(Grammar.build(Source(rules)), model=model, lexicon=lexicon, replace_lexicon=True, beam=model.tuning.lm_beam)
+        self._recognizer = Recognizer(
+            Grammar.build(Source(rules)), model=model, lexicon=lexicon, replace_lexicon=True, beam=model.tuning.lm_beam
+        )
 
     def phones(self, audio: Audio, *, rate: int | None = None) -> list[str]:
         return [self._phone_of[code] for code in self._recognizer.lattice(audio, rate=rate).best().words]
 
-    def words(self, audio: Audio, recognizer: Recognizer, *, rate: int | None = None) -> list[str]:
-        """Look the phones up in a recogniser's grammar: the best path of phone lattice ∘ edits ∘ L ∘ G."""
+    def look_up(self, cascade: Cascade) -> Callable[..., list[str]]:
+        """A function like `phones` that gives words: the best path of phone lattice ∘ edits ∘ L ∘ G."""
         import pynini
 
         from wfst_asr.fst.openfst import compose, to_fst, to_table
 
-        lattice, cascade = self._recognizer.lattice(audio, rate=rate).pruned(_PHONE_LATTICE_BEAM), recognizer.cascade()
-        heard = pynini.determinize(lattice.to_fst().rmepsilon(), weight=_PHONE_LATTICE_BEAM).set_output_symbols(None)
-        lookup = compose(to_fst(self._edits()), cascade.fst("LG").set_input_symbols(None))
-        best = to_table(pynini.shortestpath(compose(heard, lookup)).topsort())
-        return [cascade.words[label] for label in best.arcs["output"].tolist() if label]
+        edits, lg = to_fst(self._edits()), cascade.fst("LG").set_input_symbols(None)
+
+        def words(audio: Audio, *, rate: int | None = None) -> list[str]:
+            lattice = self._recognizer.lattice(audio, rate=rate).pruned(_PHONE_LATTICE_BEAM).to_fst().rmepsilon()
+            heard = pynini.determinize(lattice, weight=_PHONE_LATTICE_BEAM).set_output_symbols(None)
+            best = to_table(pynini.shortestpath(compose(compose(heard, edits), lg)).topsort())
+            return [cascade.words[label] for label in best.arcs["output"].tolist() if label]
+
+        return words
 
     def _edits(self) -> ArcTable:
         """From the loop's labels to L's: free where the phone is the same, and dear to change, drop or add one."""

@@ -65,7 +65,12 @@ def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:
 
 
 def read_language(
-    source: Any, *, slots: Mapping[str, SlotValues] | None = None, rules: Sequence[str] = (), depth: int | None = None, wake: str = ""
+    source: Any,
+    *,
+    slots: Mapping[str, SlotValues] | None = None,
+    rules: Sequence[str] = (),
+    depth: int | None = None,
+    wake: str = "",
 ) -> Grammar | NGramModel | Graph | str:
     """Read a `Language`; dictation stays its name. The options are for rule grammars."""
     language: Grammar | NGramModel | Graph | str
@@ -81,7 +86,9 @@ def read_language(
     else:
         language, slots, rules, depth = read_grammar(source, slots=slots, rules=rules, depth=depth), None, (), None
     if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):
-        raise GrammarError("slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled")
+        raise GrammarError(
+            "slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled"
+        )
     if isinstance(language, Grammar):
         language = language.with_slots(slots) if slots else language
         language = language.with_wake(wake) if wake else language
@@ -90,7 +97,10 @@ def read_language(
 
 def check_fit(graph: Graph, model: Model) -> None:
     acoustics = model.acoustics
-    if graph.fingerprint not in ("", acoustics.fingerprint) or graph.network.unit_count != acoustics.topology.unit_count:
+    if (
+        graph.fingerprint not in ("", acoustics.fingerprint)
+        or graph.network.unit_count != acoustics.topology.unit_count
+    ):
         raise GraphError(
             f"the graph was compiled for the model '{graph.model}', whose states are not those of '{model.name}'; "
             "pass that model with --model, or compile the graph again",

@@ -43,7 +43,9 @@ def english_dictionary() -> Pronunciations:
 def check_destination(folder: PathLike) -> None:
     """Refuse, before any work is done, to put a model where something else is."""
     path = Path(folder)
-    if (path.exists() and not path.is_dir()) or ((path / MODEL_FILE).exists() and not starts_with(path / MODEL_FILE, MAGIC)):
+    if (path.exists() and not path.is_dir()) or (
+        (path / MODEL_FILE).exists() and not starts_with(path / MODEL_FILE, MAGIC)
+    ):
         raise ModelError("something that is not a model is in the way, and will not be replaced", Place(str(folder)))
 
 
@@ -79,7 +81,11 @@ def read_model(folder: Path) -> Model:
         acoustics = Acoustics(Tying(phones, arrays["hmm_of"]), Topology(**unnest("topology", arrays)), **meta["costs"])
         _check_structure(acoustics)
         scorer = _scorer(meta, arrays, acoustics.topology.unit_count)
-        lexicon = english_dictionary if meta["english"] else partial(Lexicon.parse, arrays["lexicon"].tobytes().decode(), str(folder))
+        lexicon = (
+            english_dictionary
+            if meta["english"]
+            else partial(Lexicon.parse, arrays["lexicon"].tobytes().decode(), str(folder))
+        )
         calibration = meta["calibration"] and Calibration(**meta["calibration"])
         return Model(str(folder), scorer, acoustics, lexicon, Tuning(**meta["tuning"]), calibration)
 
@@ -95,7 +101,11 @@ def _check_structure(acoustics: Acoustics) -> None:
     require(within(table, 0, len(hmms)) and topology.optional_first.shape == (len(hmms),), "bad tying")
     require(within(hmms, -1, units) and (hmms[:, 0] >= 0).all() and (hmms[:, -1] < 0).all(), "bad HMMs")
     require(topology.exit_cost.shape == (units,) and (hmms[topology.optional_first, 1] >= 0).all(), "bad transitions")
-    require({*acoustics.phones.fillers, *acoustics.filler_costs, *acoustics.hesitation_costs} <= set(acoustics.phones.names), "bad fillers")
+    require(
+        {*acoustics.phones.fillers, *acoustics.filler_costs, *acoustics.hesitation_costs}
+        <= set(acoustics.phones.names),
+        "bad fillers",
+    )
 
 
 def _scorer(meta: dict[str, Any], arrays: dict[str, Array], units: int) -> Scorer:
@@ -111,5 +121,9 @@ def _scorer(meta: dict[str, Any], arrays: dict[str, Array], units: int) -> Score
         require(outputs.codebook.shape == (units,) and within(outputs.codebook, 0, len(outputs.means)), "bad codebooks")
     scorer = ClassicalScorer(FrontEnd(**meta["front_end"]), outputs, **unnest("scorer", arrays))
     if not isinstance(outputs, TiedMixtures):  # a trial frame shows that all the shapes agree
-        next(scorer.feature_scores(scorer.features(np.zeros((1, scorer.front_end.coefficients), np.float32)), np.array([units - 1])))
+        next(
+            scorer.feature_scores(
+                scorer.features(np.zeros((1, scorer.front_end.coefficients), np.float32)), np.array([units - 1])
+            )
+        )
     return scorer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +26,7 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.kernels import Array
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.progress import Progress, bar
-from wfst_asr.recognizer.builtin import BUILT_IN, DEFAULT, load_model
+from wfst_asr.recognizer.builtin import BUILT_IN, load_model
 from wfst_asr.recognizer.dictation import dictation_graph, english_ngrams, extended
 from wfst_asr.recognizer.endpoints import Endpointing
 from wfst_asr.recognizer.engine import Engine, Search, joined
@@ -85,7 +86,7 @@ class Recognizer:
         language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake)
         if model is None and isinstance(language, Graph) and language.model in BUILT_IN:
             model = language.model
-        self.model = load_model(DEFAULT if model is None else model)
+        self.model = load_model(model)
         if isinstance(language, Graph) and (self._vocabulary.lexicon or replace_lexicon or guesser):
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
         self._install(language, [phrase for phrase in favour if phrase.strip()])
@@ -94,13 +95,33 @@ class Recognizer:
     def graph(self) -> Graph:
         return self.engine.graph
 
+    @property
+    def has_stages(self) -> bool:
+        """False for a graph that came ready compiled."""
+        return not isinstance(self._language, Graph)
+
+    def with_grammar(self, grammar: Language) -> Recognizer:
+        """Another recogniser with the same model, lexicon and settings."""
+        other = copy.copy(self)
+        other.set_grammar(grammar)
+        return other
+
+    def warm_up(self) -> None:
+        """Load the model and the kernels now, so that the first real utterance does not wait for them."""
+        rate = self.model.scorer.rate
+        noise = np.random.default_rng(0).normal(0, 0.1, rate) * np.linspace(0, 1, rate)
+        self.stream().feed(noise)
+        self.decode(noise, rate=rate)
+
     def cascade(self) -> Cascade:
         """H, C, L and G."""
         if isinstance(self._language, Graph):
             raise GraphError("a compiled graph no longer has its stages; start from the grammar")
         return self._cascade(self._language, self._favoured)
 
-    def set_grammar(self, grammar: Language, *, slots: Mapping[str, SlotValues] | None = None, favour: Iterable[str] = ()) -> None:
+    def set_grammar(
+        self, grammar: Language, *, slots: Mapping[str, SlotValues] | None = None, favour: Iterable[str] = ()
+    ) -> None:
         """Change the grammar. Utterances under way finish with the old one."""
         self._install(read_language(grammar, slots=slots), list(favour))
 
@@ -128,7 +149,10 @@ class Recognizer:
             return self.decode_scores(_read_scores(audio), nbest=nbest)
         engine, own_rate = self.engine, self.model.scorer.rate
         stretches = pieces(audio_blocks(audio, own_rate, source_rate=rate), own_rate)
-        scored = ((None if is_featureless(samples, own_rate) else engine.scores(samples), len(samples) / own_rate, last) for samples, last in stretches)
+        scored = (
+            (None if is_featureless(samples, own_rate) else engine.scores(samples), len(samples) / own_rate, last)
+            for samples, last in stretches
+        )
         return _recognise(engine, scored, nbest)
 
     def decode_scores(self, scores: Array, *, nbest: int = 0) -> Result:
@@ -139,7 +163,10 @@ class Recognizer:
             raise AudioError(f"'{self.model.name}' needs scores of shape [frames, {units}], not {list(scores.shape)}")
         scorer = self.model.scorer
         blocks = (scores[start : start + 1024].astype(np.float32) for start in range(0, len(scores), 1024))
-        ready = ((scorer.normalised(block) if isinstance(scorer, CtcScorer) else block).take(engine.columns, axis=1) for block in blocks)
+        ready = (
+            (scorer.normalised(block) if isinstance(scorer, CtcScorer) else block).take(engine.columns, axis=1)
+            for block in blocks
+        )
         return engine.recognise(ready, nbest=_checked(nbest))
 
     def lattice(self, audio: Audio, *, rate: int | None = None) -> Lattice:
@@ -149,9 +176,16 @@ class Recognizer:
             search.consume(self.engine.scores(samples))
         return search.lattice()
 
-    def stream(self, rate: int | None = None, *, endpointing: Endpointing | None = None, delay: float | None = None, nbest: int = 0) -> Stream:
+    def stream(
+        self,
+        rate: int | None = None,
+        *,
+        endpointing: Endpointing | None = None,
+        delay: float | None = None,
+        nbest: int = 0,
+    ) -> Stream:
         """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
-        return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing or Endpointing(), delay, _checked(nbest))
+        return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
 
     def _cascade(self, language: Grammar | NGramModel | str, favoured: Sequence[str]) -> Cascade:
         if isinstance(language, str):
@@ -206,7 +240,10 @@ def _read_scores(path: PathLike) -> Array:
     try:
         return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
     except (OSError, ValueError, EOFError) as cause:
-        raise AudioError(f"not a readable matrix of scores: {getattr(cause, 'strerror', None) or 'not in NumPy format'}", Place(str(path))) from cause
+        raise AudioError(
+            f"not a readable matrix of scores: {getattr(cause, 'strerror', None) or 'not in NumPy format'}",
+            Place(str(path)),
+        ) from cause
 
 
 def _report(graph: Graph) -> None:
@@ -215,4 +252,8 @@ def _report(graph: Graph) -> None:
     if guessed := [f"{word} ({ways[0]})" for word, ways in graph.guessed.items() if ways]:
         log.warning("guessed how to say %d word(s) missing from the lexicon: %s", len(guessed), some_of(guessed, 8))
     if dropped := [word for word, ways in graph.guessed.items() if not ways]:
-        log.warning("%d word(s) of the language model have no pronunciation and cannot be recognised: %s", len(dropped), some_of(dropped, 8))
+        log.warning(
+            "%d word(s) of the language model have no pronunciation and cannot be recognised: %s",
+            len(dropped),
+            some_of(dropped, 8),
+        )

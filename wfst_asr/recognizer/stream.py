@@ -31,8 +31,15 @@ class Stream:
     Chunked scores give `partial` and the endpoints. Each final result comes from scoring its whole utterance.
     """
 
-    def __init__(self, engine: Callable[[], Engine], rate: int, endpointing: Endpointing, delay: float | None, nbest: int) -> None:
-        self._engine, self._endpointing, self._delay, self._nbest = engine, endpointing, delay, nbest
+    def __init__(
+        self,
+        engine: Callable[[], Engine],
+        rate: int,
+        endpointing: Endpointing | None = None,
+        delay: float | None = None,
+        nbest: int = 0,
+    ) -> None:
+        self._engine, self._endpointing, self._delay, self._nbest = engine, endpointing or Endpointing(), delay, nbest
         self._rate, self._source_rate = engine().model.scorer.rate, rate
         self._resample = Resampler(rate, self._rate)
         self._odd_byte, self._waiting = b"", np.zeros(0, np.float32)
@@ -57,7 +64,9 @@ class Stream:
         utterance.chunks.append(rest)
         result = utterance.result(self._nbest)
         self._resample, self._odd_byte, self._waiting = Resampler(self._source_rate, self._rate), b"", rest[:0]
-        self._utterance = _Utterance(self._engine(), utterance.first_sample + sum(map(len, utterance.chunks)), self._delay)
+        self._utterance = _Utterance(
+            self._engine(), utterance.first_sample + sum(map(len, utterance.chunks)), self._delay
+        )
         return [*results, result] if result.status != "no-speech" else results
 
     def _take(self, samples: Array) -> list[Result]:
@@ -128,12 +137,19 @@ class _Utterance:
         self._decoder.advance(with_talk(self.engine, scores))
         path = self._decoder.partial()
         spoken = [span.word for span in spelled_out(path.spans) if span.word != GARBAGE]
-        settled = [span for span in spelled_out(path.spans[: self._decoder.settled()], whole_words=True) if span.word != GARBAGE]
+        settled = [
+            span
+            for span in spelled_out(path.spans[: self._decoder.settled()], whole_words=True)
+            if span.word != GARBAGE
+        ]
         self.partial = Partial(tuple(spoken), len(settled))
         self._last_word_end = path.spans[-1].end if path.spans else 0
         self.standing = self._standing(path.words, path.cost) if spoken else Standing.NO_WORDS
         if not self.begun and (spoken or self._last_speech()):
-            first = min(self._speech.argmax() if self._speech.any() else len(self._speech), path.spans[0].start if spoken else len(self._speech))
+            first = min(
+                self._speech.argmax() if self._speech.any() else len(self._speech),
+                path.spans[0].start if spoken else len(self._speech),
+            )
             self.begun, self.first_spoken_chunk = True, int(first / self.engine.frame_rate / CHUNK_SECONDS)
 
     def pauses(self) -> tuple[float, float]:

@@ -2,11 +2,11 @@
 
 from wfst_asr.recognizer.model import Tuning
 
-FILLER_COSTS = {"SIL": 1.0, "+NSN+": 4.0, "+SPN+": 6.0}
-HESITATION_COSTS = {"AH": 5.0, "M": 4.0, "ER": 6.0, "EH": 6.0}
+FILLER_COSTS = {"SIL": 1.0, "+NSN+": 6.0, "+SPN+": 8.0}
+HESITATION_COSTS = {"AH": 7.0, "M": 6.0, "ER": 9.0, "EH": 9.0}
 WORD_COST = 0.0
 
-SPHINX = Tuning(acoustic_scale=0.15)
+SPHINX = Tuning(acoustic_scale=0.11)
 NEURAL = Tuning(acoustic_scale=0.2)
 CTC = Tuning(acoustic_scale=2.0)
 

@@ -28,7 +28,9 @@ _LEAST_SPEECH_FRAMES = 200
 
 def check_adaptable(model: Model) -> ClassicalScorer:
     if not isinstance(model.scorer, ClassicalScorer) or isinstance(model.scorer.outputs, DiscreteOutputs):
-        raise ModelError(f"'{model.name}' has no Gaussians to adapt; use en-us-gmm, or fine-tune with train --neural --from")
+        raise ModelError(
+            f"'{model.name}' has no Gaussians to adapt; use en-us-gmm, or fine-tune with train --neural --from"
+        )
     return model.scorer
 
 
@@ -45,7 +47,12 @@ def transcribe(utterances: Sequence[Utterance], recognizer: Recognizer, skipped:
     return transcribed
 
 
-def adapt(model: Model, utterances: Sequence[Utterance], pronouncer: Pronouncer | None = None, skipped: dict[str, str] | None = None) -> Model:
+def adapt(
+    model: Model,
+    utterances: Sequence[Utterance],
+    pronouncer: Pronouncer | None = None,
+    skipped: dict[str, str] | None = None,
+) -> Model:
     """A model for the speaker of these transcribed utterances. It shares its graphs with `model`."""
     plain = replace(check_adaptable(model), adaptation=None)
     assert not isinstance(plain.outputs, DiscreteOutputs)
@@ -54,7 +61,7 @@ def adapt(model: Model, utterances: Sequence[Utterance], pronouncer: Pronouncer 
     for _ in range(_ROUNDS):
         squares, products, frames = np.zeros((size, size + 1, size + 1)), np.zeros((size, size + 1)), 0.0
         for utterance in utterances:
-            alignment = align(utterance, replace(model, scorer=scorer), pronouncer or Pronouncer(model.lexicon, lambda: model.g2p))
+            alignment = align(utterance, replace(model, scorer=scorer), pronouncer)
             # A speaker worth adapting to may fit badly throughout, so only a hopeless fit is left out.
             if alignment.units is None or alignment.shortfall > 1.5 * model.tuning.misfit:
                 skipped[utterance.id] = alignment.error or alignment.flag or ""
@@ -71,7 +78,9 @@ def adapt(model: Model, utterances: Sequence[Utterance], pronouncer: Pronouncer 
                 products += (pull.T * weights) @ extended
                 frames += weights.sum()
         if frames < _LEAST_SPEECH_FRAMES:
-            raise CorpusError(f"adapting needs at least {_LEAST_SPEECH_FRAMES / 100:.0f} seconds of speech that fits its words")
+            raise CorpusError(
+                f"adapting needs at least {_LEAST_SPEECH_FRAMES / 100:.0f} seconds of speech that fits its words"
+            )
         scorer = replace(plain, adaptation=_estimate(squares, products, frames).T.astype(np.float32))
     return replace(model, scorer=scorer)
 

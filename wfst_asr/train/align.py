@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,14 @@ from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError, CorpusError
 from wfst_asr.kernels import Array
+from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.recognizer.model import Model
 from wfst_asr.recognizer.pieces import pieces
 from wfst_asr.train.forced import best_states, transcript_network
+from wfst_asr.workers import LOCAL, Workers
 
 _WINDOW_SECONDS = 1.5
+_GROUP = 50
 
 
 class Interval(NamedTuple):
@@ -40,14 +45,28 @@ class Alignment:
     error: str | None = None
     """Why the audio or the words could not be used."""
     units: Array | None = None
-    """The unit of each frame."""
+    frame_times: Array | None = None
+    """The unit and the start of each frame."""
+
+
+def align_all(
+    utterances: Sequence[Utterance], model: Model, vocabulary: Vocabulary | None = None, workers: Workers = LOCAL
+) -> Iterator[Alignment]:
+    """`align` for each, in order. A cluster gets them in groups, since the model travels with every task."""
+    vocabulary, size = vocabulary or Vocabulary(), _GROUP if workers.remote else 1
+    groups = (utterances[start : start + size] for start in range(0, len(utterances), size))
+    return chain.from_iterable(workers.map(partial(_align_group, model, vocabulary.pronouncer(model)), groups))
+
+
+def _align_group(model: Model, pronouncer: Pronouncer, group: Sequence[Utterance]) -> list[Alignment]:
+    return [align(utterance, model, pronouncer) for utterance in group]
 
 
 def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = None) -> Alignment:
     """Align one recording, of any length. Bad input comes back in `error` and a poor fit in `flag`."""
     words = utterance.words or ()
     try:
-        spoken, _ = (pronouncer or Pronouncer(model.lexicon, lambda: model.g2p)).pronounce(words)
+        spoken, _ = (pronouncer or Vocabulary().pronouncer(model)).pronounce(words)
         network = transcript_network(words, spoken, model.acoustics)
         listener = _Listener(utterance, model, network.units)
         path = best_states(network, listener.scores, model.tuning.acoustic_scale)
@@ -61,8 +80,12 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
     phones, starts, ends = path.phones(model.acoustics)
     unsaid = {*model.acoustics.phones.fillers, model.acoustics.delimiter}
     # How far the aligned path has fallen behind the best sound of each frame, at every frame.
-    aligned = np.interp(np.arange(path.length + 1), np.r_[path.frames, path.length], np.r_[path.acoustic_costs, path.acoustic_cost])
-    behind = np.r_[0, np.cumsum(np.concatenate(listener.free), dtype=np.float64)] + aligned / model.tuning.acoustic_scale
+    aligned = np.interp(
+        np.arange(path.length + 1), np.r_[path.frames, path.length], np.r_[path.acoustic_costs, path.acoustic_cost]
+    )
+    behind = (
+        np.r_[0, np.cumsum(np.concatenate(listener.free), dtype=np.float64)] + aligned / model.tuning.acoustic_scale
+    )
     shortfall = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
     window = round(_WINDOW_SECONDS * rate)
     recent = (behind - behind[np.maximum(np.arange(len(behind)) - window, 0)]) / window
@@ -74,11 +97,16 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
     return Alignment(
         utterance,
         [Interval(word, *times[frames].tolist()) for word, frames in zip(words, word_frames, strict=True)],
-        [Interval(names[phone], float(times[start]), float(times[end])) for phone, start, end in zip(phones, starts, ends, strict=True) if names[phone] not in unsaid],
+        [
+            Interval(names[phone], float(times[start]), float(times[end]))
+            for phone, start, end in zip(phones, starts, ends, strict=True)
+            if names[phone] not in unsaid
+        ],
         listener.duration,
         shortfall,
         flag,
         units=path.unit_by_frame(),
+        frame_times=times[:-1],
     )
 
 
@@ -94,7 +122,9 @@ class _Listener:
 
     def scores(self) -> Iterator[Array]:
         scorer, self.times, self.free, start = self._scorer, [], [np.zeros(0)], 0.0
-        for samples, last in pieces(audio_blocks(self._utterance.path, scorer.rate, segment=self._utterance.segment), scorer.rate):
+        for samples, last in pieces(
+            audio_blocks(self._utterance.path, scorer.rate, segment=self._utterance.segment), scorer.rate
+        ):
             blocks = list(scorer.scores(samples, self._columns))
             if last and isinstance(scorer, CtcScorer):
                 blocks.append(scorer.closing_frame()[:, self._columns])

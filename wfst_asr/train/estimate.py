@@ -30,7 +30,12 @@ def reestimated(old: Mixtures, sums: Array, smoothing: float) -> Mixtures:
     variances = (counts * variances + smoothing * (pooled + overall) / 2) / (counts + smoothing + 1e-9)
     starved = counts < _FEWEST_FRAMES
     weights = np.where(unit_counts > _FEWEST_FRAMES, np.maximum(counts / unit_counts, 1e-5), old.weights[:, None])[:, 0]
-    return Mixtures(old.first, weights, np.where(starved, old.means, means), np.where(starved, old.variances, np.maximum(variances, _floor(sums))))
+    return Mixtures(
+        old.first,
+        weights,
+        np.where(starved, old.means, means),
+        np.where(starved, old.variances, np.maximum(variances, _floor(sums))),
+    )
 
 
 def split(old: Mixtures, counts: Array, target: int, random: np.random.Generator) -> Mixtures:
@@ -45,7 +50,9 @@ def split(old: Mixtures, counts: Array, target: int, random: np.random.Generator
     side = np.where(np.diff(source, prepend=-1), 1, -1) * (copies[source] - 1)
     nudge = 0.2 * np.sqrt(old.variances) * random.choice([-1, 1], old.means.shape)
     first = offsets(np.add.reduceat(copies, old.first[:-1]))
-    return Mixtures(first, (old.weights / copies)[source], old.means[source] + side[:, None] * nudge[source], old.variances[source])
+    return Mixtures(
+        first, (old.weights / copies)[source], old.means[source] + side[:, None] * nudge[source], old.variances[source]
+    )
 
 
 def stay_probabilities(stays: Array, frames: Array) -> Array:

@@ -54,7 +54,11 @@ class StatePath:
 
     def contexts(self, acoustics: Acoustics) -> Array:
         """For each frame: the phone before, the phone's label, the phone after, the state, and whether it stayed there."""
-        (phone, starts, ends), (word_starts, word_ends), silence = self.phones(acoustics), self.word_frames().T, acoustics.phones.silence
+        (phone, starts, ends), (word_starts, word_ends), silence = (
+            self.phones(acoustics),
+            self.word_frames().T,
+            acoustics.phones.silence,
+        )
         position = Position.BEGIN * np.isin(starts, word_starts) + Position.END * np.isin(ends, word_ends)
         by_phone = np.c_[np.r_[silence, phone[:-1]], 1 + phone * POSITIONS + position, np.r_[phone[1:], silence]]
         stayed = np.ones(self.length, np.int32)
@@ -62,10 +66,14 @@ class StatePath:
         return np.c_[np.repeat(by_phone, ends - starts, axis=0), acoustics.unit_owners[1][self.unit_by_frame()], stayed]
 
 
-def transcript_network(words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], acoustics: Acoustics) -> Network:
+def transcript_network(
+    words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], acoustics: Acoustics
+) -> Network:
     """The graph of one transcript. Its i-th word has label i + 1."""
     steps = np.arange(len(words))
-    g = ArcTable.build(start=0, final=np.r_[np.full(len(words), np.inf), 0], source=steps, target=steps + 1, input=steps + 1)
+    g = ArcTable.build(
+        start=0, final=np.r_[np.full(len(words), np.inf), 0], source=steps, target=steps + 1, input=steps + 1
+    )
     lexicon = acoustics.pronounce(["", *words], [(), *spoken])
     return expand_hc(compose_lg(lexicon, g), acoustics.tying, acoustics.topology)
 
@@ -84,5 +92,12 @@ def best_states(network: Network, scores: Callable[[], Iterable[Array]], acousti
         if (steps := decoder.final_steps()) is not None:
             links = network.links.take(steps["label"][1:-1] >> 1)
             units = np.where(links["column"] < 0, -1, network.units[links["column"].clip(0)])
-            return StatePath(steps["frame"][1:-1], units, links["label"], steps["acoustic"][1:-1], decoder.frames, steps["acoustic"][-1])
+            return StatePath(
+                steps["frame"][1:-1],
+                units,
+                links["label"],
+                steps["acoustic"][1:-1],
+                decoder.frames,
+                steps["acoustic"][-1],
+            )
     raise CorpusError("the transcript does not fit the audio")

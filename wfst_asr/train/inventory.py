@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -22,25 +21,19 @@ from wfst_asr.words import word_key
 
 MOST_CONTEXT_PHONES = 200
 _SILENCE_COST = 0.7
-_STRESSED = re.compile(r"(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]")
 _STATES_A_SECOND = 20
-
-
-def without_stress(lexicon: Pronunciations) -> Lexicon:
-    """CMUdict's stress digits would triple its vowels. Other digits, such as tones, stay."""
-    plain = Lexicon()
-    for word in lexicon:
-        for one in lexicon[word]:
-            plain.add(word, [phone[:-1] if _STRESSED.fullmatch(phone) else phone for phone in one.phones], one.probability)
-    return plain
 
 
 def whole_words(corpus: Corpus) -> Lexicon:
     """Each word as its own phone."""
-    return Lexicon({word: [word] for word in sorted({word_key(word) for one in corpus.utterances for word in one.words or ()})})
+    return Lexicon(
+        {word: [word] for word in sorted({word_key(word) for one in corpus.utterances for word in one.words or ()})}
+    )
 
 
-def pronounce_corpus(corpus: Corpus, lexicon: Pronunciations) -> tuple[list[Utterance], dict[str, Sequence[Pronunciation]], list[str]]:
+def pronounce_corpus(
+    corpus: Corpus, lexicon: Pronunciations
+) -> tuple[list[Utterance], dict[str, Sequence[Pronunciation]], list[str]]:
     """The utterances whose words can all be said, how, and which were guessed. The rest join `corpus.skipped`."""
     words = sorted({word for one in corpus.utterances for word in one.words or ()})
     learn = len(lexicon) >= FEWEST_WORDS_FOR_G2P and any(word_key(word) not in lexicon for word in words)
@@ -57,7 +50,9 @@ def pronounce_corpus(corpus: Corpus, lexicon: Pronunciations) -> tuple[list[Utte
     return usable, spoken, [word for word, ways in guessed.items() if ways]
 
 
-def word_states(takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int) -> dict[str, int]:
+def word_states(
+    takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int
+) -> dict[str, int]:
     """States for each whole word: by its phones if the lexicon has it, or else by how long it lasts.
 
     `takes` has the words of each recording and its frames of speech, which are shared out by letters.
@@ -65,17 +60,29 @@ def word_states(takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciati
     lengths: dict[str, list[float]] = {}
     for words, frames in takes:
         for word in words:
-            lengths.setdefault(word_key(word), []).append(frames * (len(word) + 2) / sum(len(other) + 2 for other in words))
-    by_time = {word: int(np.clip(round(float(np.median(frames)) / 100 * _STATES_A_SECOND), 3, 40)) for word, frames in lengths.items()}
-    return {word: states * len(lexicon[word][0].phones) if lexicon and word in lexicon else count for word, count in by_time.items()}
+            lengths.setdefault(word_key(word), []).append(
+                frames * (len(word) + 2) / sum(len(other) + 2 for other in words)
+            )
+    by_time = {
+        word: int(np.clip(round(float(np.median(frames)) / 100 * _STATES_A_SECOND), 3, 40))
+        for word, frames in lengths.items()
+    }
+    return {
+        word: states * len(lexicon[word][0].phones) if lexicon and word in lexicon else count
+        for word, count in by_time.items()
+    }
 
 
-def plain_acoustics(phone_names: Sequence[str], states: int, own_states: Mapping[str, int], *, in_context: bool) -> Acoustics:
+def plain_acoustics(
+    phone_names: Sequence[str], states: int, own_states: Mapping[str, int], *, in_context: bool
+) -> Acoustics:
     """Untied HMMs. Silence is the lexicon's own `SIL` or `sil`, or a new phone."""
     silence = "sil" if "sil" in phone_names and "SIL" not in phone_names and not own_states else "SIL"
     phones = PhoneSet((silence, *(name for name in phone_names if name != silence)), (silence,))
     if in_context and len(phones.names) > MOST_CONTEXT_PHONES:
-        raise CorpusError(f"the lexicon's {len(phones.names)} phones are past the limit of {MOST_CONTEXT_PHONES} for units in context")
+        raise CorpusError(
+            f"the lexicon's {len(phones.names)} phones are past the limit of {MOST_CONTEXT_PHONES} for units in context"
+        )
     counts = np.array([own_states.get(name, states) for name in phones.names])
     depth = np.arange(counts.max())
     hmms = np.where(depth < counts[:, None], offsets(counts)[:-1, None] + depth, -1)

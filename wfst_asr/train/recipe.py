@@ -32,12 +32,29 @@ class Recipe:
         for name in ("units", "outputs", "features", "method"):
             if getattr(self, name) not in (allowed := get_args(get_type_hints(Recipe)[name])):
                 raise AsrError(f"{name} must be one of {', '.join(allowed)}")
-        if self.rate not in (None, 8_000, 16_000) or not 1 <= self.states <= 5 or not 2 <= self.codebook <= 256 or self.seed < 0:
-            raise AsrError("the rate must be 8000 or 16000, the states 1 to 5, the codebook 2 to 256, and the seed not negative")
+        if (
+            self.rate not in (None, 8_000, 16_000)
+            or not 1 <= self.states <= 5
+            or not 2 <= self.codebook <= 256
+            or self.seed < 0
+        ):
+            raise AsrError(
+                "the rate must be 8000 or 16000, the states 1 to 5, the codebook 2 to 256, and the seed not negative"
+            )
 
     def front_end(self, rate: int) -> FrontEnd:
         bands, high = (24, 3_800.0) if rate == 8_000 else (30, 7_600.0)
-        return FrontEnd(self.features, rate, rate // 40, bands=bands, low=64.0, high=high, round_edges=False, denoise=self.denoise)
+        return FrontEnd(
+            self.features,
+            rate,
+            rate // 40,
+            bands=bands,
+            low=64.0,
+            high=high,
+            round_edges=False,
+            denoise=self.denoise,
+            silence_share=SHARE,
+        )
 
 
 class Step(NamedTuple):
@@ -59,12 +76,16 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
             if recipe.method == "baum-welch":
                 steps += [Step("sum over paths", size * (turn < rounds))]
             else:
-                steps += [Step("estimate", size * (turn < rounds)), Step("estimate"), Step("estimate")] + [Step("align")] * (turn % 2 == 0)
+                steps += [Step("estimate", size * (turn < rounds)), Step("estimate"), Step("estimate")] + [
+                    Step("align")
+                ] * (turn % 2 == 0)
             steps += [Step("rotate")] * (rotate and turn < 4)
         return [*steps, Step("align")] if steps[-1].action != "align" else steps
 
     steps = [Step("flat start"), *[Step("sum over paths")] * 3, Step("align")]
-    steps += grow(plain_units, min(gaussians, 4 * plain_units) if tied or project else gaussians, 4 if tied or project else 8)
+    steps += grow(
+        plain_units, min(gaussians, 4 * plain_units) if tied or project else gaussians, 4 if tied or project else 8
+    )
     if tied and project:  # context-dependent states make sharper classes for LDA
         steps += [Step("tie", leaves), Step("estimate"), Step("align")]
     if project or tied:
@@ -76,4 +97,4 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
     return [*steps, Step("sum over paths" if recipe.method == "baum-welch" else "estimate")]
 
 
-LEAVES, GAUSSIANS = 1.0, 0.8
+LEAVES, GAUSSIANS, SHARE = 1.0, 0.8, 0.1

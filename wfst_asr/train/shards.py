@@ -12,7 +12,7 @@ import soxr
 
 from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError, CorpusError
-from wfst_asr.features.cepstra import FrontEnd
+from wfst_asr.features.cepstra import FrontEnd, loud_frames
 from wfst_asr.kernels import Array, offsets
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.recognizer.pieces import is_featureless
@@ -37,7 +37,9 @@ class Shard:
                 try:
                     samples = utterance.part(0, LONGEST_SECONDS + 1).samples(front_end.rate)
                     if len(samples) > LONGEST_SECONDS * front_end.rate:
-                        raise CorpusError(f"past the limit of {LONGEST_SECONDS} s; cut it up, or list its parts in a Kaldi 'segments' file")
+                        raise CorpusError(
+                            f"past the limit of {LONGEST_SECONDS} s; cut it up, or list its parts in a Kaldi 'segments' file"
+                        )
                     if is_featureless(samples, front_end.rate):
                         raise CorpusError("the recording is empty or silent")
                 except AsrError as error:
@@ -57,7 +59,11 @@ class Shard:
         with WORK.load(self.path) as (summary, arrays):
             first = offsets(np.array([frames for _, _, frames, _ in summary["takes"]], np.int64))
             return [
-                (self.utterances[number] if speed == 1 else None, self.utterances[number].words or (), front_end.less_mean(arrays["cepstra"][low:high]))
+                (
+                    self.utterances[number] if speed == 1 else None,
+                    self.utterances[number].words or (),
+                    front_end.less_mean(arrays["cepstra"][low:high]),
+                )
                 for (number, speed, _, _), low, high in zip(summary["takes"], first, first[1:], strict=False)
             ]
 
@@ -65,15 +71,11 @@ class Shard:
         return self.path.with_name(f"alignment-{step}-{self.path.name}")
 
 
-def make_shards(utterances: Sequence[Utterance], spoken: Mapping[str, Sequence[Pronunciation]], folder: Path) -> list[Shard]:
+def make_shards(
+    utterances: Sequence[Utterance], spoken: Mapping[str, Sequence[Pronunciation]], folder: Path
+) -> list[Shard]:
     groups = [utterances[start : start + _UTTERANCES] for start in range(0, len(utterances), _UTTERANCES)]
     return [
         Shard(folder / f"shard-{number}", group, {word: spoken[word] for one in group for word in one.words or ()})
         for number, group in enumerate(groups)
     ]
-
-
-def loud_frames(cepstra: Array) -> Array:
-    """A first guess at which frames are speech."""
-    low, high = np.percentile(cepstra[:, 0], [2, 98])
-    return np.asarray(cepstra[:, 0] > low + 0.3 * (high - low))

@@ -14,12 +14,12 @@ from wfst_asr.acoustic.mixtures import Mixtures
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.decoder.forward import forward_backward
 from wfst_asr.errors import AudioError, CorpusError
-from wfst_asr.features.cepstra import spliced
+from wfst_asr.features.cepstra import loud_frames, spliced
 from wfst_asr.kernels import Array, vector_kernel
 from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.model import TRANSITION_SCALE
 from wfst_asr.train.forced import best_states, transcript_network
-from wfst_asr.train.shards import WORK, Shard, loud_frames
+from wfst_asr.train.shards import WORK, Shard
 from wfst_asr.train.tree import ContextSums
 
 Sums = dict[str, Array]
@@ -73,7 +73,9 @@ class Job:
         sums = {"stays": found.stays, "frames": np.bincount(found.units, found.weights, count)}
         if isinstance(outputs, DiscreteOutputs):
             codes, table = outputs.quantise(found.features)[found.frames], outputs.log_probabilities
-            sums["sums"] = np.bincount(codes.astype(np.int64) * count + found.units, found.weights, table.size).reshape(table.shape)
+            sums["sums"] = np.bincount(codes.astype(np.int64) * count + found.units, found.weights, table.size).reshape(
+                table.shape
+            )
             likelihood = float(table[codes, found.units] @ found.weights)
         else:
             assert isinstance(outputs, Mixtures)
@@ -83,9 +85,13 @@ class Job:
             likelihood = float((sums["sums"] * outputs.coefficients).sum() - weight @ np.log(share))
             if rotation:  # the likeliest Gaussian of each frame says nearly all
                 chosen = np.flatnonzero(weight > 0.4)
-                offsets = found.features[found.frames[pair[chosen]]] - outputs.means[gaussian[chosen]].astype(np.float32)
+                offsets = found.features[found.frames[pair[chosen]]] - outputs.means[gaussian[chosen]].astype(
+                    np.float32
+                )
                 precisions = (1 / outputs.variances[gaussian[chosen]]).astype(np.float32)
-                sums["squares"] = np.stack([(offsets.T * column) @ offsets for column in precisions.T]).astype(np.float64)
+                sums["squares"] = np.stack([(offsets.T * column) @ offsets for column in precisions.T]).astype(
+                    np.float64
+                )
                 sums["rotated"] = np.array(len(chosen))
         return sums | {"likelihood": np.array(likelihood if found.log_likelihood is None else found.log_likelihood)}
 
@@ -98,10 +104,19 @@ class Job:
     def spliced(self, shard: Shard) -> Sums:
         """Sums for LDA, with units as classes."""
         frames, units, _ = self._aligned_units(shard)
-        wide = np.concatenate([spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1) for _, _, cepstra in shard.takes(self.scorer.front_end)])
+        wide = np.concatenate(
+            [
+                spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1)
+                for _, _, cepstra in shard.takes(self.scorer.front_end)
+            ]
+        )
         speech = ~np.isin(units, self.acoustics.silent_units) | (frames % 8 == 0)  # silence would swamp the rest
         wide, units, count = wide[frames[speech]], units[speech], self.acoustics.topology.unit_count
-        return {"counts": np.bincount(units, minlength=count), "sums": _summed(wide, units, count), "scatter": (wide.T @ wide).astype(np.float64)}
+        return {
+            "counts": np.bincount(units, minlength=count),
+            "sums": _summed(wide, units, count),
+            "scatter": (wide.T @ wide).astype(np.float64),
+        }
 
     def contexts(self, shard: Shard) -> ContextSums:
         frames, left, label, right, state, _ = self._rows(shard).T
@@ -122,14 +137,29 @@ class Job:
     def _aligned_units(self, shard: Shard) -> tuple[Array, Array, Array]:
         frames, left, label, right, state, stayed = self._rows(shard).T
         table = self.acoustics.tying.hmm_of
-        return frames, self.acoustics.topology.hmms[table[left % table.shape[0], label, right % table.shape[2]], state], stayed
+        return (
+            frames,
+            self.acoustics.topology.hmms[table[left % table.shape[0], label, right % table.shape[2]], state],
+            stayed,
+        )
 
     def _occupied(self, shard: Shard) -> Occupied:
         count = self.acoustics.topology.unit_count
         if self.alignment is not None:
             frames, units, stayed = self._aligned_units(shard)
-            return Occupied(self._features(shard), frames.astype(np.int64), units.astype(np.int64), np.ones(len(units)), np.bincount(units, stayed, count))
-        blocks, parts, stays, total = [], [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], np.zeros(count), 0.0
+            return Occupied(
+                self._features(shard),
+                frames.astype(np.int64),
+                units.astype(np.int64),
+                np.ones(len(units)),
+                np.bincount(units, stayed, count),
+            )
+        blocks, parts, stays, total = (
+            [],
+            [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))],
+            np.zeros(count),
+            0.0,
+        )
         for _, words, cepstra in shard.takes(self.scorer.front_end):
             start, features = sum(map(len, blocks)), self.scorer.features(cepstra)
             blocks.append(features)
@@ -141,7 +171,9 @@ class Job:
                 continue
             if found:
                 frames, columns = np.nonzero(found.posteriors > 1e-3)
-                parts.append((start + frames, network.units[columns].astype(np.int64), found.posteriors[frames, columns]))
+                parts.append(
+                    (start + frames, network.units[columns].astype(np.int64), found.posteriors[frames, columns])
+                )
                 stays[network.units] += found.stays
                 total += found.log_likelihood
         frames, units, weights = map(np.concatenate, zip(*parts, strict=True))
@@ -156,7 +188,9 @@ def merged(*parts: ContextSums) -> ContextSums:
     return ContextSums(contexts[first], _summed(sums.astype(np.float32), row, len(first)))
 
 
-def _summed(vectors: Array, classes: Array, count: int, rows: Array | None = None, weights: Array | None = None) -> Array:
+def _summed(
+    vectors: Array, classes: Array, count: int, rows: Array | None = None, weights: Array | None = None
+) -> Array:
     """For each class, the weighted sum of its rows of `vectors`."""
     sums = np.zeros((count, vectors.shape[1]))
     rows = np.arange(len(classes)) if rows is None else rows

@@ -22,7 +22,9 @@ class ContextSums(NamedTuple):
     """For each: the sums of x², of x, and of 1."""
 
 
-def tie_states(phones: PhoneSet, states: int, seen: ContextSums, *, right: bool, leaves: int, least_frames: float) -> tuple[Tying, Array]:
+def tie_states(
+    phones: PhoneSet, states: int, seen: ContextSums, *, right: bool, leaves: int, least_frames: float
+) -> tuple[Tying, Array]:
     """Grow one tree for each state of each phone, always making the split that gains most.
 
     Returns the tying and the units of its HMMs. Every context reaches a leaf, whether seen or not.
@@ -35,7 +37,9 @@ def tie_states(phones: PhoneSet, states: int, seen: ContextSums, *, right: bool,
     members = [row for _, answers in questions for row in answers]
     says_yes = np.concatenate([answers[:, seen.contexts[:, 2 + axis]] for axis, answers in questions])
 
-    unit = np.arange(count * states).reshape(count, states, 1, 1, 1) + np.zeros((count, POSITIONS, count if right else 1), np.int32)
+    unit = np.arange(count * states).reshape(count, states, 1, 1, 1) + np.zeros(
+        (count, POSITIONS, count if right else 1), np.int32
+    )
     queue: list[tuple[float, int, int, tuple[int, int], Array]] = []
 
     def consider(leaf: int, root: tuple[int, int], rows: Array) -> None:
@@ -47,7 +51,11 @@ def tie_states(phones: PhoneSet, states: int, seen: ContextSums, *, right: bool,
 
     for phone, state in np.ndindex(count, states):
         if phones.names[phone] not in phones.fillers:
-            consider(phone * states + state, (phone, state), np.flatnonzero((seen.contexts[:, :2] == (phone, state)).all(axis=1)))
+            consider(
+                phone * states + state,
+                (phone, state),
+                np.flatnonzero((seen.contexts[:, :2] == (phone, state)).all(axis=1)),
+            )
     made = count * states
     while queue and made < leaves:
         _, leaf, question, root, rows = heapq.heappop(queue)
@@ -57,7 +65,9 @@ def tie_states(phones: PhoneSet, states: int, seen: ContextSums, *, right: bool,
         consider(leaf, root, rows[~says_yes[question, rows]])
         made += 1
 
-    unit[:, :, :, Position.FILLER] = unit[:, :, phones.silence, Position.SINGLE, phones.silence * right][:, :, None, None]
+    unit[:, :, :, Position.FILLER] = unit[:, :, phones.silence, Position.SINGLE, phones.silence * right][
+        :, :, None, None
+    ]
     hmms, hmm_of = np.unique(unit.transpose(2, 0, 3, 4, 1).reshape(-1, states), axis=0, return_inverse=True)
     table = hmm_of.reshape(count, count * POSITIONS, -1).astype(np.int32)
     return Tying(phones, np.pad(table, ((0, 0), (1, 0), (0, 0)))), hmms
@@ -73,7 +83,9 @@ def _phone_sets(seen: ContextSums, count: int, states: int, floor: Array) -> Arr
         clusters = np.eye(count, dtype=bool)
         while len(clusters) > 2:
             alone = _likelihood(sums, floor)
-            loss = alone[:, None] + alone - _likelihood(sums[:, None] + sums, floor) + np.diag(np.full(len(sums), np.inf))
+            loss = (
+                alone[:, None] + alone - _likelihood(sums[:, None] + sums, floor) + np.diag(np.full(len(sums), np.inf))
+            )
             keep, drop = sorted(np.unravel_index(loss.argmin(), loss.shape))
             sums[keep] += sums[drop]
             clusters[keep] |= clusters[drop]

@@ -21,7 +21,11 @@ def workshop(output: PathLike, utterances: Sequence[Utterance], settings: object
     check_destination(output)
     digest = hashlib.sha256(repr(settings).encode())
     for utterance in utterances:
-        stamp = (found.st_size, found.st_mtime_ns) if os.path.isfile(utterance.path) and (found := utterance.path.stat()) else None
+        stamp = (
+            (found.st_size, found.st_mtime_ns)
+            if os.path.isfile(utterance.path) and (found := utterance.path.stat())
+            else None
+        )
         digest.update(repr((utterance, stamp)).encode())
     folder = Path(output).resolve() / f"unfinished-{digest.hexdigest()[:12]}"
     try:

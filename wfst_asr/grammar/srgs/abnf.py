@@ -14,8 +14,7 @@ _HEADER = re.compile(r"\s*#ABNF 1\.0(?: [\w.:-]+)?;[ \t]*\r?\n")
 
 class _Parser(RuleParser):
     tokens = re.compile(
-        COMMENTS
-        + r"""(?:(?P<meta>(?:meta|http-equiv)\s+(?:"[^"]*"|'[^']*')\s+is\s+(?:"[^"]*"|'[^']*'))"""
+        COMMENTS + r"""(?:(?P<meta>(?:meta|http-equiv)\s+(?:"[^"]*"|'[^']*')\s+is\s+(?:"[^"]*"|'[^']*'))"""
         r"""|(?P<word>[^\s;=|*+?<>()\[\]{}/"$!~]+)|(?P<rule>\$[\w-]+)|(?P<uri>\$<[^<>]*>)|(?P<angled><[^<>]*>)"""
         r"""|(?P<tag>\{!\{.*?\}!\}|\{[^}]*\})|(?P<quoted>"[^"]*")|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
         re.DOTALL,
@@ -23,7 +22,9 @@ class _Parser(RuleParser):
 
     def __init__(self, text: str, name: str) -> None:
         if not (header := _HEADER.match(text)):
-            raise GrammarError("the first line should be '#ABNF 1.0;' or '#ABNF 1.0 UTF-8;' and nothing more", Place(name, 1))
+            raise GrammarError(
+                "the first line should be '#ABNF 1.0;' or '#ABNF 1.0 UTF-8;' and nothing more", Place(name, 1)
+            )
         super().__init__(text, name, header.end())
         self.document = Document(name, "application/srgs")
         while self.kind != "end":
@@ -47,7 +48,9 @@ class _Parser(RuleParser):
         elif self.accept("word", "lexicon"):
             self.document.skip_lexicon(self.expect("angled", "<a URI>"), place)
             self._media_type()
-        elif kind := {"language": "word", "mode": "word", "root": "rule", "tag-format": "angled", "base": "angled"}.get(keyword):
+        elif kind := {"language": "word", "mode": "word", "root": "rule", "tag-format": "angled", "base": "angled"}.get(
+            keyword
+        ):
             if keyword in declared:
                 raise GrammarError(f"'{keyword}' is declared twice", place)
             self.take()
@@ -63,7 +66,9 @@ class _Parser(RuleParser):
         if self.accept("word") or self.accept("quoted"):
             return self.document.tokens(value.strip('"'))
         if self.accept("tag"):
-            return self.document.tag(value[3:-3] if value.startswith("{!{") and value.endswith("}!}") else value[1:-1], place)
+            return self.document.tag(
+                value[3:-3] if value.startswith("{!{") and value.endswith("}!}") else value[1:-1], place
+            )
         if self.accept("rule"):
             return SPECIAL_RULES.get(value[1:]) or self.document.refer(f"#{value[1:]}", None, place)
         if self.accept("uri"):

@@ -70,7 +70,9 @@ class Document:
         if not tag_format.startswith("semantics/"):
             if plain := re.fullmatch(r"""(?:(?!out\b)(\w+)\s*=\s*)?(["']?)([^=;()+${}"]*)\2""", content):
                 return Tag(Op.ASSIGN, plain[1] or "", plain[3])
-        self.notes.append(f"{place}: the tag {{{content[:60]}}} is more than a literal or an assignment to out, and is ignored")
+        self.notes.append(
+            f"{place}: the tag {{{content[:60]}}} is more than a literal or an assignment to out, and is ignored"
+        )
         return NULL
 
     def check(self) -> None:
@@ -78,7 +80,9 @@ class Document:
         if self.mode not in ("voice", "dtmf"):
             raise GrammarError(f"the mode must be voice or dtmf, not '{self.mode}'", place)
         if self.mode == "voice" and not self.declared.get("language"):
-            raise GrammarError("""a voice grammar must declare its language: 'language en-US;' or xml:lang="en-US\"""", place)
+            raise GrammarError(
+                """a voice grammar must declare its language: 'language en-US;' or xml:lang="en-US\"""", place
+            )
         if root is not None and root not in self.rules:
             raise GrammarError(f"the root rule '{root}' is not defined", place)
 
@@ -92,5 +96,11 @@ def _assignments(script: str) -> list[Tag] | None:
         if found["kind"]:
             tags.append(Tag(Op.COPY, name, (found["kind"], found["rule"], found["part"] or "")))
         elif not found["object"]:
-            tags.append(Tag(Op.ASSIGN, name, json.loads(found["json"]) if found["json"] else re.sub(r"\\(.)", r"\1", found["text"])))
+            tags.append(
+                Tag(
+                    Op.ASSIGN,
+                    name,
+                    json.loads(found["json"]) if found["json"] else re.sub(r"\\(.)", r"\1", found["text"]),
+                )
+            )
     return tags

@@ -12,7 +12,13 @@ from wfst_asr.grammar.srgs.document import SPECIAL_RULES, Document
 
 _SRGS = "http://www.w3.org/2001/06/grammar"
 _XML = "http://www.w3.org/XML/1998/namespace"
-_DECLARATIONS = {f"{_XML} lang": "language", f"{_XML} base": "base", "mode": "mode", "root": "root", "tag-format": "tag-format"}
+_DECLARATIONS = {
+    f"{_XML} lang": "language",
+    f"{_XML} base": "base",
+    "mode": "mode",
+    "root": "root",
+    "tag-format": "tag-format",
+}
 
 
 @dataclass
@@ -43,13 +49,17 @@ def grxml_document(text: str, name: str) -> Document:
         raise GrammarError(f'the root element should be <grammar xmlns="{_SRGS}">', root.place)
     if root.required("version") != "1.0":
         raise GrammarError('only version="1.0" is known', root.place)
-    declared = {key: root.attributes[attribute] for attribute, key in _DECLARATIONS.items() if attribute in root.attributes}
+    declared = {
+        key: root.attributes[attribute] for attribute, key in _DECLARATIONS.items() if attribute in root.attributes
+    }
     document = Document(name, "application/srgs+xml", declared)
     for element in root.children:
         if element.name == "rule":
             if not (items := _contents(element, document)):
                 raise GrammarError("the rule is empty", element.place)
-            document.define(element.required("id"), series(items), element.attributes.get("scope") == "public", element.place)
+            document.define(
+                element.required("id"), series(items), element.attributes.get("scope") == "public", element.place
+            )
         elif element.name == "lexicon":
             document.skip_lexicon(element.required("uri"), element.place)
         elif element.name == "tag":
@@ -67,7 +77,9 @@ def _contents(parent: _Element, document: Document) -> list[Expansion]:
         if isinstance(part, str):
             items += [document.tokens(word) for word in part.replace('"', " ").split()]
         elif " " in part.name:
-            document.notes.append(f"{part.place}: <{part.name.rpartition(' ')[2]}> is not SRGS, and is ignored with its content")
+            document.notes.append(
+                f"{part.place}: <{part.name.rpartition(' ')[2]}> is not SRGS, and is ignored with its content"
+            )
         elif part.name != "example":
             items.append(_expansion(part, document))
     return items
@@ -92,7 +104,11 @@ def _expansion(element: _Element, document: Document) -> Expansion:
             return choice([_expansion(item, document) for item in items], weights)
         case "item":
             body = series(_contents(element, document))
-            return repeat(body, attributes["repeat"], attributes.get("repeat-prob"), place) if "repeat" in attributes else body
+            return (
+                repeat(body, attributes["repeat"], attributes.get("repeat-prob"), place)
+                if "repeat" in attributes
+                else body
+            )
     raise GrammarError(f"<{element.name}> cannot stand inside a rule", place)
 
 
@@ -116,7 +132,9 @@ def _parse(text: str, name: str) -> _Element:
         content.append(content.pop() + data if content and isinstance(content[-1], str) else data)  # type: ignore[operator]
 
     def refuse_entity(entity: str, *_: object) -> NoReturn:
-        raise GrammarError(f"the XML entity '{entity}' is refused: the limit is none, so nothing is expanded or fetched", place())
+        raise GrammarError(
+            f"the XML entity '{entity}' is refused: the limit is none, so nothing is expanded or fetched", place()
+        )
 
     parser.buffer_text = True
     parser.StartElementHandler, parser.CharacterDataHandler = start, characters
@@ -125,5 +143,7 @@ def _parse(text: str, name: str) -> _Element:
     try:
         parser.Parse(text.encode(errors="replace"), True)
     except expat.ExpatError as cause:
-        raise GrammarError(f"malformed XML: {expat.ErrorString(cause.code)}", Place(name, cause.lineno + blank_lines, cause.offset + 1)) from None
+        raise GrammarError(
+            f"malformed XML: {expat.ErrorString(cause.code)}", Place(name, cause.lineno + blank_lines, cause.offset + 1)
+        ) from None
     return next(part for part in stack[0].content if isinstance(part, _Element))

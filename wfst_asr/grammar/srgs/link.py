@@ -44,7 +44,9 @@ def srgs_rules(text: str, name: str, folder: Path | None) -> RuleSet:
 
     active = [root.declared["root"]] if "root" in root.declared else []
     active += [rule for rule in root.public if rule not in used and rule not in active]
-    rule_set = RuleSet(name, public=active or root.public, notes=[note for document in documents for note in document.notes])
+    rule_set = RuleSet(
+        name, public=active or root.public, notes=[note for document in documents for note in document.notes]
+    )
     if not rule_set.public:
         raise GrammarError("there is no root rule and no public rule, so nothing can be said", Place(name))
     tagged = any(document.tagged for document in documents)
@@ -64,7 +66,9 @@ def _document(text: str, name: str) -> Document:
 def _local_path(uri: str, document: Document, place: Place, *, allowed: bool) -> Path:
     base = document.declared.get("base") or document.declared.get("meta-base", "")
     if remote := next((part for part in (uri, base) if _REMOTE.match(part)), None):
-        raise GrammarError(f"'{remote}' is not a local file, and nothing is ever fetched; save the grammar beside this one", place)
+        raise GrammarError(
+            f"'{remote}' is not a local file, and nothing is ever fetched; save the grammar beside this one", place
+        )
     if not allowed:
         raise GrammarError("this grammar did not come from a file, so it cannot refer to one", place)
     path = Path(document.name).parent / unquote(base[: base.rfind("/") + 1]) / unquote(uri)

@@ -60,7 +60,9 @@ def _noise(random: Random, length: int, babble: Callable[[int], Array]) -> Array
     if random.random() < 0.15:
         parts.append(tones(random, length))
     if random.random() < 0.25 or not parts:
-        parts.append(sum((_at_level(babble(length), 1, 0) for _ in range(random.integers(4, 8))), np.zeros(length, np.float32)))
+        parts.append(
+            sum((_at_level(babble(length), 1, 0) for _ in range(random.integers(4, 8))), np.zeros(length, np.float32))
+        )
     noise = np.sum([_at_level(part, 1, random.uniform(0, 12)) for part in parts], axis=0)
     return _room_and_microphone(random, noise) if random.random() < 0.4 else noise
 

@@ -54,7 +54,9 @@ class Batches:
         begins = (step // chunk * chunk)[:, None]
         mask = None if chunk >= steps else (step < begins + chunk) & (step >= begins - MEMORY_STEPS)
         offset = random.integers(POSITIONS - steps) if random.random() < (0.1 if mask is None else 0.5) else 0
-        return Batch(np.stack([bands for bands, _ in rows]), step + offset, mask, np.stack([units for _, units in rows]))
+        return Batch(
+            np.stack([bands for bands, _ in rows]), step + offset, mask, np.stack([units for _, units in rows])
+        )
 
     def _row(self, random: Random, frames: int, chunk_frames: int) -> tuple[Array, Array]:
         speech, units = np.zeros(frames * HOP + WINDOW - HOP, np.float32), np.full(frames, self._silence)

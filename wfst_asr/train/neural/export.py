@@ -29,7 +29,9 @@ class _Inference(nn.Module):
 
     def forward(self, bands: Tensor, positions: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         frames, present = self.network(bands, positions, None, past)
-        return torch.cat([layer(frames).log_softmax(2) for layer in (self.network.tied, self.network.plain)], dim=2)[0], present
+        return torch.cat([layer(frames).log_softmax(2) for layer in (self.network.tied, self.network.plain)], dim=2)[
+            0
+        ], present
 
 
 def plain_targets(acoustics: Acoustics) -> Array:
@@ -45,7 +47,9 @@ def export(network: TiedStateNetwork, counts: Array, acoustics: Acoustics) -> Ne
     # Context-free states are rarely a target themselves, so the second output layer speaks for them.
     outputs, speech = np.arange(units), np.setdiff1d(acoustics.plain_units, acoustics.silent_units)
     outputs[speech] = units + plain[speech]
-    return NeuralScorer(np.frombuffer(_quantised(network), np.uint8), outputs, np.log(priors[outputs]).astype(np.float32))
+    return NeuralScorer(
+        np.frombuffer(_quantised(network), np.uint8), outputs, np.log(priors[outputs]).astype(np.float32)
+    )
 
 
 def _quantised(network: TiedStateNetwork) -> bytes:
@@ -69,3 +73,20 @@ def _quantised(network: TiedStateNetwork) -> bytes:
         model = onnx.load(small)
     onnx.helper.strip_doc_string(model)  # it holds the paths of the source files
     return bytes(model.SerializeToString())
+
+
+def dequantised(scorer: NeuralScorer, units: int, plain_units: int) -> TiedStateNetwork:
+    """The network of a finished model, to train further."""
+    graph = onnx.load_from_string(scorer.network.tobytes()).graph
+    stored = {tensor.name: torch.from_numpy(onnx.numpy_helper.to_array(tensor).copy()) for tensor in graph.initializer}
+    weights = {name.removeprefix("network."): tensor for name, tensor in stored.items() if name.startswith("network.")}
+    for node in graph.node:
+        if node.op_type == "MatMulInteger":  # named for its module, as in /network/blocks.0/merge/MatMul_quant
+            module = ".".join(node.name.removeprefix("/network").split("/")[1:-1])
+            weights[f"{module}.weight"] = (
+                stored[node.input[1]] * stored[node.input[1].replace("_quantized", "_scale")]
+            ).T
+    layers, _, _, heads, _, head_width = (axis.dim_value for axis in graph.input[2].type.tensor_type.shape.dim)
+    network = TiedStateNetwork(heads * head_width, heads, layers, units, plain_units)
+    network.load_state_dict(weights)
+    return network

@@ -60,7 +60,9 @@ class TiedStateNetwork(nn.Module):
         for block, layer in zip(network.blocks, encoder.layers, strict=True):
             query, key, value = layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj
             bias = torch.cat([query.bias, torch.zeros_like(query.bias), value.bias])
-            block.get_submodule("project").load_state_dict({"weight": torch.cat([query.weight, key.weight, value.weight]), "bias": bias})
+            block.get_submodule("project").load_state_dict(
+                {"weight": torch.cat([query.weight, key.weight, value.weight]), "bias": bias}
+            )
             for part, source in [
                 ("merge", layer.self_attn.out_proj),
                 ("attention_norm", layer.self_attn_layer_norm),
@@ -71,7 +73,9 @@ class TiedStateNetwork(nn.Module):
                 block.get_submodule(part).load_state_dict(source.state_dict())
         return network
 
-    def forward(self, bands: Tensor, positions: Tensor, mask: Tensor | None = None, past: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, bands: Tensor, positions: Tensor, mask: Tensor | None = None, past: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """From [batch, 2 + 2 * steps + 1, 80] to [batch, 2 * steps, 192], with every layer's keys and values."""
         fine = gelu(self.first(torch.cat([bands[:, :-2], bands[:, 1:-1], bands[:, 2:]], dim=2)))
         steps = gelu(self.second(torch.cat([fine[:, :-2:2], fine[:, 1:-1:2], fine[:, 2::2]], dim=2)))

@@ -15,7 +15,9 @@ def random_response(random: Random, bins: int, decibels: float, tilt: float = 0.
     """A smooth frequency response that strays by about `decibels`, and falls by `tilt` dB over its range."""
     knots = int(random.integers(4, 14))
     gains = random.normal(0, decibels, knots) - np.linspace(0, tilt, knots)
-    return np.asarray(10 ** (np.interp(np.sqrt(np.linspace(0, 1, bins)), np.linspace(0, 1, knots), gains) / 20), np.float32)
+    return np.asarray(
+        10 ** (np.interp(np.sqrt(np.linspace(0, 1, bins)), np.linspace(0, 1, knots), gains) / 20), np.float32
+    )
 
 
 def coloured(random: Random, length: int) -> Array:

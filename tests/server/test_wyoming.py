@@ -1,0 +1,70 @@
+import asyncio
+import socket
+
+import numpy as np
+import pytest
+from helpers import CLIP, CLIP_TEXT
+from wyoming.asr import Transcribe, Transcript
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.client import AsyncTcpClient
+from wyoming.info import Describe, Info
+
+from wfst_asr.audio import read_audio
+
+
+@pytest.fixture(scope="module")
+def port(serve):
+    return serve("--protocol", "wyoming")
+
+
+def exchange(port, *messages):
+    async def run():
+        async with AsyncTcpClient("127.0.0.1", port) as client:
+            for message in messages:
+                await client.write_event(message.event())
+            return await asyncio.wait_for(client.read_event(), 60)
+
+    return asyncio.run(run())
+
+
+def transcribe(port, samples, rate=16_000, width=2, channels=1):
+    audio = (np.repeat(samples, channels) * 2.0 ** (8 * width - 1)).astype(f"<i{width}").tobytes()
+    chunks = [AudioChunk(rate, width, channels, audio[start : start + 2_047]) for start in range(0, len(audio), 2_047)]
+    return Transcript.from_event(
+        exchange(port, Transcribe(language="en"), AudioStart(rate, width, channels), *chunks, AudioStop())
+    ).text
+
+
+def test_describe(port):
+    (program,) = Info.from_event(exchange(port, Describe())).asr
+    assert program.installed and program.models[0].installed and program.models[0].languages == ["en"]
+
+
+@pytest.mark.parametrize("layout", [(16_000, 2, 1), (48_000, 4, 2)])
+def test_transcribe(layout, port):
+    assert transcribe(port, read_audio(CLIP, layout[0]), *layout) == CLIP_TEXT
+
+
+def test_the_text_is_empty_on_rejection(port):
+    assert transcribe(port, read_audio(CLIP, 16_000)[::-1]) == transcribe(port, np.zeros(0)) == ""
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b'{"type": "audio-chunk", "payload_length": 99999999999}\n', b"limit"),
+        (b"POST / HTTP/1.1\r\n", b"not a Wyoming event"),
+        (b'{"type": "audio-chunk", "data": {"rate": "fast"}}\n', b"needs a rate"),
+        (
+            b'{"type": "audio-chunk", "data": {"rate": 1000, "width": 1, "channels": 1}, "payload_length": 61000}\n'
+            + bytes(61_000),
+            b"60 seconds",
+        ),
+    ],
+    ids=range(4),
+)
+def test_a_broken_client_gets_an_error_and_the_server_goes_on(data, message, port):
+    with socket.create_connection(("127.0.0.1", port), 30) as connection:
+        connection.sendall(data)
+        assert message in connection.makefile("rb").read()
+    assert exchange(port, Describe()).type == "info"

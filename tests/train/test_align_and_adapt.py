@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from benchmarks.data import RATE, SPEECH
+from helpers import CLIP, CLIP_TEXT, HOME
+from praatio import textgrid
+
+import wfst_asr as asr
+from wfst_asr.corpus import Utterance, read_corpus
+from wfst_asr.train.adapt import adapt
+from wfst_asr.train.align import align
+
+
+@pytest.fixture(scope="module")
+def talk(shared):
+    return read_corpus(SPEECH / "librispeech-dev").utterances[::20]
+
+
+@pytest.fixture(scope="module", params=["en-us", "en-us-gmm"])
+def model(request):
+    return asr.load_model(request.param)
+
+
+def test_phones_tile_their_words(model):
+    found = align(Utterance("clip", CLIP, ("turn", "on", "the", "kitchen", "light")), model)
+    assert found.flag is None and [phone.label for phone in found.phones][-3:] == ["L", "AY", "T"]
+    assert {word.start for word in found.words} <= {phone.start for phone in found.phones}
+    assert sum(word.end - word.start for word in found.words) == pytest.approx(
+        sum(phone.end - phone.start for phone in found.phones)
+    )
+
+
+def test_a_long_recording_aligns_as_its_parts_do(talk, model, tmp_path):
+    parts = [one.samples(RATE) for one in talk]
+    soundfile.write(tmp_path / "long.flac", np.concatenate(parts), RATE)
+    whole = align(Utterance("long", tmp_path / "long.flac", tuple(word for one in talk for word in one.words)), model)
+    offsets = np.cumsum([0, *map(len, parts)]) / RATE
+    expected = [
+        offset + word.start for one, offset in zip(talk, offsets, strict=False) for word in align(one, model).words
+    ]
+    assert whole.flag is None and whole.duration > 60
+    assert np.mean(np.abs(np.array([word.start for word in whole.words]) - expected) < 0.05) > 0.95
+
+
+def test_a_transcript_that_does_not_fit_is_flagged(talk, model):
+    for one, other in zip(talk[:5], talk[1:], strict=False):
+        assert align(one, model).flag is None
+        assert align(replace(one, words=other.words), model).flag
+        assert align(replace(one, words=one.words[:2]), model).flag
+
+
+def test_the_align_command_writes_each_format(cli, write, tmp_path):
+    write("corpus/clip.flac", CLIP.read_bytes())
+    write("corpus/clip.txt", "Turn on the kitchen light.")
+    (shown,) = cli("align", tmp_path / "corpus", "--json").json
+    words = [(word["start"], word["end"], word["word"]) for word in shown["words"]]
+    assert shown["status"] == "ok" and cli("align", tmp_path / "corpus").out.split()[:5] == [
+        "clip",
+        "1",
+        f"{words[0][0]:.3f}",
+        f"{words[0][1] - words[0][0]:.3f}",
+        "Turn",
+    ]
+    cli("align", tmp_path / "corpus", "-o", tmp_path / "grids")
+    grid = textgrid.openTextgrid(tmp_path / "grids/clip.TextGrid", includeEmptyIntervals=False)
+    assert list(map(tuple, grid.getTier("words").entries)) == words and len(grid.getTier("phones").entries) == len(
+        shown["phones"]
+    )
+
+
+def test_adapting_fits_the_speakers_other_utterances_better(shared, gmm):
+    own = [one for one in read_corpus(SPEECH / "an4/train").utterances if one.speaker == "fash"]
+    adapted = adapt(gmm, own[::2])
+    assert np.mean([align(one, adapted).shortfall - align(one, gmm).shortfall for one in own[1::2]]) < -0.1
+
+
+def test_adapting_without_transcripts(cli, write, tmp_path, home):
+    for name in "abc":
+        write(f"corpus/{name}.flac", CLIP.read_bytes())
+    assert cli("adapt", tmp_path / "corpus", "--grammar", HOME, "-o", tmp_path / "me").code == 0
+    home.graph.save(tmp_path / "home.wfst")
+    assert cli("decode", tmp_path / "home.wfst", CLIP, "--model", tmp_path / "me").out.endswith(f"{CLIP_TEXT}\n")
+    assert asr.load_model(tmp_path / "me").scorer.adaptation.shape == (40, 39)
+    assert "no Gaussians" in cli("adapt", tmp_path / "corpus", "--model", "en-us", "-o", tmp_path / "other").err

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from helpers import CLIP, CLIP_TEXT, HOME
+from transformers import WhisperConfig, WhisperModel
+
+import wfst_asr as asr
+from wfst_asr.acoustic.neural import padded
+from wfst_asr.audio import read_audio
+from wfst_asr.features.logmel import log_mel, relative_to
+from wfst_asr.train.neural import batches
+from wfst_asr.train.neural.export import dequantised
+from wfst_asr.train.neural.network import TiedStateNetwork
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    torch.manual_seed(0)
+    sizes = {
+        "d_model": 32,
+        "encoder_layers": 2,
+        "encoder_attention_heads": 2,
+        "encoder_ffn_dim": 128,
+        "decoder_layers": 1,
+        "decoder_attention_heads": 2,
+    }
+    WhisperModel(WhisperConfig(**sizes, init_std=0.2)).save_pretrained(tmp_path / "whisper")
+    return tmp_path / "whisper"
+
+
+@pytest.fixture
+def corpus(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_FRAMES", 600)
+    write("corpus/clip.flac", CLIP.read_bytes())
+    write("corpus/clip.txt", CLIP_TEXT)
+    return tmp_path / "corpus"
+
+
+@torch.no_grad()
+def test_the_network_starts_as_whispers_encoder(encoder):
+    network, bands, steps = TiedStateNetwork.from_whisper(str(encoder), 5, 3), torch.randn(1, 3000, 80), []
+    network.norm.register_forward_hook(lambda _module, _inputs, output: steps.append(output))
+    network(torch.nn.functional.pad(bands, (0, 0, 2, 1)), torch.arange(1500))
+    assert (steps[0] - WhisperModel.from_pretrained(encoder).encoder(bands.transpose(1, 2))[0])[0, 1:].abs().max() < 1.5
+    assert (steps[0] - WhisperModel.from_pretrained(encoder).encoder(bands.transpose(1, 2))[0])[
+        0, 1:
+    ].abs().mean() < 0.01
+
+
+@torch.no_grad()
+def test_chunks_with_remembered_keys_equal_masked_attention_in_torch():
+    scorer, bands = asr.load_model("en-us").scorer, log_mel(read_audio(CLIP, 16_000))[40:136]
+    features, network, step = padded(relative_to(bands, bands.max())), dequantised(scorer, 5126, 126), torch.arange(48)
+    frames = network(torch.from_numpy(features)[None], step, step[None] // 16 <= step[:, None] // 16)[0][0]
+    past, chunks = None, []
+    for start in 0, 16, 32:
+        posteriors, present = scorer.run(features[2 * start : 2 * start + 35], start, past)
+        past = present if past is None else np.concatenate([past, present], axis=-2)
+        chunks.append(posteriors[:, :5126])
+    assert np.abs(np.exp(np.concatenate(chunks)) - network.tied(frames).softmax(1).numpy()).sum(axis=1).mean() < 0.15
+
+
+def test_the_recipe_runs_from_a_gaussian_model_and_learns(cli, corpus, encoder, tmp_path):
+    done = cli("train", corpus, "--neural", "--encoder", encoder, "--steps", 100, "-o", tmp_path / "model")
+    early, late = (float(line.split()[-3]) for line in done.err.splitlines() if "log likelihood" in line)
+    assert done.code == 0 and late > early + 1
+    assert asr.Recognizer(HOME, model=tmp_path / "model").decode(CLIP).end > 2
+
+
+def test_the_built_in_model_can_be_fine_tuned(cli, corpus, tmp_path):
+    assert cli("train", corpus, "--neural", "--from", "en-us", "--steps", 2, "-o", tmp_path / "model").code == 0
+    assert asr.Recognizer(HOME, model=tmp_path / "model").decode(CLIP).text == CLIP_TEXT

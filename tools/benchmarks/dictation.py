@@ -1,0 +1,149 @@
+"""Dictation, lattices and n-gram training."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import wfst_asr as asr
+from benchmarks import sphinx_peer
+from benchmarks.data import RATE, SPEECH, transcribed, word_error_rate
+from benchmarks.measure import Figures, run_cli, seconds_of, timed
+from wfst_asr.lm.estimate import train_ngrams
+from wfst_asr.lm.model import END, START
+from wfst_asr.lm.text import Text, perplexity
+from wfst_asr.recognizer.dictation import english_ngrams
+
+
+def dictation() -> Figures:
+    """WER and CPU time on librispeech-dev, against PocketSphinx."""
+    recordings, references = transcribed("librispeech-dev")
+    recognizers = {name: asr.Recognizer("dictation", model=name) for name in ("en-us", "en-us-gmm")}
+    peer, runs = sphinx_peer.dictation_decoder(), {name: [] for name in [*recognizers, "pocketsphinx"]}
+    for recognizer in recognizers.values():
+        recognizer.warm_up()
+    for samples in recordings:
+        for name, recognizer in recognizers.items():
+            result, seconds = timed(recognizer.decode, samples, rate=RATE)
+            runs[name].append((result.text, seconds))
+        runs["pocketsphinx"].append(timed(sphinx_peer.transcribe, peer, samples))
+    figures = {}
+    for name, run in runs.items():
+        texts, seconds = zip(*run, strict=True)
+        figures |= {
+            f"{name} wer": word_error_rate(references, texts),
+            f"{name} rtf": sum(seconds) / seconds_of(recordings),
+        }
+    return figures
+
+
+def dictation_build() -> Figures:
+    """First use of dictation, with and without compiled kernels; loading; memory."""
+    folder = SPEECH / "librispeech-dev"
+    clips = sorted(folder.glob("*.flac"))[::10]
+    run_cli("decode", "dictation", clips[0])
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as kernels:
+        cold, _ = run_cli("decode", "dictation", clips[0], WFST_ASR_CACHE=kernels, NUMBA_CACHE_DIR=kernels)
+        first, first_memory = run_cli("decode", "dictation", clips[0], WFST_ASR_CACHE=cache)
+        (path,) = Path(cache).glob("*.wfst")
+        asr.Graph.load(path)
+        return {
+            "first use s": first,
+            "first use MB": first_memory,
+            "first use s, compiling kernels too": cold,
+            "file MB": path.stat().st_size / 2**20,
+            "load s": timed(asr.Graph.load, path)[1],
+            "decoding MB": run_cli("decode", "dictation", *clips, WFST_ASR_CACHE=cache)[1],
+        }
+
+
+def lattice() -> Figures:
+    """Decoding with a lattice and rescoring, against the best path alone."""
+    figures = {}
+    for model in "en-us", "en-us-gmm":
+        recognizer, seconds = asr.Recognizer("dictation", model=model), np.zeros(3)
+        recognizer.warm_up()
+        graph, options = recognizer.graph, recognizer.engine.options
+
+        def search(
+            scores: np.ndarray, beam: float, graph: asr.Graph = graph, options: asr.SearchOptions = options
+        ) -> None:
+            decoder = asr.Decoder(graph, replace(options, lattice_beam=beam))
+            decoder.advance(scores)
+            decoder.lattice().rescored(
+                graph.full_model, replacing=graph.language_model
+            ).best() if beam else decoder.finish()
+
+        for samples in transcribed("librispeech-dev", every=5)[0]:
+            blocks, scoring = timed(list, recognizer.model.scorer.scores(samples, graph.units))
+            scores = np.concatenate(blocks)
+            seconds += scoring, timed(search, scores, 0)[1], timed(search, scores, options.lattice_beam)[1]
+        scoring, plain, full = seconds.tolist()
+        figures |= {
+            f"{model} ratio": (scoring + full) / (scoring + plain),
+            f"{model} ratio, search alone": full / plain,
+        }
+    return figures
+
+
+def lm_train() -> Figures:
+    """Time and memory of `lm train` on 1 and 10 million words of synthetic text."""
+    figures = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for millions in 1, 10:
+            Path(folder, "text").write_text("\n".join(_synthetic_text(millions * 10**6, seed=1)))
+            seconds, memory = run_cli("lm", "train", Path(folder, "text"), "-o", Path(folder, "model.arpa"))
+            figures |= {f"{millions}M words s": seconds, f"{millions}M words MB": memory}
+    return figures
+
+
+def lm_perplexity() -> Figures:
+    """Kneser-Ney perplexity against KenLM's lmplz, which must be on the PATH."""
+    if not shutil.which("lmplz"):
+        raise SystemExit("install KenLM, for instance from conda-forge")
+    real = transcribed("librispeech-dev")[1]
+    texts = {
+        "real": (real[1::2] + real[2::4], real[::4]),
+        "synthetic": (_synthetic_text(10**6, 1), _synthetic_text(10**5, 2)),
+    }
+    figures = {}
+    for name, (training, test) in texts.items():
+        text, held_out = Text.from_sentences(training), Text.from_sentences(test)
+        lines = " ".join(np.array(text.words)[text.labels[text.labels != START]]).replace("</s>", "\n")
+        for order in 3, 5:
+            with tempfile.NamedTemporaryFile(suffix=".arpa") as arpa:
+                command = ["lmplz", "-o", str(order), "-S", "1G", "--discount_fallback"]
+                subprocess.run(command, input=lines.encode(), stdout=arpa, stderr=subprocess.DEVNULL, check=True)
+                theirs = perplexity(asr.read_language_model(arpa.name), held_out).perplexity
+            figures |= {
+                f"{name} {order}-gram": perplexity(train_ngrams(text, order), held_out).perplexity,
+                f"{name} {order}-gram, KenLM": theirs,
+            }
+    return figures
+
+
+def _synthetic_text(words: int, seed: int) -> list[str]:
+    """Sentences drawn from the built-in trigram, all at once, backing off by the probability left over."""
+    model, random = english_ngrams(), np.random.default_rng(seed)
+    trie, names = model.trie, np.array(model.words, object)
+    mass = np.r_[0, np.cumsum(np.exp(-trie.cost.astype(np.float64)))]
+    node, columns = np.full(words // 100, START), []
+    while sum(int((column > END).sum()) for column in columns) < words:
+        drawn = np.zeros_like(node)
+        while len(waiting := np.flatnonzero(drawn == 0)):
+            low, high = trie.first_child[node[waiting]], trie.first_child[node[waiting] + 1]
+            child = np.searchsorted(mass, mass[low] + random.random(len(waiting))) - 1
+            drawn[waiting] = np.where(child < high, child, 0)
+            node[waiting] = trie.suffix[node[waiting]]
+        columns.append(trie.word[drawn])
+        node = np.where(columns[-1] == END, START, drawn)
+    rows = names[np.array(columns).T]
+    return [line.strip() for row in rows for line in " ".join(row).replace("<s>", "").split("</s>") if line.strip()]
+
+
+BENCHMARKS = dictation, dictation_build, lattice, lm_train, lm_perplexity

@@ -1,0 +1,3 @@
+from wfst_asr.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `wfst-asr` command. Each subcommand imports what it needs when it runs, so that the rest start quickly."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+
+import click
+
+from wfst_asr import __version__
+from wfst_asr.cli import authoring, decoding, drawing, live, lm, training
+from wfst_asr.errors import AsrError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="wfst-asr")
+def cli() -> None:
+    """Speech recognition on weighted finite-state transducers.
+
+    GRAMMAR is a JSGF, SRGS, FSG or OpenFst grammar, a list of phrases, an n-gram model, a compiled
+    graph, or the word "dictation". Exit codes: 0 success, 1 no match in parse, 2 bad input.
+    """
+
+
+for module in (authoring, decoding, drawing, live, lm, training):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    # Files and streams are the unit of parallelism; BLAS threads would only fight them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    log = logging.getLogger("wfst_asr")
+    log.addHandler(_Messages())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        cli(prog_name="wfst-asr")
+    except AsrError as error:
+        log.error("%s", error)
+        sys.exit(2)
+
+
+class _Messages(logging.Handler):
+    """Looks stderr up each time, since a progress bar takes it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        print(prefix + record.getMessage(), file=sys.stderr)

@@ -1,0 +1,151 @@
+"""Commands for the authors of grammars and lexicons."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wfst_asr.cli import options
+from wfst_asr.errors import GrammarError, some_of
+
+if TYPE_CHECKING:
+    from wfst_asr.recognizer.model import Model
+    from wfst_asr.recognizer.recognizer import Recognizer
+
+log = logging.getLogger("wfst_asr")
+
+_MOST_SOUND_ALIKES = 50
+
+
+@click.command("compile")
+@click.argument("grammar")
+@click.option("--output", "-o", required=True, metavar="OUT.wfst", help="Where to write the graph.")
+@options.compiling
+def compile_(grammar: str, output: str, **settings: Any) -> None:
+    """Compile a grammar into a graph file."""
+    options.refuse_overwriting(output, grammar, settings["favour"], *settings["lexicon"], *settings["slots"].values())
+    options.open_recognizer(grammar, **settings).graph.save(output)
+
+
+@click.command()
+@click.argument("grammar")
+@click.argument("text", nargs=-1, required=True)
+@options.as_json
+@options.rules
+def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Match typed words against a grammar. Needs no model."""
+    from wfst_asr.grammar.grammar import Grammar
+    from wfst_asr.recognizer.language import read_language
+
+    language = read_language(grammar, **settings)
+    rules = language if isinstance(language, Grammar) else getattr(language, "grammar", None)
+    if rules is None:
+        raise GrammarError("an n-gram model accepts any words; use 'wfst-asr lm perplexity' to score them")
+    for note in rules.notes:
+        log.warning("%s", note)
+    match = rules.parse(" ".join(text))
+    if as_json:
+        shown = {
+            "status": "ok" if match.ok else "no-match",
+            "text": " ".join(match.words),
+            "intent": match.intent,
+            "slots": match.slots,
+        }
+        options.print_json(shown if match.ok else shown | {"matched": match.matched, "expected": match.expected})
+    elif match.ok:
+        click.echo("\n".join([match.intent or "ok", *(f"  {name} = {value}" for name, value in match.slots.items())]))
+    else:
+        click.echo("no-match")
+    if not match.ok:
+        where = f"after '{' '.join(match.words[: match.matched])}'" if match.matched else "at the start"
+        found = f"'{match.words[match.matched]}'" if match.matched < len(match.words) else "the end"
+        log.info("%s came %s; expected %s", where, found, some_of(match.expected) or "the end")
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("grammar", metavar="GRAMMAR|MODEL")
+@click.option("--samples", default=8, type=click.IntRange(0, 10_000), metavar="N", help="How many sentences to show.")
+@options.as_json
+@options.compiling
+def info(grammar: str, samples: int, as_json: bool, **settings: Any) -> None:
+    """Describe a grammar, a graph or a model.
+
+    Shows example sentences, guessed pronunciations, and sentences that sound the same but mean different things.
+    """
+    from wfst_asr.recognizer.builtin import BUILT_IN, load_model
+
+    is_model = grammar in BUILT_IN or Path(grammar).is_dir()
+    facts = (
+        _model_facts(load_model(grammar))
+        if is_model
+        else _graph_facts(options.open_recognizer(grammar, **settings), samples)
+    )
+    if as_json:
+        options.print_json(facts)
+        return
+    for name, value in facts.items():
+        lines = (
+            [f"{word}: {' | '.join(ways) or 'no pronunciation'}" for word, ways in value.items()]
+            if isinstance(value, dict)
+            else value
+        )
+        if not isinstance(lines, list):
+            click.echo(f"{name.replace('_', ' ')}: {value}")
+        elif lines:
+            click.echo("\n  ".join([f"{name.replace('_', ' ')}:", *lines]))
+
+
+def _model_facts(model: Model) -> dict[str, Any]:
+    acoustics, scorer = model.acoustics, model.scorer
+    return {
+        "model": model.name,
+        "scorer": type(getattr(scorer, "outputs", scorer)).__name__,
+        "sample_rate": scorer.rate,
+        "phones": " ".join(acoustics.phones.names),
+        "tied_states": acoustics.topology.unit_count,
+        "words": len(model.lexicon),
+        "fingerprint": acoustics.fingerprint,
+    }
+
+
+def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
+    from wfst_asr.grammar.review import sample_sentences
+
+    graph, nodes = recognizer.graph, len(recognizer.graph.network.headers())
+    facts: dict[str, Any] = {
+        "model": graph.model,
+        "words": len(graph.words) - 1,
+        "nodes": nodes,
+        "arcs": len(graph.network.records) - nodes,
+    }
+    if ngrams := graph.full_model or graph.language_model:
+        facts |= {"order": ngrams.order, "ngrams": ngrams.size}
+    if grammar := graph.grammar:
+        facts |= {"intents": grammar.intents, "examples": sample_sentences(grammar, samples)}
+        if grammar.source:
+            pairs = islice(recognizer.cascade().sound_alikes(), _MOST_SOUND_ALIKES)
+            facts["warnings"] = [
+                f"'{one}' and '{other}' sound the same but mean different things" for one, other in pairs
+            ]
+    return facts | {"guessed_pronunciations": dict(graph.guessed)}
+
+
+@click.command()
+@click.argument("lexicon")
+@click.option("--output", "-o", required=True, metavar="OUT.g2p", help="Where to write the model.")
+def g2p(lexicon: str, output: str) -> None:
+    """Learn to guess pronunciations from a lexicon."""
+    from wfst_asr.g2p.guesser import G2P
+    from wfst_asr.lexicon.lexicon import Lexicon
+
+    options.refuse_overwriting(output, lexicon)
+    G2P.train(Lexicon.read(lexicon).without_stress()).save(output)
+
+
+COMMANDS = compile_, parse, info, g2p

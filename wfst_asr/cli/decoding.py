@@ -1,0 +1,220 @@
+"""Commands that recognise files, and mark the results."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from wfst_asr.cli import options
+from wfst_asr.errors import AsrError, AudioError, Place, some_of
+
+if TYPE_CHECKING:
+    from wfst_asr.audio import Audio
+    from wfst_asr.result import Result
+
+log = logging.getLogger("wfst_asr")
+
+
+@click.command()
+@click.argument("grammar")
+@click.argument("audio", nargs=-1, required=True)
+@options.as_json
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["text", "json", "ctm", "srt", "vtt"]),
+    default="text",
+    help="What to print.",
+)
+@click.option(
+    "--nbest",
+    default=0,
+    type=click.IntRange(0, 1_000),
+    metavar="N",
+    help="Add the N best distinct readings to the JSON.",
+)
+@options.workers
+@options.compiling
+@options.searching
+def decode(
+    grammar: str,
+    audio: tuple[str, ...],
+    as_json: bool,
+    layout: str,
+    nbest: int,
+    jobs: int,
+    scheduler: str | None,
+    **settings: Any,
+) -> None:
+    """Recognise files, folders, or - for stdin.
+
+    Prints "<id> <text>" for each. A .npy file is taken as scores from a model of your own.
+    """
+    from wfst_asr.progress import bar
+    from wfst_asr.recognizer.batch import decode_all
+    from wfst_asr.workers import open_workers
+
+    layout, (names, sources) = "json" if as_json or (nbest and layout == "text") else layout, _recordings(audio)
+    if layout in ("srt", "vtt") and len(names) > 1:
+        raise AsrError("subtitles are for one recording at a time")
+    if scheduler:
+        grammar, settings = (
+            _absolute(grammar),
+            {name: _absolute(value) if name in _PATH_OPTIONS else value for name, value in settings.items()},
+        )
+    failed = False
+    with open_workers(jobs, scheduler) as workers:
+        results = decode_all(partial(options.open_recognizer, grammar, **settings), sources, workers, nbest=nbest)
+        with bar("Decoding", len(names)) as advance:
+            for name, result in zip(names, results, strict=True):
+                _print(name, result, layout)
+                failed |= result.status == "error"
+                advance()
+    sys.exit(2 * failed)
+
+
+_PATH_OPTIONS = ("model", "lexicon", "g2p", "favour", "slots")
+
+
+def _absolute(value: Any) -> Any:
+    """A cluster's workers have their own working folders."""
+    if isinstance(value, dict):
+        return {name: _absolute(path) for name, path in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_absolute, value))
+    return (
+        os.path.abspath(value)
+        if value and value not in ("dictation", "en-us", "en-us-gmm") and os.path.exists(value)
+        else value
+    )
+
+
+def _recordings(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:
+    from wfst_asr.audio import find_audio
+    from wfst_asr.corpus import name_recordings
+
+    paths: list[Path] = []
+    for path in map(Path, audio):
+        found = (find_audio(path) or sorted(path.rglob("*.npy"))) if os.path.isdir(path) else [path]
+        if not found:
+            raise AudioError("there are no audio files in this folder", Place(str(path)))
+        paths += found
+    piped = sys.stdin.buffer.read() if "-" in audio else b""
+    names = name_recordings([Path("stdin") if str(path) == "-" else path for path in paths])
+    return names, [piped if str(path) == "-" else path for path in paths]
+
+
+def _print(name: str, result: Result, layout: str) -> None:
+    from wfst_asr import transcripts
+
+    if result.error:
+        log.error("%s", result.error.replace("audio: ", "stdin: ", name == "stdin"))
+    elif not result.ok and layout != "json":
+        log.info("%s: %s", name, result.status)
+    match layout:
+        case "json":
+            options.print_json({"id": name} | result.to_json())
+        case "text":
+            click.echo(f"{name} {result.text}".rstrip().encode(errors="surrogateescape"))
+        case "ctm":
+            click.echo(transcripts.to_ctm(name, result.words), nl=False)
+        case _:
+            click.echo((transcripts.to_srt if layout == "srt" else transcripts.to_vtt)(result.words), nl=False)
+
+
+@click.command()
+@click.argument("reference")
+@click.argument("hypothesis")
+@options.as_json
+def score(reference: str, hypothesis: str, as_json: bool) -> None:
+    """Word error rate, from two files of "<id> <text>".
+
+    Case and punctuation are ignored. HYPOTHESIS may be - for stdin.
+    """
+    import jiwer
+
+    from wfst_asr.tables import read_table
+    from wfst_asr.words import plain_words, word_key
+
+    truth, heard = read_table(reference), read_table("/dev/stdin" if hypothesis == "-" else hypothesis)
+    if extra := [name for name in heard if name not in truth]:
+        raise AsrError(f"the reference has no {some_of(extra, 5)}", Place(hypothesis))
+    if missing := [name for name in truth if name not in heard]:
+        log.warning("%d utterance(s) have no hypothesis, and count as deleted: %s", len(missing), some_of(missing, 5))
+    said, found = (
+        [" ".join(map(word_key, plain_words(table.get(name, "")))) for name in truth] for table in (truth, heard)
+    )
+    if not any(said):
+        raise AsrError("the reference holds no words", Place(reference))
+    marks = jiwer.process_words(said, found)
+    counts = {name: getattr(marks, name) for name in ("substitutions", "deletions", "insertions")}
+    words, wrong = (
+        marks.hits + marks.substitutions + marks.deletions,
+        sum(one != other for one, other in zip(said, found, strict=True)),
+    )
+    if as_json:
+        options.print_json(
+            {"wer": marks.wer, "words": words, **counts, "utterances": len(said), "wrong_utterances": wrong}
+        )
+    else:
+        detail = ", ".join(f"{count} {name}" for name, count in counts.items())
+        click.echo(f"WER {marks.wer:.2%} ({detail} in {words} words); {wrong} of {len(said)} utterances wrong")
+
+
+@click.command()
+@click.argument("words")
+@click.argument("audio", nargs=-1, required=True)
+@click.option(
+    "--by", type=click.Choice(["forward", "viterbi"]), default="forward", help="Sum over all paths, or take the best."
+)
+@options.as_json
+@options.model
+@options.lexicon
+def rank(
+    words: str,
+    audio: tuple[str, ...],
+    by: Literal["forward", "viterbi"],
+    as_json: bool,
+    model: str | None,
+    lexicon: tuple[str, ...],
+) -> None:
+    """Isolated words: rank the lines of WORDS for each recording."""
+    from wfst_asr.files import numbered_lines, read_text
+    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.recognizer.isolated import WordRanker
+    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+
+    ranker = WordRanker(
+        [line for _, line in numbered_lines(read_text(words))], load_model(model), Vocabulary(read_lexicons(lexicon))
+    )
+    for name, source in zip(*_recordings(audio), strict=True):
+        ranked = ranker.rank(source, by=by)
+        if as_json:
+            options.print_json({"id": name, "ranking": [entry._asdict() for entry in ranked]})
+        else:
+            click.echo(" ".join([name, *(entry.word for entry in ranked[:1])]))
+
+
+@click.command()
+@click.argument("audio", nargs=-1, required=True)
+@click.option("--words", "grammar", metavar="GRAMMAR", help="Look the phones up in this grammar, and print words.")
+@options.model
+@options.lexicon
+def phones(audio: tuple[str, ...], grammar: str | None, model: str | None, lexicon: tuple[str, ...]) -> None:
+    """Recognise phones with a phone loop."""
+    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.recognizer.isolated import PhoneLoop
+
+    loop = PhoneLoop(load_model(model))
+    look_up = grammar and loop.look_up(options.open_recognizer(grammar, model=model, lexicon=lexicon).cascade())
+    for name, source in zip(*_recordings(audio), strict=True):
+        click.echo(" ".join([name, *(look_up(source) if look_up else loop.phones(source))]))
+
+
+COMMANDS = decode, score, rank, phones

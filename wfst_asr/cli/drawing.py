@@ -1,0 +1,101 @@
+"""The `draw` command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wfst_asr.cli import options
+from wfst_asr.errors import AsrError
+
+if TYPE_CHECKING:
+    from wfst_asr.recognizer.recognizer import Recognizer
+
+_LONGEST_SPECTROGRAM = 120
+
+
+@click.command()
+@click.argument("grammar")
+@click.argument("audio", required=False)
+@click.option(
+    "--stage",
+    type=click.Choice(["H", "C", "L", "G", "LG", "CLG", "HCLG"], case_sensitive=False),
+    help="Which transducer.  [default: G]",
+)
+@click.option("--lattice", is_flag=True, help="Draw the recording's lattice, not its spectrogram.")
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="A .dot, .svg, .png, .pdf or OpenFst .fst file. By default, Graphviz source on stdout.",
+)
+@options.compiling
+def draw(
+    grammar: str, audio: str | None, stage: str | None, lattice: bool, output: str | None, **settings: Any
+) -> None:
+    """Draw a transducer or, given AUDIO, a spectrogram with its words."""
+    import pynini
+
+    from wfst_asr.fst.draw import to_dot, write_drawing
+    from wfst_asr.fst.openfst import to_fst
+
+    if (audio and stage) or (lattice and not audio):
+        raise click.UsageError("--stage goes without AUDIO, and --lattice with it")
+    options.refuse_overwriting(output, grammar, audio, *settings["lexicon"])
+    recognizer = options.open_recognizer(grammar, **settings)
+    if audio and not lattice:
+        _spectrogram(recognizer, audio, output)
+        return
+    if audio:
+        fst = recognizer.lattice(audio).to_fst()
+        if not (output or "").lower().endswith(".fst"):  # one path for each reading, without its many timings
+            fst = (
+                pynini.determinize(fst.rmepsilon(), weight=recognizer.engine.options.lattice_beam)
+                .minimize()
+                .push(remove_total_weight=True)
+            )
+    elif (stage or "").upper() == "HCLG" and not recognizer.has_stages:
+        fst = to_fst(recognizer.graph.network.transducer(), None, recognizer.graph.words)
+    else:
+        fst = recognizer.cascade().fst((stage or "G").upper())
+    if output:
+        write_drawing(fst, output)
+    else:
+        click.echo(to_dot(fst), nl=False)
+
+
+def _spectrogram(recognizer: Recognizer, audio: str, output: str | None) -> None:
+    from matplotlib.figure import Figure
+
+    from wfst_asr.audio import read_audio
+    from wfst_asr.features.logmel import RATE, log_mel
+    from wfst_asr.files import atomic_path
+    from wfst_asr.fst.draw import PICTURES
+
+    if not output or Path(output).suffix.lower() not in PICTURES:
+        raise click.UsageError("a spectrogram needs -o with a .png, .svg or .pdf file")
+    samples = read_audio(audio, RATE, segment=(0, _LONGEST_SPECTROGRAM + 1))
+    if not 0.03 < (seconds := len(samples) / RATE) <= _LONGEST_SPECTROGRAM:
+        raise AsrError(f"a spectrogram needs from 0.03 to the limit of {_LONGEST_SPECTROGRAM} seconds of audio")
+    result, bands = recognizer.decode(samples, rate=RATE), log_mel(samples)
+    figure = Figure(figsize=(max(8, 2.2 * seconds), 3.4), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(
+        bands.T,
+        origin="lower",
+        aspect="auto",
+        extent=(0, len(bands) / 100, 0, bands.shape[1]),
+        vmin=bands.max() - 7,
+        cmap="magma",
+    )
+    axes.set(xlabel="seconds", ylabel="mel band", title="" if result.ok else result.status)
+    for word in result.words:
+        axes.vlines([word.start, word.end], 0, bands.shape[1], color="white", linewidth=0.7)
+        axes.text((word.start + word.end) / 2, bands.shape[1] + 2, word.word, ha="center", parse_math=False)
+    with atomic_path(output) as scratch:
+        figure.savefig(scratch, dpi=110)
+
+
+COMMANDS = (draw,)

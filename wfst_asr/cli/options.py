@@ -1,0 +1,106 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wfst_asr.errors import AsrError, Place
+
+if TYPE_CHECKING:
+    from wfst_asr.recognizer.recognizer import Recognizer
+
+Decorator = Callable[[Any], Any]
+
+
+def group(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _slots(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it as NAME=FILE")
+    return dict(value.split("=", 1) for value in values)
+
+
+model = click.option(
+    "--model", metavar="NAME|DIR", help="en-us (the default), en-us-gmm, a model folder, or a Hugging Face CTC model."
+)
+lexicon = click.option(
+    "--lexicon", metavar="FILE", multiple=True, help="Pronunciations to layer over the model's. Repeatable."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+workers = group(
+    click.option("--jobs", "-j", default=1, metavar="N", help="Work on this many files at once."),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster that sees the same files."),
+)
+rules = group(
+    click.option(
+        "--slot",
+        "slots",
+        metavar="NAME=FILE",
+        multiple=True,
+        callback=_slots,
+        help="Fill a rule from a list. Repeatable.",
+    ),
+    click.option(
+        "--rule", "rules", metavar="NAME", multiple=True, help="Activate this rule, not all public ones. Repeatable."
+    ),
+    click.option("--depth", type=int, metavar="N", help="Unroll self-embedding rules this deep."),
+    click.option("--wake", default="", metavar="PHRASE", help="Hear commands only after this phrase."),
+)
+compiling = group(
+    model,
+    lexicon,
+    click.option("--replace-lexicon", is_flag=True, help="Leave the model's own lexicon out."),
+    click.option("--strict", is_flag=True, help="Make a word with no pronunciation an error, not a guess."),
+    click.option("--g2p", metavar="FILE", help="Guess with this model, from 'wfst-asr g2p'."),
+    click.option(
+        "--favour",
+        "--favor",
+        "favour",
+        metavar="FILE",
+        help="Phrases, one a line, for dictation or an n-gram model to favour.",
+    ),
+    rules,
+)
+searching = group(
+    click.option(
+        "--sensitivity",
+        type=float,
+        metavar="0..1",
+        help="Higher accepts more doubtful commands; 1 rejects none for doubt.",
+    ),
+    click.option("--beam", type=float, help="Wider is slower and surer."),
+    click.option("--max-active", type=int, metavar="N", help="The most paths kept in each frame."),
+    click.option("--acoustic-scale", type=float, help="The weight of the sound against the grammar."),
+)
+
+
+def open_recognizer(grammar: str, favour: str | None = None, **options: Any) -> Recognizer:
+    from wfst_asr.files import read_text
+    from wfst_asr.recognizer.recognizer import Recognizer
+
+    return Recognizer(grammar, favour=read_text(favour).split("\n") if favour else (), **options)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
+
+
+def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
+    if (
+        output
+        and os.path.exists(output)
+        and any(path and os.path.exists(path) and os.path.samefile(output, path) for path in inputs)
+    ):
+        raise AsrError("the output would overwrite an input", Place(output))

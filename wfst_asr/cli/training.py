@@ -1,0 +1,207 @@
+"""Commands that work on recordings with transcripts."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wfst_asr.cli import options
+from wfst_asr.errors import needs_extra
+
+log = logging.getLogger("wfst_asr")
+
+_corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True)
+_output = click.option("--output", "-o", required=True, metavar="MODEL_DIR", help="The folder for the model.")
+_NEURAL_OPTIONS = ("base", "encoder", "steps")
+
+
+@click.command()
+@_corpora
+@_output
+@click.option("--lexicon", metavar="FILE", multiple=True, help="The pronunciations.  [default: the English dictionary]")
+@click.option(
+    "--units", type=click.Choice(["word", "mono", "di", "tri"]), help="'word' needs no lexicon.  [default: tri]"
+)
+@click.option(
+    "--outputs",
+    type=click.Choice(["gaussian", "discrete"]),
+    help="Gaussian mixtures, or a codebook.  [default: gaussian]",
+)
+@click.option("--features", type=click.Choice(["mfcc", "lpc"]), help="[default: mfcc]")
+@click.option("--method", type=click.Choice(["viterbi", "baum-welch"]), help="How to re-estimate.  [default: viterbi]")
+@click.option("--rate", type=int, metavar="8000|16000", help="[default: by the recordings]")
+@click.option("--states", type=int, metavar="N", help="HMM states for each phone.  [default: 3]")
+@click.option("--tied-states", type=click.IntRange(1), metavar="N", help="[default: by the amount of speech]")
+@click.option("--gaussians", type=click.IntRange(1), metavar="N", help="[default: by the amount of speech]")
+@click.option("--codebook", type=int, metavar="N", help="Entries for discrete outputs.  [default: 256]")
+@click.option("--lda/--no-lda", default=None, help="LDA and MLLT.  [default: from five minutes of speech]")
+@click.option("--denoise", is_flag=True, default=None, help="Suppress steady noise in the front end.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same model.")
+@click.option("--neural", is_flag=True, help="Train a network on the states of another model.")
+@click.option(
+    "--from",
+    "base",
+    metavar="NAME|DIR",
+    help="With --neural: that model. A neural one is fine-tuned.  [default: en-us-gmm]",
+)
+@click.option(
+    "--encoder",
+    metavar="NAME|DIR",
+    help="With --neural: the Whisper model to start from.  [default: openai/whisper-tiny]",
+)
+@click.option(
+    "--steps",
+    type=click.IntRange(1),
+    metavar="N",
+    help="With --neural: batches of 36 s.  [default: by the amount of speech]",
+)
+@options.workers
+def train(
+    corpora: tuple[str, ...],
+    output: str,
+    lexicon: tuple[str, ...],
+    neural: bool,
+    jobs: int,
+    scheduler: str | None,
+    **settings: Any,
+) -> None:
+    """Train an acoustic model. Run it again after an interruption, and it resumes.
+
+    CORPUS is a folder of audio with a "text" file, or with a .txt or .lab beside each recording; a Kaldi
+    data folder; or a LibriSpeech folder.
+    """
+    from wfst_asr.corpus import read_corpus
+    from wfst_asr.progress import bar
+    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.train import trainer
+    from wfst_asr.train.recipe import Recipe
+    from wfst_asr.workers import open_workers
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    if stray := [name for name in given if name != "seed" and (name in _NEURAL_OPTIONS) != neural]:
+        raise click.UsageError(
+            f"--{stray[0].replace('base', 'from').replace('_', '-')} {'does not go' if neural else 'goes only'} with --neural"
+        )
+    corpus, words = read_corpus(*corpora), read_lexicons(lexicon)
+    try:
+        with open_workers(jobs, scheduler) as workers:
+            if neural:
+                with needs_extra("neural"):
+                    from wfst_asr.train.neural.recipe import train_neural
+                base = load_model(given.pop("base", "en-us-gmm"))
+                train_neural(corpus, output, base, Vocabulary(words), workers=workers, progress=bar, **given)
+            else:
+                trainer.train(
+                    corpus, output, words if lexicon else None, Recipe(**given), workers=workers, progress=bar
+                )
+    finally:
+        _name_skipped(corpus.skipped)
+    log.info("wrote %s", output)
+
+
+@click.command()
+@_corpora
+@_output
+@click.option(
+    "--model", default="en-us-gmm", show_default=True, metavar="NAME|DIR", help="The Gaussian model to adapt."
+)
+@options.lexicon
+@click.option(
+    "--grammar",
+    default="dictation",
+    show_default=True,
+    metavar="GRAMMAR",
+    help="What to recognise recordings with if they lack transcripts.",
+)
+def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str, ...], grammar: str) -> None:
+    """Fit a model to one speaker, with or without transcripts."""
+    from wfst_asr.corpus import read_corpus
+    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.recognizer.model_files import check_destination, save_model
+    from wfst_asr.train import adapt as adapting
+
+    check_destination(output)
+    options.refuse_overwriting(output, model)
+    corpus, base = read_corpus(*corpora, transcribed=False), load_model(model)
+    adapting.check_adaptable(base)
+    utterances = corpus.utterances
+    try:
+        if not all(one.words for one in utterances):
+            utterances = adapting.transcribe(
+                utterances, options.open_recognizer(grammar, model=base, lexicon=lexicon), corpus.skipped
+            )
+        save_model(
+            adapting.adapt(base, utterances, Vocabulary(read_lexicons(lexicon)).pronouncer(base), corpus.skipped),
+            output,
+        )
+    finally:
+        _name_skipped(corpus.skipped)
+    log.info("wrote %s", output)
+
+
+@click.command()
+@_corpora
+@options.as_json
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["ctm", "phone-ctm", "json", "textgrid"]),
+    default="ctm",
+    help="[default: ctm]",
+)
+@click.option("--output", "-o", metavar="FOLDER", help="Where TextGrids go.")
+@options.model
+@options.lexicon
+@options.workers
+def align(
+    corpora: tuple[str, ...],
+    as_json: bool,
+    layout: str,
+    output: str | None,
+    jobs: int,
+    scheduler: str | None,
+    model: str | None,
+    lexicon: tuple[str, ...],
+) -> None:
+    """Find the times of words and phones, and flag transcripts that do not fit."""
+    from wfst_asr.corpus import read_corpus
+    from wfst_asr.progress import bar
+    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.train import timings
+    from wfst_asr.train.align import align_all
+    from wfst_asr.workers import open_workers
+
+    layout = "json" if as_json else "textgrid" if output and layout == "ctm" else layout
+    if (layout == "textgrid") != bool(output):
+        raise click.UsageError("TextGrids, and only they, go to a folder given with -o")
+    corpus, failed = read_corpus(*corpora), False
+    _name_skipped(corpus.skipped)
+    with open_workers(jobs, scheduler) as workers, bar("Aligning", len(corpus.utterances)) as advance:
+        for found in align_all(corpus.utterances, load_model(model), Vocabulary(read_lexicons(lexicon)), workers):
+            name, failed = found.utterance.id, failed or bool(found.error)
+            if found.error or found.flag:
+                log.log(logging.ERROR if found.error else logging.WARNING, "%s: %s", name, found.error or found.flag)
+            if layout == "json":
+                options.print_json(timings.to_json(found))
+            elif not output:
+                click.echo(timings.to_ctm(found, phones=layout == "phone-ctm"), nl=False)
+            elif found.words:
+                timings.write_textgrid(found, Path(output))
+            advance()
+    sys.exit(2 * failed)
+
+
+def _name_skipped(skipped: Mapping[str, str]) -> None:
+    for name, why in skipped.items():
+        log.warning("skipped %s: %s", name, why)
+
+
+COMMANDS = train, adapt, align

@@ -1,0 +1,1 @@
+"""Network servers that existing clients already speak to."""

@@ -1,0 +1,89 @@
+"""Who may connect, and how much each may ask for."""
+
+from __future__ import annotations
+
+import asyncio
+import hmac
+import ipaddress
+import os
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from wfst_asr.errors import AsrError
+
+MOST_MESSAGE_BYTES = 1 << 20
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Policy:
+    host: str = "127.0.0.1"
+    token: str | None = None
+    no_auth: bool = False
+    allow_origin: Sequence[str] = ()
+    max_connections: int = 64
+    idle_timeout: float = 60.0
+
+    def check(self, *, has_tokens: bool) -> None:
+        """Refuse to be open to the network by accident."""
+        if self.token and not has_tokens:
+            raise AsrError("the Wyoming protocol has no way to send a token; use --no-auth on a network that you trust")
+        if not (is_loopback(self.host) or self.token or self.no_auth):
+            way = "--token, or --no-auth" if has_tokens else "--no-auth"
+            raise AsrError(f"anyone who can reach '{self.host}' could use the server; pass {way} to allow that")
+
+    def accepts_token(self, offered: Sequence[str]) -> bool:
+        return not self.token or any(
+            hmac.compare_digest(one.encode(errors="replace"), self.token.encode()) for one in offered
+        )
+
+    def accepts_page(self, origin: str | None, host: str) -> bool:
+        """Whether to answer a request with these Origin and Host headers."""
+        if origin in (allowed.rstrip("/") for allowed in self.allow_origin):
+            return True
+        if origin is not None and origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}"):
+            return False
+        if self.token or (origin is None and not is_loopback(self.host)):
+            return True
+        # A page can point its own domain at this machine, and then its origin looks like ours.
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return name in ("localhost", self.host.lower(), socket.gethostname().lower()) or bool(
+                ipaddress.ip_address(name)
+            )
+        except ValueError:
+            return False
+
+    def address(self, scheme: str, port: int) -> str:
+        return f"{scheme}://{f'[{self.host}]' if ':' in self.host else self.host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Lane:
+    """Threads for work that would stall the event loop. Each client waits for its last job, so none can crowd others out."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._pool = ThreadPoolExecutor(threads or (os.cpu_count() or 1) + 1)
+
+    async def run(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, function, *arguments)
+
+
+@contextmanager
+def binding(policy: Policy, port: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as cause:
+        raise AsrError(f"cannot listen on {policy.host} port {port}: {cause.strerror}") from cause
