@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -41,6 +42,12 @@ class Corpus:
     skipped: dict[str, str] = field(default_factory=dict)
     """Why each utterance that was named could not be used."""
 
+    def require(self, usable: Sized) -> None:
+        """Refuse to go on with nothing."""
+        if not len(usable):
+            causes = some_of((f"{name} ({why})" for name, why in self.skipped.items()), 3)
+            raise CorpusError(f"no utterance can be used: {causes}")
+
 
 def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
     """Read folders of audio with `text`, `.trans.txt`, `.txt` or `.lab` files, or Kaldi data folders.
@@ -67,9 +74,9 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
         corpus.skipped |= {name: "no recording" for name in texts if name not in found and name not in corpus.skipped}
     if twice := [name for name, count in Counter(one.id for one in corpus.utterances).items() if count > 1]:
         raise CorpusError(f"more than one corpus has the utterance {some_of(twice, 5)}")
-    if not corpus.utterances:
-        causes = some_of((f"{name} ({why})" for name, why in corpus.skipped.items()), 3) or "no audio files"
-        raise CorpusError(f"no usable recordings: {causes}", Place(some_of(map(str, folders))))
+    if not corpus.utterances and not corpus.skipped:
+        raise CorpusError("there are no audio files", Place(some_of(map(str, folders))))
+    corpus.require(corpus.utterances)
     return corpus
 
 

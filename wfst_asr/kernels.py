@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,26 +16,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 Array = np.ndarray[Any, Any]
 
+wide = cast(Callable[[Any], int], np.int64)
+"""For arguments inside kernels: the callee is compiled again for each width of integer that it is given."""
+
+_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and release the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, _jit()(function))
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so can do without reference counts on its arrays."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return cast(Function, _jit(_nrt=False)(function))
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel over finite numbers, whose sums may be reordered so that they vectorise."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+    return cast(Function, _jit(fastmath=True)(function))
 
 
 @intrinsic
-def prefetch(_context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. Inside kernels only."""
-
+def _prefetch(_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
@@ -44,6 +48,10 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, int32(0), int32(3), int32(1)])  # read, keep close, data
 
     return types.void(array, index), generate
+
+
+prefetch = cast(Callable[[Array, Any], None], _prefetch)
+"""Start loading `array[index]` into the cache. Inside kernels only."""
 
 
 def offsets(counts: Array) -> Array:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from typing import Any, Literal
 
 Status = Literal["ok", "no-match", "no-speech", "error"]
 
@@ -47,7 +44,12 @@ class Result:
         return " ".join(word.word for word in self.words)
 
     def to_json(self) -> dict[str, Any]:
-        shown = {"status": self.status, "text": self.text, "intent": self.intent, "slots": dict(self.slots)}
+        shown: dict[str, Any] = {
+            "status": self.status,
+            "text": self.text,
+            "intent": self.intent,
+            "slots": dict(self.slots),
+        }
         shown |= {"confidence": self.confidence, "words": [asdict(word) for word in self.words]}
         if self.alternatives:
             shown["alternatives"] = [alternative.to_json() for alternative in self.alternatives]

@@ -79,7 +79,7 @@ class Format:
             raise self.error(f"holds a {header['kind']}, not a {self.kind}", place)
         if header["version"] != self.version:
             raise self.error(
-                f"{self.kind} format {header['version']} is newer than this release reads ({self.version}); upgrade wfst-asr",
+                f"{self.kind} format {header['version']} is newer than this release reads; upgrade wfst-asr",
                 place,
             )
         require(len(data) == body + header["size"], f"{len(data):,} bytes of {body + header['size']:,}")

@@ -54,7 +54,7 @@ def open_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Worker
         with needs_extra("cluster"):
             from distributed import Client
         try:
-            client = Client(scheduler, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+            client = Client(scheduler, timeout=10, set_as_default=False)
         except (OSError, ValueError) as cause:
             raise AsrError(f"no Dask scheduler answers at {scheduler}") from cause
         with client:  # the scheduler gives the tasks of a lost worker to another

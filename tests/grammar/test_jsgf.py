@@ -73,9 +73,11 @@ def test_null_void_quoting_and_tags():
 def test_imports_in_a_cycle_with_dotted_names(write):
     write(
         "com/acme/parts.gram",
-        "#JSGF V1.0;\ngrammar com.acme.parts; import <com.acme.main.verb>; public <thing> = door | <verb> sign; <secret> = x;",
+        "#JSGF V1.0;\ngrammar com.acme.parts; import <com.acme.main.verb>;"
+        " public <thing> = door | <verb> sign; <secret> = x;",
     )
-    main = "#JSGF V1.0;\ngrammar com.acme.main; import <com.acme.parts.*>; public <verb> = open; public <go> = <verb> <parts.thing>;"
+    main = "#JSGF V1.0;\ngrammar com.acme.main; import <com.acme.parts.*>;"
+    main += "public <verb> = open; public <go> = <verb> <parts.thing>;"
     grammar = asr.read_grammar(write("com/acme/main.gram", main))
     assert [grammar.parse(text).intent for text in ("open", "open open sign", "door")] == ["verb", "go", None]
     with pytest.raises(asr.AsrError, match="no public rule <secret>"):

@@ -91,8 +91,10 @@ def test_random_grammars_accept_exactly_their_languages(abnf):
 SEEDS = {
     "jsgf": (ROOT / "grammars/home.jsgf").read_text(),
     "xml": (ROOT / "grammars/menu.grxml").read_text(),
-    "abnf": '#ABNF 1.0;\nlanguage en; root $a; meta "x" is "y";\npublic $a = /2/ go $b <1-3 /0.5/> {out.x = rules.b} | [stop]!en; $b = "up" | $GARBAGE;',
-    "fsg": "FSG_BEGIN g\nNUM_STATES 3\nSTART_STATE 0\nFINAL_STATE 2\nTRANSITION 0 1 0.5 go\nTRANSITION 1 2 1.0\nTRANSITION 1 1 0.5 on\nFSG_END",
+    "abnf": '#ABNF 1.0;\nlanguage en; root $a; meta "x" is "y";\n'
+    'public $a = /2/ go $b <1-3 /0.5/> {out.x = rules.b} | [stop]!en; $b = "up" | $GARBAGE;',
+    "fsg": "FSG_BEGIN g\nNUM_STATES 3\nSTART_STATE 0\nFINAL_STATE 2\n"
+    "TRANSITION 0 1 0.5 go\nTRANSITION 1 2 1.0\nTRANSITION 1 1 0.5 on\nFSG_END",
 }
 
 

@@ -10,7 +10,8 @@ def abnf(rules, header=""):
 
 
 def xml(body, prologue=""):
-    return f'<?xml version="1.0"?>{prologue}\n<grammar xmlns="http://www.w3.org/2001/06/grammar" version="1.0" xml:lang="en" root="main">\n{body}</grammar>'
+    attributes = 'xmlns="http://www.w3.org/2001/06/grammar" version="1.0" xml:lang="en" root="main"'
+    return f'<?xml version="1.0"?>{prologue}\n<grammar {attributes}>\n{body}</grammar>'
 
 
 def test_the_w3c_test_set_but_for_the_documented_exceptions(shared):

@@ -125,7 +125,8 @@ def test_a_long_recording_keeps_true_times(home, tmp_path):
 
 def test_decoding_a_saved_graph_needs_no_heavy_import(home, tmp_path):
     home.graph.save(tmp_path / "home.wfst")
-    script = "import sys, wfst_asr; print(wfst_asr.Recognizer(sys.argv[1]).decode(sys.argv[2]).text, {'pynini', 'librosa', 'torch', 'pocketsphinx'} & set(sys.modules))"
+    script = "import sys, wfst_asr; text = wfst_asr.Recognizer(sys.argv[1]).decode(sys.argv[2]).text\n"
+    script += "print(text, {'pynini', 'librosa', 'torch', 'pocketsphinx'} & set(sys.modules))"
     assert (
         subprocess.check_output([sys.executable, "-c", script, tmp_path / "home.wfst", CLIP], text=True)
         == f"{CLIP_TEXT} set()\n"

@@ -1,5 +1,6 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -46,10 +47,7 @@ def test_partials_grow_and_settled_words_stay(home):
         for block in np.array_split(SAMPLES, 30):
             assert not stream.feed(block)
             partials.append(stream.partial)
-        assert all(
-            later.words[: one.settled] == one.words[: one.settled]
-            for one, later in zip(partials, partials[1:], strict=False)
-        )
+        assert all(later.words[: one.settled] == one.words[: one.settled] for one, later in pairwise(partials))
         assert (
             len({partial.text for partial in partials}) > 3
             and partials[-1].text == CLIP_TEXT

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_a_long_recording_aligns_as_its_parts_do(talk, model, tmp_path):
 
 
 def test_a_transcript_that_does_not_fit_is_flagged(talk, model):
-    for one, other in zip(talk[:5], talk[1:], strict=False):
+    for one, other in pairwise(talk[:6]):
         assert align(one, model).flag is None
         assert align(replace(one, words=other.words), model).flag
         assert align(replace(one, words=one.words[:2]), model).flag

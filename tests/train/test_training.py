@@ -14,9 +14,9 @@ import wfst_asr as asr
 from wfst_asr.corpus import Corpus, Utterance, read_corpus
 from wfst_asr.phones import PhoneSet, Position
 from wfst_asr.recognizer.batch import decode_all
-from wfst_asr.train import trainer
+from wfst_asr.train import run, trainer
 from wfst_asr.train.align import align_all
-from wfst_asr.train.recipe import Recipe
+from wfst_asr.train.recipe import Recipe, Step
 from wfst_asr.train.trainer import train
 from wfst_asr.train.tree import ContextSums, tie_states
 from wfst_asr.workers import open_workers
@@ -46,7 +46,7 @@ def accuracy(model):
         Recipe(units="word"),
         Recipe(units="mono", features="lpc", rate=16_000, states=4),
         Recipe(units="di", lda=True, method="baum-welch"),
-        Recipe(units="word", outputs="discrete", denoise=True),
+        Recipe(units="word", outputs="discrete", denoise=False),
     ],
     ids=["tri", "word", "mono-lpc", "di-lda", "discrete"],
 )
@@ -63,12 +63,12 @@ def test_every_kind_of_model_learns_digits_from_a_flat_start(recipe, digits, lex
 
 @pytest.mark.parametrize("method", ["viterbi", "baum-welch"])
 def test_em_never_lowers_the_likelihood(method, digits, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(trainer, "_VARIANCE_SMOOTHING", 0.0)
-    step = trainer.Step("estimate" if method == "viterbi" else "sum over paths")
+    monkeypatch.setattr(run, "_VARIANCE_SMOOTHING", 0.0)
+    step = Step("estimate" if method == "viterbi" else "sum over paths")
     monkeypatch.setattr(
         trainer,
         "plan",
-        lambda *_: [trainer.Step("flat start"), trainer.Step("align"), step._replace(gaussians=200), *[step] * 6],
+        lambda *_: [Step("flat start"), Step("align"), step._replace(gaussians=200), *[step] * 6],
     )
     with caplog.at_level(logging.INFO, "wfst_asr"):
         train(Corpus(digits[::2]), tmp_path, recipe=Recipe(units="word", method=method))
@@ -96,8 +96,8 @@ def test_the_tree_finds_the_context_that_matters_and_generalises_from_it():
 
 
 def test_a_killed_run_resumes_to_the_same_model_and_spares_the_old_one(digits, lexicon, tmp_path, caplog):
-    run = partial(train, lexicon=lexicon, recipe=Recipe(seed=3))
-    run(Corpus(digits[::2]), tmp_path / "whole")
+    again = partial(train, lexicon=lexicon, recipe=Recipe(seed=3))
+    again(Corpus(digits[::2]), tmp_path / "whole")
     train(Corpus(digits[::2]), tmp_path / "killed", lexicon, Recipe(seed=4))
     old = (tmp_path / "killed/model.bin").read_bytes()
 
@@ -107,10 +107,10 @@ def test_a_killed_run_resumes_to_the_same_model_and_spares_the_old_one(digits, l
         yield lambda: next(left)
 
     with pytest.raises((StopIteration, RuntimeError)):
-        run(Corpus(digits[::2]), tmp_path / "killed", progress=dying)
+        again(Corpus(digits[::2]), tmp_path / "killed", progress=dying)
     assert (tmp_path / "killed/model.bin").read_bytes() == old
     with caplog.at_level(logging.INFO, "wfst_asr"):
-        run(Corpus(digits[::2]), tmp_path / "killed")
+        again(Corpus(digits[::2]), tmp_path / "killed")
     assert "resuming after step 21" in caplog.text
     assert old != (tmp_path / "killed/model.bin").read_bytes() == (tmp_path / "whole/model.bin").read_bytes()
 

@@ -1,1 +1,106 @@
-BENCHMARKS = ()
+"""CTC dictation against greedy decoding, and its search against other CTC decoders."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import wfst_asr as asr
+from benchmarks.data import transcribed, word_error_rate
+from benchmarks.measure import Figures, timed
+from wfst_asr.files import cache_folder
+from wfst_asr.kernels import Array
+from wfst_asr.lm.arpa import write_arpa
+from wfst_asr.lm.model import RESERVED
+from wfst_asr.recognizer.dictation import english_ngrams
+
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
+
+Decode = Callable[[Array], str]
+
+
+def ctc() -> Figures:
+    """WER and search time on librispeech-dev, against greedy, flashlight-text and pyctcdecode.
+
+    The peers need KenLM's Python module. Each runs at several beams, so that equal WERs can be compared.
+    """
+    recognizer = asr.Recognizer("dictation", model=WAV2VEC2)
+    tokens, (logits, references) = (
+        [token.lower() if len(token) == 1 else token for token in recognizer.model.scorer.tokens],
+        scored_dev_set(),
+    )
+    decoders: dict[str, Decode] = {
+        "greedy": lambda scores: "".join(
+            tokens[unit] for unit, _ in itertools.groupby(scores.argmax(axis=1)) if unit
+        ).replace("|", " "),
+        "wfst-asr": lambda scores: recognizer.decode_scores(scores).text,
+    }
+    for peer in _flashlight, _pyctcdecode:
+        try:
+            decoders |= peer(tokens)
+        except ImportError as missing:
+            print(f"left out: {missing}", file=sys.stderr)
+    figures = {}
+    for name, decode in decoders.items():
+        decode(logits[0])
+        texts, seconds = zip(*(timed(decode, scores) for scores in logits), strict=True)
+        figures |= {
+            f"{name} wer": word_error_rate(references, texts),
+            f"{name} rtf": 50 * sum(seconds) / sum(map(len, logits)),
+        }
+    return figures
+
+
+def scored_dev_set() -> tuple[list[Array], list[str]]:
+    """Log posteriors, kept in the cache folder since they take minutes."""
+    (recordings, references), path = transcribed("librispeech-dev"), cache_folder() / "benchmark-logits.npz"
+    if not path.exists():
+        scorer = asr.load_model(WAV2VEC2).scorer
+        np.savez(path, *(next(scorer.scores(samples, np.arange(len(scorer.tokens)))) for samples in recordings))
+    return [np.ascontiguousarray(scores) for scores in np.load(path).values()], references
+
+
+def _arpa() -> Path:
+    if not (path := cache_folder() / "benchmark-trigram.arpa").exists():
+        write_arpa(english_ngrams(), path)
+    return path
+
+
+def _flashlight(tokens: list[str]) -> dict[str, Decode]:
+    from flashlight.lib.text import decoder as fl
+    from flashlight.lib.text.decoder.kenlm import KenLM
+    from flashlight.lib.text.dictionary import Dictionary
+
+    words = ["<unk>", *(word for word in english_ngrams().words[len(RESERVED) :] if set(word) <= set(tokens))]
+    model, bar = KenLM(str(_arpa()), Dictionary(words)), tokens.index("|")
+    trie, start = fl.Trie(len(tokens), bar), model.start(False)
+    for number, word in enumerate(words[1:], 1):
+        trie.insert([*map(tokens.index, word), bar], number, model.score(start, number)[1])
+    trie.smear(fl.SmearingMode.MAX)
+
+    def with_beam(size: int) -> Decode:
+        options = fl.LexiconDecoderOptions(size, len(tokens), 25.0, 1.0, 0.0, -np.inf, 0.0, False, fl.CriterionType.CTC)
+        decoder = fl.LexiconDecoder(options, trie, model, bar, 0, 0, [], False)
+        return lambda scores: " ".join(
+            words[word] for word in decoder.decode(scores.ctypes.data, *scores.shape)[0].words if word >= 0
+        )
+
+    return {f"flashlight beam {size}": with_beam(size) for size in (10, 50, 200)}
+
+
+def _pyctcdecode(tokens: list[str]) -> dict[str, Decode]:
+    import kenlm  # noqa: F401  (without it, pyctcdecode only warns)
+    from pyctcdecode import build_ctcdecoder
+
+    decoder = build_ctcdecoder(tokens, str(_arpa()), alpha=0.3, beta=1.0, unk_score_offset=-3.0)
+    return {
+        f"pyctcdecode beam {size}": lambda scores, size=size: decoder.decode(scores, beam_width=size)
+        for size in (3, 10, 100)
+    }
+
+
+BENCHMARKS = (ctc,)

@@ -1,1 +1,113 @@
-BENCHMARKS = ()
+"""Live recognition with en-us: accuracy, latency, endurance and load."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from websockets.asyncio.client import connect
+
+import wfst_asr as asr
+from benchmarks.data import BARISTA, RATE, is_right, orders, percent_right, transcribed
+from benchmarks.measure import Figures, resident_megabytes
+from wfst_asr.kernels import Array
+
+_BLOCK = RATE // 50
+_STREAMS, _LOAD_SECONDS = 30, 60
+
+
+def stream() -> Figures:
+    """The orders as one stream against the files; latency; commands falsely found in talk."""
+    recognizer, figures = asr.Recognizer(BARISTA), {}
+    recognizer.warm_up()
+    for snr in None, 12:
+        recordings, condition = orders(snr), f"{snr} dB" if snr else "clean"
+        files = {name: recognizer.decode(samples, rate=RATE) for name, samples in recordings.items()}
+        names, starts = list(recordings), np.cumsum([0, *map(len, recordings.values())]) / RATE
+        found, waits = {name: [] for name in names}, []
+        for result, when in _listen(recognizer, np.concatenate(list(recordings.values()))):
+            number = np.searchsorted(starts, result.words[-1].start) - 1
+            found[names[number]].append(result)
+            if is_right(names[number], result) and files[names[number]].ok:
+                waits.append(when - starts[number] - files[names[number]].words[-1].end)
+        right = [len(results) == 1 and is_right(name, results[0]) for name, results in found.items()]
+        figures |= {f"{condition} files %": percent_right(files), f"{condition} stream %": 100 * float(np.mean(right))}
+        figures[f"{condition} median latency ms"] = 1000 * float(np.median(waits))
+    return figures | {
+        "commands found in librispeech-dev": len(
+            list(_listen(recognizer, np.concatenate(transcribed("librispeech-dev")[0])))
+        )
+    }
+
+
+def soak() -> Figures:
+    """Ten hours through one stream: orders, talk and silence in turn. Times are checked on one order in each round."""
+    recognizer, spoken = asr.Recognizer(BARISTA), list(orders(every=52).values())
+    cycle = np.concatenate([*spoken, *transcribed("librispeech-dev", every=100)[0], np.zeros(20 * RATE, np.float32)])
+    live, memory, starts = recognizer.stream(), [], []
+    for turn in range(int(36_000 * RATE / len(cycle)) + 1):
+        results = [result for block in np.array_split(cycle, 100) for result in live.feed(block) if result.ok]
+        starts.append(results[0].words[1].start - turn * len(cycle) / RATE)
+        memory.append(resident_megabytes())
+    settled = memory[int(600 * RATE / len(cycle)) :]
+    return {
+        "MB at ten minutes": settled[0],
+        "most MB": max(settled),
+        "growth %": 100 * (max(settled) / settled[0] - 1),
+        "spread of times s": float(np.ptp(starts)),
+    }
+
+
+def load() -> Figures:
+    """30 clients stream orders to `serve` in real time for a minute. The clients share the server's cores."""
+    command = [sys.executable, "-m", "wfst_asr", "serve", str(BARISTA), "--port", "0", "--rate", str(RATE)]
+    recordings = list(orders().values())
+
+    async def client(address: str, number: int) -> list[float]:
+        pcm = (np.concatenate(recordings[number * 6 :] + recordings[:12])[: _LOAD_SECONDS * RATE] * 32767).astype("<i2")
+        await asyncio.sleep(number * 0.13)
+        async with connect(address, proxy=None) as connection:
+            start, waits = time.monotonic(), []
+            for end in range(RATE // 10, len(pcm), RATE // 10):
+                await asyncio.sleep(start + end / RATE - time.monotonic())
+                await connection.send(pcm[end - RATE // 10 : end].tobytes())
+                if json.loads(await connection.recv()).get("text"):
+                    waits.append(time.monotonic() - start - end / RATE)  # from when the deciding audio was due
+            return waits
+
+    async def run(address: str) -> list[float]:
+        return [
+            wait
+            for waits in await asyncio.gather(*(client(address, number) for number in range(_STREAMS)))
+            for wait in waits
+        ]
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            waits = asyncio.run(asyncio.wait_for(run(server.stderr.readline().split()[-1]), 5 * _LOAD_SECONDS))
+        finally:
+            server.terminate()
+    return {
+        "streams": _STREAMS,
+        "final results": len(waits),
+        "median s": float(np.median(waits)),
+        "95th percentile s": float(np.percentile(waits, 95)),
+    }
+
+
+def _listen(recognizer: asr.Recognizer, samples: Array) -> Iterator[tuple[asr.Result, float]]:
+    """Each accepted result, with the time of the audio that ended it plus the time taken to work it out."""
+    live = recognizer.stream()
+    for start in range(0, len(samples), _BLOCK):
+        before = time.process_time()
+        results = live.feed(samples[start : start + _BLOCK])
+        yield from ((result, (start + _BLOCK) / RATE + time.process_time() - before) for result in results if result.ok)
+    yield from ((result, len(samples) / RATE) for result in live.finish() if result.ok)
+
+
+BENCHMARKS = stream, soak, load

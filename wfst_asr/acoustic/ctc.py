@@ -101,11 +101,11 @@ class CtcScorer:
         with needs_extra("ctc"):
             import torch  # noqa: F401  (transformers imports without it, and fails later)
             import transformers
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         try:
             network = transformers.AutoModelForCTC.from_pretrained(self.name, trust_remote_code=False)
-            extractor = transformers.AutoFeatureExtractor.from_pretrained(self.name, trust_remote_code=False)  # type: ignore[no-untyped-call]
+            extractor = transformers.AutoFeatureExtractor.from_pretrained(self.name, trust_remote_code=False)
         except (OSError, ValueError) as cause:
             raise ModelError(f"cannot load the CTC model '{self.name}': {cause}") from cause
         if (

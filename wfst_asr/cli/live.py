@@ -81,9 +81,10 @@ def listen(
             if as_json:
                 options.print_json({"id": str(count), "start": result.start, "end": result.end} | result.to_json())
             elif result.ok:
-                click.echo(
-                    f"{result.words[0].start if result.words else result.start:.2f} {result.words[-1].end if result.words else result.end:.2f} {result.text}"
+                start, end = (
+                    (result.words[0].start, result.words[-1].end) if result.words else (result.start, result.end)
                 )
+                click.echo(f"{start:.2f} {end:.2f} {result.text}")
             else:
                 log.info("%.2f %.2f (%s)", result.start, result.end, result.status)
         if sys.stderr.isatty():

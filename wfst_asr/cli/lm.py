@@ -107,7 +107,8 @@ def perplexity(model: str, text: str, as_json: bool) -> None:
         options.print_json(found._asdict() | ({"perplexity": None} if math.isinf(found.perplexity) else {}))
     else:
         click.echo(
-            f"perplexity {found.perplexity:.2f} ({found.words} words, {found.sentences} sentences, {found.unknown} unknown words)"
+            f"perplexity {found.perplexity:.2f} "
+            f"({found.words} words, {found.sentences} sentences, {found.unknown} unknown words)"
         )
 
 

@@ -35,12 +35,14 @@ _NEURAL_OPTIONS = ("base", "encoder", "steps")
 @click.option("--features", type=click.Choice(["mfcc", "lpc"]), help="[default: mfcc]")
 @click.option("--method", type=click.Choice(["viterbi", "baum-welch"]), help="How to re-estimate.  [default: viterbi]")
 @click.option("--rate", type=int, metavar="8000|16000", help="[default: by the recordings]")
-@click.option("--states", type=int, metavar="N", help="HMM states for each phone.  [default: 3]")
+@click.option(
+    "--states", type=int, metavar="N", help="HMM states for each phone.  [default: 3 to 5, by the pace of speech]"
+)
 @click.option("--tied-states", type=click.IntRange(1), metavar="N", help="[default: by the amount of speech]")
 @click.option("--gaussians", type=click.IntRange(1), metavar="N", help="[default: by the amount of speech]")
 @click.option("--codebook", type=int, metavar="N", help="Entries for discrete outputs.  [default: 256]")
 @click.option("--lda/--no-lda", default=None, help="LDA and MLLT.  [default: from five minutes of speech]")
-@click.option("--denoise", is_flag=True, default=None, help="Suppress steady noise in the front end.")
+@click.option("--denoise/--no-denoise", default=None, help="Suppress steady noise in MFCCs.  [default: on]")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same model.")
 @click.option("--neural", is_flag=True, help="Train a network on the states of another model.")
 @click.option(
@@ -85,9 +87,8 @@ def train(
 
     given = {name: value for name, value in settings.items() if value is not None}
     if stray := [name for name in given if name != "seed" and (name in _NEURAL_OPTIONS) != neural]:
-        raise click.UsageError(
-            f"--{stray[0].replace('base', 'from').replace('_', '-')} {'does not go' if neural else 'goes only'} with --neural"
-        )
+        option = stray[0].replace("base", "from").replace("_", "-")
+        raise click.UsageError(f"--{option} {'does not go' if neural else 'goes only'} with --neural")
     corpus, words = read_corpus(*corpora), read_lexicons(lexicon)
     try:
         with open_workers(jobs, scheduler) as workers:

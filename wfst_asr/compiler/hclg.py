@@ -19,7 +19,7 @@ from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.network import BOUNDARY, LINK, NODE, Network
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import Array, lean_kernel
+from wfst_asr.kernels import Array, lean_kernel, wide
 from wfst_asr.phones import POSITIONS, Position
 
 _PLAN = np.dtype([("state", "i4"), ("label", "i4"), ("left", "i4"), ("hmm", "i4"), ("depth", "i4"), ("paid", "f4")])
@@ -127,10 +127,10 @@ def _leave_junction(
         _enter_junction(onward.backoff[state], left, option["right"], cost + onward.backoff_cost[state], 0, onward, out)
     for index in range(option["low"], option["high"]):
         arc = onward.arcs[index]
-        target, label, word = np.int64(arc["target"]), np.int64(arc["input"]), arc["output"] << 1
+        target, label, word = wide(arc["target"]), wide(arc["input"]), arc["output"] << 1
         if option["right"] == ANY and (word or (label - 1) % POSITIONS != _FILLER):
             word |= BOUNDARY  # a run of fillers is one segment, so it ends here and not after each
-        hmm = np.int64(model.hmm_of[left, label, 0])
+        hmm = wide(model.hmm_of[left, label, 0])
         for depth in range(1 + model.optional_first[hmm]):
             _enter_states(target, label, left, hmm, depth, cost + arc["cost"], word, onward, model, out)
 
@@ -140,10 +140,10 @@ def _leave_state(number: int, cost: float, onward: Onward, model: _Model, out: _
     """Arcs from an HMM state to the next ones in its phone or, from the last, to what follows the phone."""
     plan = out.plans[number]
     state, label, left, hmm = (
-        np.int64(plan["state"]),
-        np.int64(plan["label"]),
-        np.int64(plan["left"]),
-        np.int64(plan["hmm"]),
+        wide(plan["state"]),
+        wide(plan["label"]),
+        wide(plan["left"]),
+        wide(plan["hmm"]),
     )
     depth = plan["depth"] + 1
     _enter_states(state, label, left, hmm, depth, cost, 0, onward, model, out)
@@ -192,8 +192,8 @@ def _enter_states(
         group["cost"] = min(group["cost"], option["cost"])
     for index in range(count):
         group = groups[index]
-        node = _node_for(out, group["key"], state, label, left, np.int64(group["hmm"]), depth, group["cost"])
-        _add_link(out, node, cost + group["cost"], np.int64(group["unit"]), word)
+        node = _node_for(out, group["key"], state, label, left, wide(group["hmm"]), depth, group["cost"])
+        _add_link(out, node, cost + group["cost"], wide(group["unit"]), word)
 
 
 @lean_kernel
@@ -208,7 +208,7 @@ def _enter_junction(state: int, left: int, right: int, cost: float, label: int, 
         option = onward.options[entry]
         if option["low"] < option["high"] or option["final"] < np.inf:
             key = mix(mix(np.uint64(entry), 0), left)
-            node = _node_for(out, key, np.int64(state), 0, np.int64(left), entry, 0, option["cost"])
+            node = _node_for(out, key, wide(state), 0, wide(left), entry, 0, option["cost"])
             _add_link(out, node, cost + option["cost"], -1 - onward.rank[state], label)
             return
         state, cost = onward.backoff[state], cost + onward.backoff_cost[state]

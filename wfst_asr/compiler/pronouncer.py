@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.spoken import spoken_parts
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.words import word_key
+
+log = logging.getLogger("wfst_asr")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +41,7 @@ class Pronouncer:
                 spoken[index] = () if self.strict else self._guess(word)
                 guessed[word] = [" ".join(one.phones) for one in spoken[index]]
         if (missing := [word for word, guesses in guessed.items() if not guesses]) and (self.strict or not droppable):
-            raise LexiconError(
-                f"no pronunciation for {some_of(self._with_hints(missing))}; add {'them' if missing[1:] else 'it'} with --lexicon"
-            )
+            raise LexiconError(f"no pronunciation for {some_of(self._with_hints(missing))}; supply one with --lexicon")
         return spoken, guessed
 
     def _guess(self, word: str) -> Sequence[Pronunciation]:
@@ -61,3 +62,8 @@ class Pronouncer:
             if near := difflib.get_close_matches(key, [known for known in self.lexicon if known[0] == key[0]], 1, 0.8):
                 hinted[index] += f" (did you mean '{near[0]}'?)"
         return hinted
+
+
+def report_guesses(guessed: Mapping[str, Sequence[str]]) -> None:
+    if shown := [f"{word} ({ways[0]})" for word, ways in guessed.items() if ways]:
+        log.warning("guessed how to say %d word(s) missing from the lexicon: %s", len(shown), some_of(shown, 8))

@@ -48,7 +48,7 @@ class Decoder:
     path at any time, and `finish` at the end.
     """
 
-    def __init__(self, graph: Graph, options: SearchOptions | None = None) -> None:
+    def __init__(self, graph: Graph, options: SearchOptions | None = None, *, trace_arcs: bool = False) -> None:
         self.graph, self.options = graph, options or SearchOptions()
         network, options = graph.network, self.options
         self._nodes, self._links = network.nodes, network.links
@@ -58,6 +58,7 @@ class Decoder:
             np.float32(options.acoustic_scale),
             np.float32(options.lattice_beam),
             network.final,
+            trace_arcs,
         )
         state = np.zeros(1, search.STATE)
         state["tokens"], state["traces"], state["reach"] = 1, 1, options.beam

@@ -8,7 +8,7 @@ import numpy as np
 
 from wfst_asr.fst.hashing import mix
 from wfst_asr.graph.network import BOUNDARY
-from wfst_asr.kernels import Array, kernel
+from wfst_asr.kernels import Array, kernel, wide
 from wfst_asr.lm.model import END, START, Trie, step, step_and_forget
 
 
@@ -106,7 +106,7 @@ def distinct_paths(edges: Array, first: Array, remaining: Array, wanted: int) ->
     visited, steps, paths = {np.uint64(0)}, [(0, 0)][:0], [[0]][:0]
     while queue and len(paths) < wanted:
         bound, depth, words, edge, back = heapq.heappop(queue)
-        node = np.int64(edges[edge]["target"]) if edge >= 0 else 0
+        node = wide(edges[edge]["target"]) if edge >= 0 else 0
         if bound == np.inf or mix(words, node + 1) in visited:
             continue
         visited.add(mix(words, node + 1))
@@ -119,7 +119,7 @@ def distinct_paths(edges: Array, first: Array, remaining: Array, wanted: int) ->
         for onward in range(first[node], first[node + 1]):
             taken = edges[onward]
             detour = remaining[taken["target"]] + taken["graph"] + taken["acoustic"] - remaining[node]
-            longer = mix(words, np.int64(taken["word"])) if taken["word"] else words
+            longer = mix(words, wide(taken["word"])) if taken["word"] else words
             heapq.heappush(queue, (bound + detour, depth - 1, longer, onward, len(steps) - 1))
     return paths
 
@@ -161,13 +161,11 @@ def compose(
                     edge, history, old_history = edges[index], int(splits[split, 1]), int(splits[split, 2])
                     graph, target = float(edge["graph"]), edge["target"]
                     if edge["word"]:
-                        cost, history = step_and_forget(new, history, np.int64(new_labels[edge["word"]]))
-                        old_cost, old_history = step_and_forget(old, old_history, np.int64(old_labels[edge["word"]]))
+                        cost, history = step_and_forget(new, history, wide(new_labels[edge["word"]]))
+                        old_cost, old_history = step_and_forget(old, old_history, wide(old_labels[edge["word"]]))
                         graph += cost - old_share * old_cost
                     if target == last:
-                        graph += (
-                            step(new, history, np.int64(END))[0] - old_share * step(old, old_history, np.int64(END))[0]
-                        )
+                        graph += step(new, history, wide(END))[0] - old_share * step(old, old_history, wide(END))[0]
                         history = old_history = 0
                     total = splits[split, 3] + graph + edge["acoustic"]
                     if total > best[target] + beam:

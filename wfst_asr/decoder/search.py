@@ -47,6 +47,8 @@ class Settings(NamedTuple):
     acoustic_scale: np.float32
     lattice_beam: np.float32
     final_node: int
+    trace_arcs: bool
+    """Trace every arc, with its index in place of its label, so that the history is the state sequence."""
 
 
 class Workspace(NamedTuple):
@@ -96,8 +98,8 @@ def _expand(
     scale, lattice_beam = -settings.acoustic_scale, settings.lattice_beam
     mask = np.uint32(len(slots) - 1)
     if state["stamp"] > 1 << 30:
-        for slot in range(len(slots)):
-            slots[slot] = 0
+        for index in range(len(slots)):
+            slots[index] = 0
         state["stamp"] = 0
     stamp = state["stamp"] = state["stamp"] + len(successors)
     for rank in range(len(heads)):
@@ -184,10 +186,10 @@ def _expand(
                     waiting[found], heads[-1 - column] = heads[-1 - column], found
                 found += 1
 
-            trace = source_trace
-            if link["label"]:
-                if link["label"] != traced_label:  # the arcs of a word end share one trace
-                    traced_label, traced = link["label"], trace_count
+            trace, label = source_trace, arc if settings.trace_arcs else link["label"]
+            if label:
+                if label != traced_label:  # the arcs of a word end share one trace
+                    traced_label, traced = label, trace_count
                     step = traces[trace_count]
                     step["previous"], step["rival"], step["label"], step["frame"] = (
                         trace,

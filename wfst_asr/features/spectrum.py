@@ -34,7 +34,8 @@ def mel_filters(
     rate: int, fft_size: int, bands: int, low: float, high: float, scale: MelScale, round_edges: bool
 ) -> Array:
     """Unit-area triangles, evenly spaced in mels, of shape [bins, bands]."""
-    edges = _to_hertz(np.linspace(*_to_mel(np.array([low, high]), scale), bands + 2), scale)
+    lowest, highest = _to_mel(np.array([low, high]), scale)
+    edges = _to_hertz(np.linspace(lowest, highest, bands + 2), scale)
     if round_edges:
         edges = np.floor(edges * fft_size / rate + 0.5) * rate / fft_size
     hertz = np.arange(fft_size // 2 + 1)[:, None] * rate / fft_size

@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ARC, ArcTable
-from wfst_asr.kernels import Array, kernel, lean_kernel
+from wfst_asr.kernels import Array, kernel, lean_kernel, wide
 
 _MEMBER = np.dtype([("state", "i4"), ("cost", "f4")])
 _STEPS_PER_UNIT_COST = 4096
@@ -87,7 +87,7 @@ def _subsets(
             for arc in range(first[state], first[state + 1]):
                 if arcs[arc]["input"]:
                     moves[found], move_costs[found] = (
-                        np.int64(arcs[arc]["input"]) << 32 | arcs[arc]["target"],
+                        wide(arcs[arc]["input"]) << 32 | arcs[arc]["target"],
                         cost + arcs[arc]["cost"],
                     )
                     found += 1
@@ -110,8 +110,8 @@ def _subsets(
             key = np.uint64(0)
             for index in range(member_first[count], end):
                 key = mix(
-                    mix(key, np.int64(members[index]["state"])),
-                    np.int64(members[index]["cost"] * _STEPS_PER_UNIT_COST + 0.5),
+                    mix(key, wide(members[index]["state"])),
+                    wide(members[index]["cost"] * _STEPS_PER_UNIT_COST + 0.5),
                 )
             slot = slot_for(work.table, work.keys, key)
             if not work.table[slot]:

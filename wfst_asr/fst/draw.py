@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pynini
+import pywrapfst
 
 from wfst_asr.errors import AsrError
 from wfst_asr.files import PathLike, atomic_path, write_text
@@ -47,7 +48,7 @@ def write_drawing(fst: pynini.Fst, path: PathLike) -> None:
         source = to_dot(fst)
         if (arcs := source.count("\n")) > MOST_RENDERED_ARCS:
             raise AsrError(
-                f"about {arcs:,} arcs are past the limit of {MOST_RENDERED_ARCS:,} for a picture; write a .dot file instead"
+                f"about {arcs:,} arcs are past the limit of {MOST_RENDERED_ARCS:,} for a picture; write a .dot file"
             )
         if not shutil.which("dot"):
             raise AsrError("pictures need Graphviz's dot; install it, or write a .dot file")
@@ -60,7 +61,7 @@ def write_drawing(fst: pynini.Fst, path: PathLike) -> None:
         write_text(path, to_dot(fst))
 
 
-def _name(symbols: pynini.SymbolTable | None, label: int) -> str:
+def _name(symbols: pywrapfst.SymbolTable | None, label: int) -> str:
     name = "ε" if label == 0 else symbols.find(label) if symbols else str(label)
     return name.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
 

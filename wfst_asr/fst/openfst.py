@@ -39,7 +39,7 @@ def to_fst(table: ArcTable, inputs: Sequence[str] | None = None, outputs: Sequen
 
 def to_table(fst: pynini.Fst) -> ArcTable:
     """The arrays of an FST. One with no start state becomes a single state that accepts nothing."""
-    if fst.start() == pynini.NO_STATE_ID:
+    if fst.start() == pywrapfst.NO_STATE_ID:
         return ArcTable.build(start=0, final=[np.inf], source=[], target=[], input=[])
     bare = fst.copy() if fst.arc_type() == "standard" else pynini.arcmap(fst, map_type="to_std")
     data = pywrapfst.convert(bare.set_input_symbols(None).set_output_symbols(None), "const").write_to_string()
@@ -49,8 +49,8 @@ def to_table(fst: pynini.Fst) -> ArcTable:
     return ArcTable(start, offsets(states["arcs"]), arcs.copy(), states["final"].copy())
 
 
-def symbol_table(names: Sequence[str]) -> pynini.SymbolTable:
-    table = pynini.SymbolTable()
+def symbol_table(names: Sequence[str]) -> pywrapfst.SymbolTable:
+    table = pywrapfst.SymbolTable()
     for label, name in enumerate(names):
         table.add_symbol(name, label)
     return table
@@ -63,5 +63,5 @@ def compose(left: pynini.Fst, right: pynini.Fst) -> pynini.Fst:
 
 def minimised(acceptor: ArcTable) -> ArcTable:
     """A deterministic acceptor with equal states merged. Costs count as labels, so they stay on their arcs."""
-    fst, encoder = to_fst(acceptor), pynini.EncodeMapper("standard", encode_labels=True, encode_weights=True)
+    fst, encoder = to_fst(acceptor), pywrapfst.EncodeMapper("standard", encode_labels=True, encode_weights=True)
     return to_table(pynini.arcmap(fst, 2**-14, "quantize").encode(encoder).minimize().decode(encoder))

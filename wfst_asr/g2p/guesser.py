@@ -14,7 +14,7 @@ import numpy as np
 from wfst_asr.errors import LexiconError
 from wfst_asr.files import PathLike
 from wfst_asr.g2p.pairing import pair_letters
-from wfst_asr.kernels import Array, kernel, offsets
+from wfst_asr.kernels import Array, kernel, offsets, wide
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lm.edit import prune
 from wfst_asr.lm.estimate import train_ngrams
@@ -175,7 +175,7 @@ def _search(trie: Trie, choices: Array) -> tuple[Array, Array]:
         count = found
     last, paths = len(choices) & 1, np.empty((count, len(choices)), np.int64)
     for path in range(count):
-        cost[last, path] += step(trie, history[last, path], np.int64(END))[0]
+        cost[last, path] += step(trie, history[last, path], wide(END))[0]
         place = path
         for letter in range(len(choices) - 1, -1, -1):
             paths[path, letter], place = label_of[letter, place], parent_of[letter, place]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -179,10 +180,15 @@ class _Builder:
                 raise (error if error.place else GrammarError(str(error), draft.place)) from None
         else:
             draft.arc(source, target, cost, self._word(token), self._tag(Tag(Op.WRITTEN, token)))
-            said = [Choice([series(way.split()) for way in ways], [0.0] * len(ways)) for ways in parts]
-            acronyms, self._acronyms = self._acronyms, False
-            self._add(draft, Series((Tag(Op.SPOKEN, token), *said, Tag(Op.VALUE, "", token))), source, target, cost)
-            self._acronyms = acronyms
+            self._add(draft, Tag(Op.SPOKEN, token), source, source := draft.state(), cost)
+            for ways in parts:
+                after = draft.state()
+                for words in map(str.split, ways):
+                    states = [source, *(draft.state() for _ in words[1:]), after]
+                    for (one, other), word in zip(pairwise(states), words or ["<eps>"], strict=True):
+                        draft.arc(one, other, word=self._word(word))
+                source = after
+            self._add(draft, Tag(Op.VALUE, "", token), source, target, 0.0)
 
     def _add_repeat(self, draft: Draft, repeat: Repeat, source: int, target: int, cost: float) -> None:
         again, stop = 0.0, 0.0

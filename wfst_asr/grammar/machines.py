@@ -60,7 +60,8 @@ def fsg_rules(text: str, name: str) -> RuleSet:
                 return RuleSet(name, {intent: Rule(Machine(table, list(words)), Place(name))}, [intent])
             case _ if not keyword.startswith("#"):
                 raise GrammarError(
-                    "expected NUM_STATES, START_STATE, FINAL_STATE, 'TRANSITION from to probability [word]' or, after all those, FSG_END",
+                    "expected NUM_STATES, START_STATE, FINAL_STATE, "
+                    "'TRANSITION from to probability [word]' or, after all those, FSG_END",
                     place,
                 )
     raise GrammarError("FSG_END is missing; the file may be cut short", Place(name))
@@ -68,10 +69,11 @@ def fsg_rules(text: str, name: str) -> RuleSet:
 
 def openfst_rules(path: Path) -> RuleSet:
     import pynini
+    import pywrapfst
 
     try:
         return fst_rules(pynini.Fst.read(str(path)), str(path))
-    except (pynini.FstIOError, MemoryError) as cause:
+    except (pywrapfst.FstIOError, MemoryError) as cause:
         raise GrammarError("not a readable OpenFst file", Place(str(path))) from cause
 
 

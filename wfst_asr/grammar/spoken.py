@@ -46,7 +46,7 @@ def spoken_parts(token: str, acronyms: bool = True) -> tuple[tuple[str, ...], ..
     if is_word and not (acronyms and _is_acronym(token)):
         return None
     parts: list[list[str]] = []
-    for piece in _PIECE.finditer(unicodedata.normalize("NFC", token)):
+    for piece in _PIECE.finditer(unicodedata.normalize("NFKC", token)):
         if piece["time"]:
             hours, minutes = piece["time"].split(":")
             parts += [_cardinals(int(hours)), ["o'clock", ""] if minutes == "00" else _second_pair(minutes)]
@@ -57,8 +57,10 @@ def spoken_parts(token: str, acronyms: bool = True) -> tuple[tuple[str, ...], ..
         elif letters := piece["letters"]:
             as_word = [letters.lower()] if len(letters) > 2 and re.search("[AEIOUY].", letters) else []
             parts.append([" ".join(letters.lower()), *as_word] if _is_acronym(letters) else [letters])
-        elif piece["symbol"] is None or piece["symbol"] in _SYMBOLS:
-            parts.append(["minus"] if piece["minus"] else ["dot", ""] if piece["dot"] else _SYMBOLS[piece["symbol"]])
+        elif piece["minus"] or piece["dot"]:
+            parts.append(["minus"] if piece["minus"] else ["dot", ""])
+        elif piece[0] in _SYMBOLS:
+            parts.append(_SYMBOLS[piece[0]])
     return tuple(tuple(dict.fromkeys(ways)) for ways in parts)
 
 
@@ -85,7 +87,7 @@ def _numbers(low: int, high: int) -> Expansion:
             count = _numbers(bottom, top)
             if bottom == 1:
                 count = choice([count, "a"], [top, 1])
-            rest = Series((optional("and"), _numbers(max(least, 1), most))) if most else NULL
+            rest: Expansion = Series((optional("and"), _numbers(max(least, 1), most))) if most else NULL
             rest = choice([rest, NULL], [most, 1]) if most and not least else rest
             options.append((Series((count, name, rest)), (top - bottom + 1) * (most - least + 1)))
             high = bottom * scale - 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from wfst_asr.errors import GraphError
 from wfst_asr.files import PathLike
@@ -41,7 +42,7 @@ class Graph:
         return self.network.units
 
     def save(self, path: PathLike) -> None:
-        meta = {
+        meta: dict[str, Any] = {
             "words": list(self.words),
             "model": self.model,
             "fingerprint": self.fingerprint,

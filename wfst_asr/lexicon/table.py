@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from wfst_asr.fst.table import ArcTable
 from wfst_asr.kernels import Array, offsets
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
+
+_TIE_BREAK = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +49,16 @@ class PronunciationTable:
         position[first[1:] - 1] += Position.END  # BEGIN + END is SINGLE
         for word in context_free:
             position[first[by_word[word]] : first[by_word[word + 1]]] = Position.FILLER
+        costs = []
+        alike: Counter[tuple[str, ...]] = Counter()
+        for one in flat:  # where nothing else decides between homophones, the first does, and not rounding error
+            costs.append(word_cost - math.log(one.probability) + _TIE_BREAK * min(alike[one.phones], 5))
+            alike[one.phones] += 1
         return cls(
             by_word,
             first,
             (1 + numbers * POSITIONS + position).astype(np.int32),
-            np.array([word_cost - math.log(one.probability) for one in flat], np.float32),
+            np.array(costs, np.float32),
             np.array([phones.label(name, Position.FILLER) for name in filler_costs], np.int32),
             np.array(list(filler_costs.values()), np.float32),
         )

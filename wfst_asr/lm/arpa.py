@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def read_arpa(path: PathLike) -> NGramModel:
         raise LanguageModelError(f"the order is past the limit of {MAX_ORDER}", Place(name))
     labels = {word.encode(): label for label, word in enumerate(RESERVED)} | _SHOUTED
     orders: list[NGrams] = []
-    for order, (mark, following) in enumerate(zip(marks, marks[1:], strict=False), 1):
+    for order, (mark, following) in enumerate(pairwise(marks), 1):
         line = text.count("\n", 0, mark.start()) + 1
         if int(mark[1] or 0) != order or order not in declared:
             raise LanguageModelError(f"expected the {order}-grams, with their count under \\data\\", Place(name, line))

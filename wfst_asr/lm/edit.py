@@ -47,9 +47,9 @@ def mix(base: NGramModel, domain: NGramModel, weight: float = 0.5, *, open_ended
     shared[new] = len(base.words) + np.arange(len(new))
     words = [*base.words, *(domain.words[label] for label in new)]
     orders = base.ngrams()
-    for level, grams in enumerate(domain.ngrams()):
+    for depth, grams in enumerate(domain.ngrams()):
         grams = grams._replace(words=shared[grams.words])
-        orders[level : level + 1] = [NGrams(*map(np.concatenate, zip(*orders[level : level + 1], grams, strict=True)))]
+        orders[depth : depth + 1] = [NGrams(*map(np.concatenate, zip(*orders[depth : depth + 1], grams, strict=True)))]
     union = NGramModel.from_ngrams(words, orders)
     del orders
 

@@ -22,7 +22,7 @@ class _Level(NamedTuple):
     parent: Array
     word: Array
     suffix: Array
-    count: Array
+    seen: Array
     opens: Array
     """Whether the n-gram begins with the start of a sentence."""
 
@@ -46,7 +46,7 @@ def train_ngrams(
     lower = np.array([1 / (len(text.words) - 2)])  # even odds on all but <eps> and <s>
     costs, backoffs, children = [], [], []
     for depth, level in enumerate(levels):
-        counts = level.count
+        counts = level.seen
         if smoothing == "kneser-ney" and depth + 1 < len(levels):  # in how many contexts, rather than how often
             counts = np.where(level.opens, counts, np.bincount(levels[depth + 1].suffix, minlength=len(counts)))
         totals = np.bincount(level.parent, counts, len(lower))

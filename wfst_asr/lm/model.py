@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, lean_kernel, offsets
+from wfst_asr.kernels import Array, lean_kernel, offsets, wide
 from wfst_asr.storage import require, within
 from wfst_asr.words import word_key
 
@@ -229,7 +229,7 @@ def step_and_forget(trie: Trie, node: int, word: int) -> tuple[float, int]:
 def _link(trie: Trie) -> None:
     for parent in range(1, len(trie.word)):
         for node in range(trie.first_child[parent], trie.first_child[parent + 1]):
-            cost, trie.suffix[node] = step(trie, np.int64(trie.suffix[parent]), np.int64(trie.word[node]))
+            cost, trie.suffix[node] = step(trie, wide(trie.suffix[parent]), wide(trie.word[node]))
             if np.isnan(trie.cost[node]):
                 trie.cost[node] = trie.backoff[parent] + cost
 
@@ -237,9 +237,9 @@ def _link(trie: Trie) -> None:
 @lean_kernel
 def _walk(trie: Trie, states: Array, rows: Array, costs: Array) -> None:
     for row in range(len(rows)):
-        node = np.int64(states[row])
+        node = wide(states[row])
         for column in range(rows.shape[1]):
-            word = np.int64(rows[row, column])
+            word = wide(rows[row, column])
             costs[row, column], node = step(trie, node, word)
             if word == START:
                 node = START

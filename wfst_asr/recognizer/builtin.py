@@ -53,7 +53,7 @@ def neural_model() -> Model:
         name=DEFAULT,
         acoustics=_english(model.acoustics),
         tuning=tunings.NEURAL,
-        calibration=tunings.NEURAL_CALIBRATION,
+        calibration=tunings.calibration(DEFAULT),
     )
 
 
@@ -73,14 +73,21 @@ def sphinx_model() -> Model:
     )
     topology = Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE)
     scorer, acoustics = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures), _english(Acoustics(tying, topology, {}))
-    return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, tunings.SPHINX_CALIBRATION)
+    return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, tunings.calibration("en-us-gmm"))
 
 
 def ctc_model(name: str) -> Model:
     scorer = CtcScorer.open(name)
     tying, topology = scorer.structure()
     acoustics = Acoustics(tying, topology, {tying.phones.fillers[0]: 0.0}, delimiter=DELIMITER)
-    return Model(name, scorer, acoustics, lambda: Spelling(tying.phones.names[1:], DELIMITER), tunings.CTC)
+    return Model(
+        name,
+        scorer,
+        acoustics,
+        lambda: Spelling(tying.phones.names[1:], DELIMITER),
+        tunings.CTC,
+        tunings.calibration("ctc"),
+    )
 
 
 def _english(acoustics: Acoustics) -> Acoustics:

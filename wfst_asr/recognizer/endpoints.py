@@ -47,7 +47,7 @@ class Endpointing:
             )
 
     def reached(self, standing: Standing, since_word: float, since_speech: float) -> bool:
-        """`since_word` is the search's pause. `since_speech` is the scorer's, which also hears what the grammar cannot."""
+        """`since_word` is the search's pause; `since_speech` is the scorer's, which hears more than the grammar."""
         if standing is Standing.NO_WORDS:
             return since_speech >= self.extensible
         if standing in (Standing.WOKEN, Standing.MID_COMMAND):

@@ -22,7 +22,7 @@ from wfst_asr.recognizer.confidence import Evidence, evidence_for, probability
 from wfst_asr.recognizer.model import Model
 from wfst_asr.result import Result, Word
 
-_LEAST_SPEECH_SECONDS = 0.1
+_LEAST_SPEECH_SECONDS = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,62 +100,59 @@ class Search:
 
     def result(self, nbest: int = 0) -> Result:
         engine, paths = self._engine, self.lattice().nbest(max(nbest, 1))
-        nothing = Result("no-speech", start=self._start, end=self._seconds(self.decoder.frames - self._closed))
-        if not paths or not paths[0].spans or (engine.graph.grammar and not self._heard_words()):
-            heard = engine.graph.grammar and self._speech_frames >= 3 * _LEAST_SPEECH_SECONDS * engine.frame_rate
-            return replace(nothing, status="no-match") if heard else nothing
-        readings = [self._reading(path, nothing) for path in paths if path.spans]
-        if engine.graph.grammar and (not readings[0].ok or readings[0].confidence < 1 - engine.sensitivity):
-            return replace(
-                nothing, status="no-match" if self._speech_frames else "no-speech", confidence=readings[0].confidence
-            )
-        shares = np.exp([paths[0].cost - path.cost for path in paths if path.spans])
+        blank = Result("no-speech", start=self._start, end=self._seconds(self.decoder.frames))
+        if engine.graph.grammar and self._speech_frames >= _LEAST_SPEECH_SECONDS * engine.frame_rate:
+            blank = replace(blank, status="no-match")
+        if not paths or not paths[0].spans or (engine.graph.grammar and not self._finished()):
+            return blank
+        best = self._reading(paths[0], blank)
+        if engine.graph.grammar and (best.confidence < 1 - engine.sensitivity or engine.sensitivity == 0):
+            return replace(blank, confidence=best.confidence)
         others = [
-            replace(reading, confidence=min(reading.confidence, round(float(share / shares.sum()), 3)))
-            for reading, share in zip(readings, shares, strict=True)
+            self._reading(path, blank, most=1 / (1 + math.exp(min(path.cost - paths[0].cost, 30))))
+            for path in paths[1:]
+            if path.spans
         ]
-        return replace(readings[0], alternatives=(readings[0], *others[1:]) if nbest else ())
+        return replace(best, alternatives=(best, *others) if nbest else ())
 
     def evidence(self, path: Path) -> Evidence:
-        return evidence_for(path, np.concatenate(self._free), self._engine.options.acoustic_scale, self._unfinished)
+        return evidence_for(path, np.concatenate(self._free), self._engine.options.acoustic_scale)
 
-    @cached_property
-    def _unfinished(self) -> float:
-        """What it costs to make the best path end as the grammar demands."""
-        finished = self.decoder.finish()
-        return finished.cost - self.decoder.partial().cost if finished.complete else math.inf
+    def _finished(self) -> bool:
+        """Whether the speech got to the end of a sentence, rather than being forced there."""
+        finished, free = self.decoder.finish(), self.decoder.partial()
+        return finished.complete and finished.cost - free.cost < self._engine.model.tuning.unfinished_cost
 
-    def _heard_words(self) -> bool:
-        return bool(self.decoder.partial().spans) or self._unfinished < self._engine.model.tuning.unfinished_cost
-
-    def _reading(self, path: Path, blank: Result) -> Result:
-        grammar, model = self._engine.graph.grammar, self._engine.model
-        if grammar and self._unfinished > model.tuning.unfinished_cost:
-            return blank
+    def _reading(self, path: Path, blank: Result, most: float = 1.0) -> Result:
+        """`most` caps the confidence of a path that has a better rival."""
+        grammar, calibration = self._engine.graph.grammar, self._engine.model.calibration
         path = replace(path, spans=tuple(spelled_out(path.spans)))
         trust = np.array([span.posterior for span in path.spans])
-        confidence = trust.prod()
-        if calibration := model.calibration:
+        confidence = trust[np.array(path.words) != GARBAGE].min(initial=1)
+        if calibration:
             evidence = self.evidence(path)
             trust = probability(calibration.command_word if grammar else calibration.dictated_word, evidence.words)
             confidence = probability(calibration.command, evidence.whole)
-        match = grammar and grammar.parse(path.words)
-        words = tuple(
-            Word(
-                spelling,
+        match = grammar.parse(path.words) if grammar else None
+        words: list[Word] = []
+        for spelling, span, chance in zip(
+            match.words if match else path.words, path.spans, trust.round(3).tolist(), strict=True
+        ):
+            word = Word(
+                self._engine.garbage_word if spelling == GARBAGE else spelling,
                 self._seconds(span.start),
-                self._seconds(min(span.end, self.decoder.frames - self._closed)),
-                round(float(chance), 3),
+                self._seconds(span.end),
+                chance,
             )
-            for spelling, span, chance in zip(match.words if match else path.words, path.spans, trust, strict=True)
-            if spelling != GARBAGE
-        )
-        result = replace(
-            blank, status="ok", words=words, confidence=round(float(confidence if grammar else trust.mean()), 3)
-        )
+            if spelling == GARBAGE and words and words[-1].word == word.word:
+                word = replace(word, start=words.pop().start)
+            words += [word] * bool(word.word)
+        confidence = round(min(float(confidence if grammar else trust.mean()), most), 3)
+        result = replace(blank, status="ok", words=tuple(words), confidence=confidence)
         return replace(result, intent=match.intent, slots=match.slots) if match else result
 
     def _seconds(self, frame: int) -> float:
+        frame = min(frame, self.decoder.frames - self._closed)  # CTC's closing frame takes no time
         first, start = self._clock[bisect_right(self._clock, (frame, math.inf)) - 1]
         return round(start + (frame - first) / self._engine.frame_rate, 3)
 

@@ -59,9 +59,12 @@ def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:
     """One lexicon from files, `Lexicon`s or mappings. Each layers over those before it."""
     lexicon = Lexicon()
     for one in [words] if isinstance(words, str | os.PathLike | Mapping) else words or ():
-        layer = one if isinstance(one, Lexicon) else Lexicon(one) if isinstance(one, Mapping) else Lexicon.read(one)
-        lexicon = layer.over(lexicon)
+        lexicon = _as_lexicon(one).over(lexicon)
     return lexicon
+
+
+def _as_lexicon(words: Any) -> Lexicon:
+    return words if isinstance(words, Lexicon) else Lexicon(words) if isinstance(words, Mapping) else Lexicon.read(words)
 
 
 def read_language(

@@ -15,6 +15,7 @@ import numpy as np
 from wfst_asr.acoustic.ctc import CtcScorer
 from wfst_asr.audio import Audio, audio_blocks
 from wfst_asr.compiler.cascade import Cascade
+from wfst_asr.compiler.pronouncer import report_guesses
 from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place, some_of
@@ -249,8 +250,7 @@ def _read_scores(path: PathLike) -> Array:
 def _report(graph: Graph) -> None:
     for note in graph.grammar.notes if graph.grammar else ():
         log.warning("%s", note)
-    if guessed := [f"{word} ({ways[0]})" for word, ways in graph.guessed.items() if ways]:
-        log.warning("guessed how to say %d word(s) missing from the lexicon: %s", len(guessed), some_of(guessed, 8))
+    report_guesses(graph.guessed)
     if dropped := [word for word, ways in graph.guessed.items() if not ways]:
         log.warning(
             "%d word(s) of the language model have no pronunciation and cannot be recognised: %s",

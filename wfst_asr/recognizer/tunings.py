@@ -1,18 +1,27 @@
 """The scales, beams and thresholds of the built-in models. docs/models.md says how they were chosen."""
 
+import json
+from pathlib import Path
+
+from wfst_asr.recognizer.confidence import Calibration
 from wfst_asr.recognizer.model import Tuning
+
+CALIBRATIONS = Path(__file__).parents[1] / "models" / "calibrations.json"
 
 FILLER_COSTS = {"SIL": 1.0, "+NSN+": 6.0, "+SPN+": 8.0}
 HESITATION_COSTS = {"AH": 7.0, "M": 6.0, "ER": 9.0, "EH": 9.0}
 WORD_COST = 0.0
 
 SPHINX = Tuning(acoustic_scale=0.11)
-NEURAL = Tuning(acoustic_scale=0.2)
+NEURAL = Tuning(acoustic_scale=0.14, sensitivity=0.7)
 CTC = Tuning(acoustic_scale=2.0)
 
-SPHINX_CALIBRATION = None
-NEURAL_CALIBRATION = None
 
-TRAINED = Tuning(acoustic_scale=0.07), 0.0
+TRAINED = Tuning(acoustic_scale=0.06), -1.0
 TRAINED_DISCRETE = Tuning(acoustic_scale=0.4), 0.0
 """For models that users train, each with its word cost."""
+
+
+def calibration(name: str) -> Calibration:
+    """As `tools/calibrate.py` fitted it."""
+    return Calibration(**json.loads(CALIBRATIONS.read_text(encoding="utf-8"))[name])

@@ -45,7 +45,7 @@ class Policy:
 
     def accepts_page(self, origin: str | None, host: str) -> bool:
         """Whether to answer a request with these Origin and Host headers."""
-        if origin in (allowed.rstrip("/") for allowed in self.allow_origin):
+        if origin in [allowed.rstrip("/") for allowed in self.allow_origin]:
             return True
         if origin is not None and origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}"):
             return False
@@ -72,7 +72,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Lane:
-    """Threads for work that would stall the event loop. Each client waits for its last job, so none can crowd others out."""
+    """Threads for work that would stall the event loop. A client has one job at a time, so none crowds others out."""
 
     def __init__(self, threads: int | None = None) -> None:
         self._pool = ThreadPoolExecutor(threads or (os.cpu_count() or 1) + 1)

@@ -231,7 +231,8 @@ def _document(connection: ServerConnection, path: str, page: str, grammar_text: 
         response.headers["Content-Type"] = "text/html; charset=utf-8"
     script, style = (_digest(page, tag) for tag in ("script", "style"))
     response.headers["Content-Security-Policy"] = (
-        f"default-src 'none'; script-src {script} blob:; style-src {style}; connect-src 'self'; img-src data:; frame-ancestors 'none'"
+        f"default-src 'none'; script-src {script} blob:; style-src {style}; "
+        "connect-src 'self'; img-src data:; frame-ancestors 'none'"
     )
     response.headers.update(
         {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "Cache-Control": "no-store"}

@@ -19,7 +19,7 @@ from wfst_asr.kernels import Array
 from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.recognizer.model import Model
 from wfst_asr.recognizer.pieces import pieces
-from wfst_asr.train.forced import best_states, transcript_network
+from wfst_asr.train.forced import best_states, phones_of, transcript_network
 from wfst_asr.workers import LOCAL, Workers
 
 _WINDOW_SECONDS = 1.5
@@ -77,7 +77,7 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
 
     times = np.minimum(np.concatenate([*listener.times, [listener.duration]]), listener.duration).round(3)
     word_frames, names, rate = path.word_frames(), model.acoustics.phones.names, model.scorer.frame_rate
-    phones, starts, ends = path.phones(model.acoustics)
+    phones, starts, ends = phones_of(path, model.acoustics)
     unsaid = {*model.acoustics.phones.fillers, model.acoustics.delimiter}
     # How far the aligned path has fallen behind the best sound of each frame, at every frame.
     aligned = np.interp(

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from wfst_asr.compiler.acoustics import Acoustics
-from wfst_asr.compiler.pronouncer import Pronouncer
+from wfst_asr.compiler.pronouncer import Pronouncer, report_guesses
 from wfst_asr.context import Tying
 from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import CorpusError, some_of
@@ -33,8 +33,8 @@ def whole_words(corpus: Corpus) -> Lexicon:
 
 def pronounce_corpus(
     corpus: Corpus, lexicon: Pronunciations
-) -> tuple[list[Utterance], dict[str, Sequence[Pronunciation]], list[str]]:
-    """The utterances whose words can all be said, how, and which were guessed. The rest join `corpus.skipped`."""
+) -> tuple[list[Utterance], dict[str, Sequence[Pronunciation]]]:
+    """The utterances whose words can all be said, and how. The rest join `corpus.skipped`."""
     words = sorted({word for one in corpus.utterances for word in one.words or ()})
     learn = len(lexicon) >= FEWEST_WORDS_FOR_G2P and any(word_key(word) not in lexicon for word in words)
     g2p = G2P.train(lexicon) if learn else None
@@ -47,11 +47,12 @@ def pronounce_corpus(
             corpus.skipped[utterance.id] = f"not in the lexicon: {some_of(missing, 5)}"
         else:
             usable.append(utterance)
-    return usable, spoken, [word for word, ways in guessed.items() if ways]
+    report_guesses(guessed)
+    return usable, spoken
 
 
 def word_states(
-    takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int
+    takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int | None
 ) -> dict[str, int]:
     """States for each whole word: by its phones if the lexicon has it, or else by how long it lasts.
 
@@ -68,7 +69,7 @@ def word_states(
         for word, frames in lengths.items()
     }
     return {
-        word: states * len(lexicon[word][0].phones) if lexicon and word in lexicon else count
+        word: (states or 3) * len(lexicon[word][0].phones) if lexicon and word in lexicon else count
         for word, count in by_time.items()
     }
 

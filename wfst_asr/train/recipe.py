@@ -19,13 +19,13 @@ class Recipe:
     method: Literal["viterbi", "baum-welch"] = "viterbi"
     """How to re-estimate after the flat start, which always uses Baum-Welch."""
     rate: int | None = None
-    states: int = 3
+    states: int | None = None
     """For each phone."""
     tied_states: int | None = None
     gaussians: int | None = None
     codebook: int = 256
     lda: bool | None = None
-    denoise: bool = False
+    denoise: bool = True
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -34,13 +34,21 @@ class Recipe:
                 raise AsrError(f"{name} must be one of {', '.join(allowed)}")
         if (
             self.rate not in (None, 8_000, 16_000)
-            or not 1 <= self.states <= 5
+            or self.states not in (None, 1, 2, 3, 4, 5)
             or not 2 <= self.codebook <= 256
             or self.seed < 0
         ):
             raise AsrError(
                 "the rate must be 8000 or 16000, the states 1 to 5, the codebook 2 to 256, and the seed not negative"
             )
+
+    @property
+    def tied(self) -> bool:
+        return self.units in ("di", "tri")
+
+    def states_for(self, frames_per_phone: float) -> int:
+        """Slow speech has room for more states, and gains much from them."""
+        return self.states or min(max(round(frames_per_phone / 2.5), 3), 5)
 
     def front_end(self, rate: int) -> FrontEnd:
         bands, high = (24, 3_800.0) if rate == 8_000 else (30, 7_600.0)
@@ -53,7 +61,7 @@ class Recipe:
             high=high,
             round_edges=False,
             denoise=self.denoise,
-            silence_share=SHARE,
+            silence_share=0.3,
         )
 
 
@@ -64,10 +72,10 @@ class Step(NamedTuple):
 
 
 def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
-    tied = recipe.units in ("di", "tri")
+    tied = recipe.tied
     project = speech_frames >= 30_000 if recipe.lda is None else recipe.lda
-    leaves = recipe.tied_states or max(plain_units, min(int(LEAVES * speech_frames**0.5), 6_000))
-    gaussians = recipe.gaussians or int(GAUSSIANS * speech_frames**0.7)
+    leaves = recipe.tied_states or max(plain_units, min(int(speech_frames**0.5), 6_000))
+    gaussians = recipe.gaussians or int(0.8 * speech_frames**0.7)
 
     def grow(start: int, target: int, rounds: int, rotate: bool = False) -> list[Step]:
         steps = []
@@ -95,6 +103,3 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
         again = [Step("sum over paths")] if recipe.method == "baum-welch" else [Step("estimate"), Step("align")]
         steps += [Step("quantise"), Step("estimate"), Step("align"), *again * 2]
     return [*steps, Step("sum over paths" if recipe.method == "baum-welch" else "estimate")]
-
-
-LEAVES, GAUSSIANS, SHARE = 1.0, 0.8, 0.1

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import soxr
 
-from wfst_asr.corpus import Utterance
+from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import AsrError, CorpusError
 from wfst_asr.features.cepstra import FrontEnd, loud_frames
-from wfst_asr.kernels import Array, offsets
+from wfst_asr.kernels import Array
 from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.progress import Progress
 from wfst_asr.recognizer.pieces import is_featureless
 from wfst_asr.storage import Format
+from wfst_asr.workers import Workers
 
 WORK = Format("piece of unfinished training", 1, CorpusError)
 LONGEST_SECONDS = 120
@@ -29,42 +31,30 @@ class Shard:
     utterances: Sequence[Utterance]
     spoken: Mapping[str, Sequence[Pronunciation]]
 
-    def extract(self, front_end: FrontEnd, speeds: Sequence[float]) -> dict[str, Any]:
+    def extract(self, front_end: FrontEnd) -> dict[str, Any]:
         """Write the cepstra, unless an earlier run did. Returns their summary."""
         if not self.path.exists():
-            blocks, takes, skipped = [np.zeros((0, front_end.coefficients), np.float32)], [], {}
+            blocks, kept, skipped = [np.zeros((0, front_end.coefficients), np.float32)], [], {}
             for number, utterance in enumerate(self.utterances):
                 try:
-                    samples = utterance.part(0, LONGEST_SECONDS + 1).samples(front_end.rate)
-                    if len(samples) > LONGEST_SECONDS * front_end.rate:
-                        raise CorpusError(
-                            f"past the limit of {LONGEST_SECONDS} s; cut it up, or list its parts in a Kaldi 'segments' file"
-                        )
-                    if is_featureless(samples, front_end.rate):
-                        raise CorpusError("the recording is empty or silent")
+                    blocks.append(front_end.audible(_usable_samples(utterance, front_end.rate)))
+                    kept.append([number, len(blocks[-1]), int(loud_frames(blocks[-1]).sum())])
                 except AsrError as error:
                     skipped[utterance.id] = str(error)
-                    continue
-                for speed in speeds:
-                    blocks.append(front_end.audible(samples if speed == 1 else soxr.resample(samples, speed, 1)))
-                    takes.append([number, speed, len(blocks[-1]), int(loud_frames(blocks[-1]).sum())])
             cepstra = np.concatenate(blocks)
-            summary = {"takes": takes, "skipped": skipped, "sum": cepstra.sum(axis=0, dtype=np.float64).tolist()}
+            summary = {"kept": kept, "skipped": skipped, "sum": cepstra.sum(axis=0, dtype=np.float64).tolist()}
             WORK.save(self.path, summary, {"cepstra": cepstra})
         with WORK.load(self.path) as (summary, _):
             return summary
 
-    def takes(self, front_end: FrontEnd) -> list[tuple[Utterance | None, Sequence[str], Array]]:
-        """Each recording at each speed: the utterance if this is the original, its words and its normalised cepstra."""
+    def read(self, front_end: FrontEnd) -> list[tuple[Utterance, Array]]:
+        """Each usable utterance with its normalised cepstra."""
         with WORK.load(self.path) as (summary, arrays):
-            first = offsets(np.array([frames for _, _, frames, _ in summary["takes"]], np.int64))
+            numbers, frames, _ = zip(*summary["kept"], strict=True)
+            parts = np.split(arrays["cepstra"], np.cumsum(frames[:-1]))
             return [
-                (
-                    self.utterances[number] if speed == 1 else None,
-                    self.utterances[number].words or (),
-                    front_end.less_mean(arrays["cepstra"][low:high]),
-                )
-                for (number, speed, _, _), low, high in zip(summary["takes"], first, first[1:], strict=False)
+                (self.utterances[number], front_end.less_mean(part))
+                for number, part in zip(numbers, parts, strict=True)
             ]
 
     def alignment_path(self, step: int) -> Path:
@@ -79,3 +69,36 @@ def make_shards(
         Shard(folder / f"shard-{number}", group, {word: spoken[word] for one in group for word in one.words or ()})
         for number, group in enumerate(groups)
     ]
+
+
+class Survey(NamedTuple):
+    shards: list[Shard]
+    speech: list[tuple[Sequence[str], int]]
+    """The words of each utterance, and about how many frames they take."""
+    mean: tuple[float, ...]
+
+
+def extract_all(
+    shards: Sequence[Shard], front_end: FrontEnd, corpus: Corpus, workers: Workers, progress: Progress
+) -> Survey:
+    usable, speech, frames, total = [], [], 0, np.zeros(front_end.coefficients)
+    with progress("Reading audio", len(shards)) as advance:
+        for shard, summary in zip(
+            shards, workers.map(partial(Shard.extract, front_end=front_end), shards), strict=True
+        ):
+            corpus.skipped |= summary["skipped"]
+            usable += [shard] * bool(summary["kept"])
+            speech += [(shard.utterances[number].words or (), loud) for number, _, loud in summary["kept"]]
+            frames, total = frames + sum(length for _, length, _ in summary["kept"]), total + summary["sum"]
+            advance()
+    corpus.require(usable)
+    return Survey(usable, speech, tuple((total / frames).tolist()))
+
+
+def _usable_samples(utterance: Utterance, rate: int) -> Array:
+    samples = utterance.part(0, LONGEST_SECONDS + 1).samples(rate)
+    if len(samples) > LONGEST_SECONDS * rate:
+        raise CorpusError(f"past the limit of {LONGEST_SECONDS} s; cut it up, or list its parts in a 'segments' file")
+    if is_featureless(samples, rate):
+        raise CorpusError("the recording is empty or silent")
+    return samples

@@ -12,13 +12,15 @@ from wfst_asr.acoustic.discrete import DiscreteOutputs
 from wfst_asr.acoustic.gaussians import powers
 from wfst_asr.acoustic.mixtures import Mixtures
 from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.corpus import Utterance
 from wfst_asr.decoder.forward import forward_backward
 from wfst_asr.errors import AudioError, CorpusError
 from wfst_asr.features.cepstra import loud_frames, spliced
+from wfst_asr.graph.network import Network
 from wfst_asr.kernels import Array, vector_kernel
 from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.model import TRANSITION_SCALE
-from wfst_asr.train.forced import best_states, transcript_network
+from wfst_asr.train.forced import best_states, contexts_of, transcript_network
 from wfst_asr.train.shards import WORK, Shard
 from wfst_asr.train.tree import ContextSums
 
@@ -46,25 +48,25 @@ class Job:
     """The step whose Viterbi alignment to use. With none, sum over all paths."""
 
     def align(self, shard: Shard) -> dict[str, str]:
-        """Store each frame's phone in context and state, which mean the same under any tying. Returns what it skipped."""
+        """Store each frame's triphone and state, which mean the same under any tying. Returns what it skipped."""
         assert self.alignment is not None
         rows, skipped = [np.zeros((0, 6), np.int32)], {}
         start = 0
-        for utterance, words, cepstra in shard.takes(self.scorer.front_end):
-            network = transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
+        for utterance, cepstra in shard.read(self.scorer.front_end):
+            network = self._network(shard, utterance)
             scores = list(self.scorer.feature_scores(self.scorer.features(cepstra), network.units))
             try:
                 path = best_states(network, scores.__iter__, TRANSITION_SCALE)
-                rows.append(np.c_[start + np.arange(len(cepstra)), path.contexts(self.acoustics)])
+                rows.append(np.c_[start + np.arange(len(cepstra)), contexts_of(path, self.acoustics)])
             except CorpusError:
-                skipped |= {utterance.id: _MISFIT} if utterance else {}
+                skipped[utterance.id] = _MISFIT
             start += len(cepstra)
         WORK.save(shard.alignment_path(self.alignment), {}, {"rows": np.concatenate(rows, dtype=np.int32)})
         return skipped
 
     def speech_and_silence(self, shard: Shard) -> Sums:
         """Sums for the quiet frames and for the loud ones: all that a flat start knows."""
-        loud = np.concatenate([loud_frames(cepstra) for _, _, cepstra in shard.takes(self.scorer.front_end)])
+        loud = np.concatenate([loud_frames(cepstra) for _, cepstra in shard.read(self.scorer.front_end)])
         return {"sums": _summed(powers(self._features(shard)), loud, 2)}
 
     def outputs(self, shard: Shard, *, rotation: bool = False) -> Sums:
@@ -107,7 +109,7 @@ class Job:
         wide = np.concatenate(
             [
                 spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1)
-                for _, _, cepstra in shard.takes(self.scorer.front_end)
+                for _, cepstra in shard.read(self.scorer.front_end)
             ]
         )
         speech = ~np.isin(units, self.acoustics.silent_units) | (frames % 8 == 0)  # silence would swamp the rest
@@ -126,8 +128,12 @@ class Job:
     def sample(self, shard: Shard, every: int) -> Array:
         return self._features(shard)[::every]
 
+    def _network(self, shard: Shard, utterance: Utterance) -> Network:
+        words = utterance.words or ()
+        return transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
+
     def _features(self, shard: Shard) -> Array:
-        return np.concatenate([self.scorer.features(cepstra) for _, _, cepstra in shard.takes(self.scorer.front_end)])
+        return np.concatenate([self.scorer.features(cepstra) for _, cepstra in shard.read(self.scorer.front_end)])
 
     def _rows(self, shard: Shard) -> Array:
         assert self.alignment is not None
@@ -154,16 +160,12 @@ class Job:
                 np.ones(len(units)),
                 np.bincount(units, stayed, count),
             )
-        blocks, parts, stays, total = (
-            [],
-            [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))],
-            np.zeros(count),
-            0.0,
-        )
-        for _, words, cepstra in shard.takes(self.scorer.front_end):
-            start, features = sum(map(len, blocks)), self.scorer.features(cepstra)
-            blocks.append(features)
-            network = transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
+        blocks, start, stays, total = [], 0, np.zeros(count), 0.0
+        parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+        for utterance, cepstra in shard.read(self.scorer.front_end):
+            blocks.append(features := self.scorer.features(cepstra))
+            first, start = start, start + len(features)
+            network = self._network(shard, utterance)
             scores = np.concatenate(list(self.scorer.feature_scores(features, network.units)))
             try:
                 found = forward_backward(network, scores, graph_scale=1 / TRANSITION_SCALE)
@@ -172,7 +174,7 @@ class Job:
             if found:
                 frames, columns = np.nonzero(found.posteriors > 1e-3)
                 parts.append(
-                    (start + frames, network.units[columns].astype(np.int64), found.posteriors[frames, columns])
+                    (first + frames, network.units[columns].astype(np.int64), found.posteriors[frames, columns])
                 )
                 stays[network.units] += found.stays
                 total += found.log_likelihood

@@ -14,6 +14,7 @@ from wfst_asr.phones import GARBAGE
 SPECIAL_RULES: dict[str, Expansion] = {"NULL": NULL, "VOID": VOID, "GARBAGE": Repeat(GARBAGE, 0, None)}
 
 _KEYS = {"star": "*", "pound": "#"}
+_LITERAL = re.compile(r"""(?:(?!out\b)(\w+)\s*=\s*)?(["']?)([^=;()+${}"]*)\2""")
 _STATEMENT = re.compile(
     r"""\s*(?:out|\$)(?:\.(?P<name>\w+)|\[["'](?P<key>[^"']+)["']\])?\s*=\s*(?:
         (?P<quote>["'])(?P<text>(?:(?!(?P=quote))[^\\]|\\["'\\])*)(?P=quote)
@@ -67,9 +68,8 @@ class Document:
             return Tag(Op.ASSIGN, "", content)
         if (assignments := _assignments(content)) is not None:
             return series(assignments)
-        if not tag_format.startswith("semantics/"):
-            if plain := re.fullmatch(r"""(?:(?!out\b)(\w+)\s*=\s*)?(["']?)([^=;()+${}"]*)\2""", content):
-                return Tag(Op.ASSIGN, plain[1] or "", plain[3])
+        if not tag_format.startswith("semantics/") and (plain := _LITERAL.fullmatch(content)):
+            return Tag(Op.ASSIGN, plain[1] or "", plain[3])
         self.notes.append(
             f"{place}: the tag {{{content[:60]}}} is more than a literal or an assignment to out, and is ignored"
         )

@@ -95,8 +95,8 @@ class Batches:
 
     def _babble(self, random: Random, length: int) -> Array:
         example = self._examples[random.choice(len(self._examples), p=self._chances)]
-        start = random.integers(max(1, len(example.units) - length // HOP))
-        samples = _stretch(example, start, min(start + length // HOP + 1, len(example.units)))
+        start = int(random.integers(max(1, len(example.units) - length // HOP)))
+        samples = _stretch(example, start, start + length // HOP + 1)
         return np.resize(np.roll(samples, random.integers(len(samples))), length)
 
 

@@ -14,7 +14,7 @@ import torch
 from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.corpus import Corpus, Utterance
-from wfst_asr.errors import CorpusError, ModelError, some_of
+from wfst_asr.errors import ModelError
 from wfst_asr.files import PathLike
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer import tunings
@@ -67,10 +67,7 @@ def train_neural(
             ):
                 examples += _read_targets(path, group, corpus.skipped)
                 advance()
-        if not examples:
-            raise CorpusError(
-                f"no utterance can be trained on: {some_of((f'{name} ({why})' for name, why in corpus.skipped.items()), 3)}"
-            )
+        corpus.require(examples)
 
         steps = steps or max(_PASSES * sum(len(example.units) for example in examples) // BATCH_FRAMES, 100)
         torch.manual_seed(seed)
@@ -111,7 +108,7 @@ def train_neural(
                 scorer, log_priors=np.logaddexp(scorer.log_priors, base.scorer.log_priors) - np.float32(np.log(2))
             )
         lexicon = base.read_lexicon if not vocabulary.lexicon else lambda: vocabulary.pronouncer(base).lexicon
-        save_model(Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, tunings.NEURAL_CALIBRATION), output)
+        save_model(Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, tunings.calibration("en-us")), output)
     return read_model(Path(output))
 
 

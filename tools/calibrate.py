@@ -1,0 +1,57 @@
+"""Fit a built-in model's confidence: tools/calibrate.py en-us|en-us-gmm|ctc. `benchmark.py calibration` checks it."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+import numpy as np
+from benchmarks.ctc import WAV2VEC2
+from benchmarks.trials import Outcome, half_of_all_trials, run_dictation, run_trials, weight_of
+
+import wfst_asr as asr
+from wfst_asr.kernels import Array
+from wfst_asr.recognizer.tunings import CALIBRATIONS
+
+_SHRINKAGE = 0.1
+
+
+def logistic(features: Array, right: Array, weights: Array) -> list[float]:
+    """Newton's method, with the slopes held gently towards zero."""
+    rows = np.c_[np.ones(len(features)), features]
+    fit, prior = np.zeros(rows.shape[1]), np.diag([1e-6, *[_SHRINKAGE] * features.shape[1]])
+    for _ in range(50):
+        chance = 1 / (1 + np.exp(-np.clip(rows @ fit, -30, 30)))
+        curvature = (rows.T * (weights * chance * (1 - chance))) @ rows + prior
+        fit -= 0.5 * np.linalg.solve(curvature, rows.T @ (weights * (chance - right)) + prior @ fit)
+    return fit.round(3).tolist()
+
+
+def for_words(outcomes: list[Outcome]) -> list[float]:
+    parts = [
+        (one.evidence.words, one.right_words, [weight_of(one)] * len(one.right_words))
+        for one in outcomes
+        if one.right_words is not None
+    ]
+    return logistic(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def main(name: str) -> None:
+    model, every = (asr.load_model(WAV2VEC2), 3) if name == "ctc" else (asr.load_model(name), 1)
+    commands = [one for one in run_trials(model, half_of_all_trials(0, every)) if one.evidence]
+    fitted = {
+        "command": logistic(
+            *map(np.array, zip(*((one.evidence.whole, one.right, weight_of(one)) for one in commands), strict=True))
+        ),
+        "command_word": for_words(commands),
+        "dictated_word": for_words(list(run_dictation(model, 0))),
+    }
+    lines = [
+        f' "{key}": {json.dumps(value)}'
+        for key, value in (json.loads(CALIBRATIONS.read_text()) | {name: fitted}).items()
+    ]
+    CALIBRATIONS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
