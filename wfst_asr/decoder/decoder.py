@@ -191,6 +191,8 @@ def _token_buffers(tokens: Array, capacity: int) -> dict[str, Array]:
     return {
         "tokens": roomier,
         "successors": np.empty(capacity, search.TOKEN),
+        "junctions": np.empty(capacity, search.TOKEN),
+        "moves": np.empty(capacity, search.MOVE),
         "slots": np.zeros(4 * capacity, np.int32),
         "queue_links": np.empty(capacity, np.int32),
     }

@@ -20,6 +20,9 @@ Where `rival` is -1, a path crossed an arc with `label`, after `frame` frames an
 Otherwise two paths met, `previous` won, and the costs are by how much `rival` lost. Those make the lattice.
 """
 
+MOVE = np.dtype([("source", "u4"), ("arc", "u4"), ("cost", "f4"), ("heard", "f4")])
+"""An arc that a token may take, at this total cost. `heard` is the acoustic cost of the arc."""
+
 STATE = np.dtype(
     [
         ("frame", "i8"),
@@ -57,6 +60,8 @@ class Workspace(NamedTuple):
     state: Array
     tokens: Array
     successors: Array
+    junctions: Array
+    moves: Array
     slots: Array
     """Hash table from node to `stamp` + index in `successors`. Raising `stamp` empties it."""
     queue_heads: Array
@@ -92,129 +97,158 @@ def _expand(
     nodes: Array, links: Array, scores: Array, peak: np.float32, settings: Settings, space: Workspace, closing: bool
 ) -> int:
     """Fill `successors` with the next frame's tokens and return their number, or minus what is full."""
-    state, tokens, successors, slots, traces = space.state[0], space.tokens, space.successors, space.slots, space.traces
-    heads, waiting = space.queue_heads, space.queue_links
-    count, trace_count, reach = state["tokens"], state["traces"], state["reach"]
-    scale, lattice_beam = -settings.acoustic_scale, settings.lattice_beam
-    mask = np.uint32(len(slots) - 1)
+    state, successors, junctions, heads = space.state[0], space.successors, space.junctions, space.queue_heads
     if state["stamp"] > 1 << 30:
-        for index in range(len(slots)):
-            slots[index] = 0
+        for slot in range(len(space.slots)):
+            space.slots[slot] = 0
         state["stamp"] = 0
-    stamp = state["stamp"] = state["stamp"] + len(successors)
+    state["stamp"] += len(successors)
     for rank in range(len(heads)):
         heads[rank] = -1
+    state["final"], first_trace = -1, state["traces"]
 
-    # Self-loops first. They cannot collide, and the best of them sets the cutoff for the rest.
-    best = np.float32(np.inf)
+    best = _take_self_loops(nodes, scores, settings, space)
+    cutoff = np.float32(-np.inf) if closing else best + state["reach"]
+    junction_cutoff = np.float32(np.inf) if closing else state["reach"]
+
+    # The tokens move first, and then the junctions that they reach, one rank at a time.
+    sources, count, found, rank = space.tokens, state["tokens"], state["tokens"], 0
+    while count:
+        moves, cutoff = _list_moves(
+            nodes, links, scores, peak, sources, count, cutoff, junction_cutoff, settings, space
+        )
+        if moves < 0 or found + moves + 2 > len(successors) or state["traces"] + 2 * moves > len(space.traces):
+            full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else TRACES_FULL
+            state["traces"] = first_trace
+            return -full
+        found = _make_moves(nodes, links, sources, moves, found, settings, space)
+        sources, count = junctions, 0
+        while not count and rank < len(heads):
+            waiting, rank = heads[rank], rank + 1
+            while waiting >= 0:
+                junctions[count] = successors[waiting]
+                if closing and successors[waiting]["node"] == settings.final_node:
+                    state["final"] = waiting
+                else:
+                    successors[waiting]["cost"] = np.inf  # a junction does not outlive its frame
+                waiting, count = space.queue_links[waiting], count + 1
+    return int(found)
+
+
+@lean_kernel
+def _take_self_loops(nodes: Array, scores: Array, settings: Settings, space: Workspace) -> np.float32:
+    """These cannot collide, so they need no look-up. Returns the best cost, which seeds the cutoff."""
+    tokens, slots, count, stamp = space.tokens, space.slots, space.state[0]["tokens"], space.state[0]["stamp"]
+    best, mask = np.float32(np.inf), np.uint32(len(slots) - 1)
     for index in range(count):
-        prefetch(nodes, tokens[min(index + _PREFETCH_AHEAD, count - 1)]["node"])
-        token, looped = tokens[index], successors[index]
+        prefetch(nodes, tokens[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
+        token, looped = tokens[index], space.successors[index]
         node = nodes[token["node"]]
-        heard = scale * scores[node["column"]]
-        looped["node"], looped["trace"] = token["node"], token["trace"]
-        looped["cost"] = token["cost"] + node["loop_cost"] + heard
-        looped["acoustic"] = token["acoustic"] + heard
-        best = min(best, looped["cost"])
-        slot = np.uint32(token["node"] & mask)
+        heard = -settings.acoustic_scale * scores[node["column"]]
+        prefetch(scores, len(scores) + node["column"])  # the same unit in the next frame
+        cost = token["cost"] + node["loop_cost"] + heard
+        slot, best = np.uint32(token["node"] & mask), min(best, cost)
+        looped["node"], looped["cost"], looped["acoustic"], looped["trace"] = (
+            token["node"],
+            cost,
+            token["acoustic"] + heard,
+            token["trace"],
+        )
         while slots[slot] >= stamp:
             slot = np.uint32((slot + 1) & mask)
         slots[slot] = stamp + index
-    cutoff = np.float32(-np.inf) if closing else best + reach
-    junction_cutoff = np.float32(np.inf) if closing else reach
-    least_heard = scale * peak
+    return best
 
-    # Then the arcs of every token, and of every junction that those reach, lowest rank first.
-    found, index, rank = count, 0, 0
-    state["final"] = -1
-    while True:
-        if index < count:
-            token = tokens[index]
-            source_cost = token["cost"]
-            index += 1
+
+@lean_kernel
+def _list_moves(
+    nodes: Array,
+    links: Array,
+    scores: Array,
+    peak: np.float32,
+    sources: Array,
+    count: int,
+    cutoff: np.float32,
+    junction_cutoff: np.float32,
+    settings: Settings,
+    space: Workspace,
+) -> tuple[int, np.float32]:
+    """List the arcs out of `sources` that stay inside the beam. Returns their number, or -1, and the new cutoff.
+
+    Whether an arc stays inside is as good as random, so it decides no branch: only whether the count goes up.
+    """
+    moves, scale, reach, listed = space.moves, -settings.acoustic_scale, space.state[0]["reach"], 0
+    for index in range(count):
+        source_cost, arc = sources[index]["cost"], np.uint32(sources[index]["node"] + 1)
+        end = arc + nodes[np.uint32(arc - 1)]["arcs"]
+        if listed + end - arc > len(moves):
+            return -1, cutoff
+        while arc < end and links[arc]["column"] < 0:
+            move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"]
+            move["source"], move["arc"], move["cost"], move["heard"] = index, arc, cost, 0
+            listed, arc = listed + (cost < junction_cutoff), np.uint32(arc + 1)
+        hopeless = cutoff - source_cost - scale * peak
+        while arc < end and links[arc]["cost"] < hopeless:  # arcs are in order of cost
+            heard = scale * scores[np.uint32(links[arc]["column"])]
+            move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"] + heard
+            move["source"], move["arc"], move["cost"], move["heard"] = index, arc, cost, heard
+            listed, arc, cutoff = listed + (cost < cutoff), np.uint32(arc + 1), min(cutoff, cost + reach)
+    return listed, cutoff
+
+
+@lean_kernel
+def _make_moves(
+    nodes: Array, links: Array, sources: Array, count: int, found: int, settings: Settings, space: Workspace
+) -> int:
+    """Give each move's node to it if it beats the token there. Returns the new number of successors."""
+    state, successors, slots, traces = space.state[0], space.successors, space.slots, space.traces
+    stamp, trace_count, mask = state["stamp"], state["traces"], np.uint32(len(slots) - 1)
+    traced_source = traced_label = traced = 0
+    for index in range(count):
+        move = space.moves[index]
+        link, source = links[move["arc"]], sources[move["source"]]
+        target, cost, acoustic, trace = (
+            link["target"],
+            move["cost"],
+            source["acoustic"] + move["heard"],
+            source["trace"],
+        )
+        slot = np.uint32(target & mask)
+        while slots[slot] >= stamp and successors[np.uint32(slots[slot] - stamp)]["node"] != target:
+            slot = np.uint32((slot + 1) & mask)
+        if slots[slot] >= stamp:
+            holder = successors[np.uint32(slots[slot] - stamp)]
         else:
-            while rank < len(heads) and heads[rank] < 0:
-                rank += 1
-            if rank == len(heads):
-                break
-            junction = heads[rank]
-            heads[rank] = waiting[junction]
-            token = successors[junction]
-            source_cost = token["cost"]
-            if closing and token["node"] == settings.final_node:
-                state["final"] = junction
-            else:
-                token["cost"] = np.inf  # a junction does not outlive its frame
-        source_acoustic, source_trace = token["acoustic"], token["trace"]
-        first = np.uint32(token["node"] + 1)
-        arcs = nodes[token["node"]]["arcs"]
-        if found + arcs > len(successors):
-            return -TOKENS_FULL
-        if trace_count + 2 * arcs > len(traces):
-            return -TRACES_FULL
-        traced_label = traced = 0
+            prefetch(nodes, target)
+            holder, slots[slot] = successors[np.uint32(found)], stamp + found
+            holder["node"], holder["cost"], holder["acoustic"] = target, np.inf, 0
+            if link["column"] < 0:
+                rank = np.uint32(-1 - link["column"])
+                space.queue_links[found], space.queue_heads[rank] = space.queue_heads[rank], found
+            found += 1
+        margin = holder["cost"] - cost
 
-        for arc in range(first, first + arcs):
-            link = links[np.uint32(arc)]
-            cost, acoustic, column = source_cost + link["cost"], source_acoustic, link["column"]
-            if column >= 0:
-                if cost + least_heard >= cutoff:
-                    break
-                heard = scale * scores[np.uint32(column)]
-                cost += heard
-                if cost >= cutoff:
-                    continue
-                acoustic += heard
-                cutoff = min(cutoff, cost + reach)
-            elif cost >= junction_cutoff:
-                continue
-
-            target = link["target"]
-            slot = np.uint32(target & mask)
-            while slots[slot] >= stamp and successors[np.uint32(slots[slot] - stamp)]["node"] != target:
-                slot = np.uint32((slot + 1) & mask)
-            if slots[slot] >= stamp:
-                holder = successors[np.uint32(slots[slot] - stamp)]
-                if cost >= holder["cost"] + lattice_beam:
-                    continue
-            else:
-                prefetch(nodes, target)
-                slots[slot] = stamp + found
-                holder = successors[np.uint32(found)]
-                holder["node"], holder["cost"] = target, np.inf
-                if column < 0:
-                    waiting[found], heads[-1 - column] = heads[-1 - column], found
-                found += 1
-
-            trace, label = source_trace, arc if settings.trace_arcs else link["label"]
-            if label:
-                if label != traced_label:  # the arcs of a word end share one trace
-                    traced_label, traced = label, trace_count
-                    step = traces[trace_count]
-                    step["previous"], step["rival"], step["label"], step["frame"] = (
-                        trace,
-                        -1,
-                        traced_label,
-                        state["frame"],
-                    )
-                    step["cost"], step["acoustic"] = state["cost"] + source_cost, state["acoustic"] + source_acoustic
-                    trace_count += 1
-                trace = traced
-
-            margin = holder["cost"] - cost
-            if abs(margin) < lattice_beam and trace != holder["trace"]:
-                step, wins = traces[np.uint32(trace_count)], margin > 0
-                step["previous"] = trace if wins else holder["trace"]
-                step["rival"] = holder["trace"] if wins else trace
-                step["cost"] = abs(margin)
-                step["acoustic"] = holder["acoustic"] - acoustic if wins else acoustic - holder["acoustic"]
-                trace = holder["trace"] = trace_count
+        if label := np.int32(move["arc"]) if settings.trace_arcs else link["label"]:
+            if label != traced_label or move["source"] != traced_source:  # the arcs of a word end share one trace
+                traced_source, traced_label, traced, step = move["source"], label, trace_count, traces[trace_count]
+                step["previous"], step["rival"], step["label"], step["frame"] = trace, -1, label, state["frame"]
+                step["cost"], step["acoustic"] = state["cost"] + source["cost"], state["acoustic"] + source["acoustic"]
                 trace_count += 1
-            if margin > 0:
-                holder["cost"], holder["acoustic"], holder["trace"] = cost, acoustic, trace
+            trace = traced
 
+        if (abs(margin) < settings.lattice_beam) & (trace != holder["trace"]):
+            step, wins = traces[np.uint32(trace_count)], margin > 0
+            step["previous"] = holder["trace"] + wins * (trace - holder["trace"])
+            step["rival"] = trace + holder["trace"] - step["previous"]
+            step["cost"], step["acoustic"] = abs(margin), (holder["acoustic"] - acoustic) * (2 * wins - 1)
+            trace = holder["trace"] = trace_count
+            trace_count += 1
+
+        wins = margin > 0  # as good as random, so it is multiplied in rather than branched on
+        holder["cost"], holder["trace"] = min(holder["cost"], cost), holder["trace"] + wins * (trace - holder["trace"])
+        holder["acoustic"] = np.float32(wins) * acoustic + np.float32(not wins) * holder["acoustic"]
     state["traces"] = trace_count
-    return int(found)
+    return found
 
 
 @lean_kernel

@@ -64,7 +64,9 @@ def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:
 
 
 def _as_lexicon(words: Any) -> Lexicon:
-    return words if isinstance(words, Lexicon) else Lexicon(words) if isinstance(words, Mapping) else Lexicon.read(words)
+    return (
+        words if isinstance(words, Lexicon) else Lexicon(words) if isinstance(words, Mapping) else Lexicon.read(words)
+    )
 
 
 def read_language(

@@ -75,7 +75,7 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
     tied = recipe.tied
     project = speech_frames >= 30_000 if recipe.lda is None else recipe.lda
     leaves = recipe.tied_states or max(plain_units, min(int(speech_frames**0.5), 6_000))
-    gaussians = recipe.gaussians or int(0.8 * speech_frames**0.7)
+    gaussians = recipe.gaussians or int(1.4 * speech_frames**0.7)
 
     def grow(start: int, target: int, rounds: int, rotate: bool = False) -> list[Step]:
         steps = []
