@@ -49,7 +49,7 @@ def test_a_transcript_that_does_not_fit_is_flagged(talk, model):
     for one, other in pairwise(talk[:6]):
         assert align(one, model).flag is None
         assert align(replace(one, words=other.words), model).flag
-        assert align(replace(one, words=one.words[:2]), model).flag
+        assert align(replace(one, words=one.words[: len(one.words) // 4]), model).flag
 
 
 def test_the_align_command_writes_each_format(cli, write, tmp_path):

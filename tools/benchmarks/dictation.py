@@ -19,6 +19,12 @@ from wfst_asr.lm.model import END, START
 from wfst_asr.lm.text import Text, perplexity
 from wfst_asr.recognizer.dictation import english_ngrams
 
+_OPENGRM = """
+ngramsymbols text symbols
+farcompilestrings --fst_type=compact --symbols=symbols --keep_symbols text far
+ngramcount --order=3 far | ngrammake --method=kneser_ney --bins=3 | ngramprint --ARPA > model.arpa
+"""
+
 
 def dictation() -> Figures:
     """WER and CPU time on librispeech-dev, against PocketSphinx."""
@@ -103,27 +109,20 @@ def lm_train() -> Figures:
 
 
 def lm_perplexity() -> Figures:
-    """Kneser-Ney perplexity against KenLM's lmplz, which must be on the PATH."""
-    if not shutil.which("lmplz"):
-        raise SystemExit("install KenLM, for instance from conda-forge")
+    """Kneser-Ney perplexity against OpenGrm's, whose tools must be on the PATH (conda-forge: ngram)."""
+    if not shutil.which("ngrammake"):
+        raise SystemExit("install OpenGrm NGram")
     real = transcribed("librispeech-dev")[1]
-    texts = {
-        "real": (real[1::2] + real[2::4], real[::4]),
-        "synthetic": (_synthetic_text(10**6, 1), _synthetic_text(10**5, 2)),
-    }
+    texts = {"real": (real[1::2] + real[2::4], real[::4]), "synthetic": (_synthetic_text(300_000, 1), _synthetic_text(30_000, 2))}
     figures = {}
     for name, (training, test) in texts.items():
         text, held_out = Text.from_sentences(training), Text.from_sentences(test)
         lines = " ".join(np.array(text.words)[text.labels[text.labels != START]]).replace("</s>", "\n")
-        for order in 3, 5:
-            with tempfile.NamedTemporaryFile(suffix=".arpa") as arpa:
-                command = ["lmplz", "-o", str(order), "-S", "1G", "--discount_fallback"]
-                subprocess.run(command, input=lines.encode(), stdout=arpa, stderr=subprocess.DEVNULL, check=True)
-                theirs = perplexity(asr.read_language_model(arpa.name), held_out).perplexity
-            figures |= {
-                f"{name} {order}-gram": perplexity(train_ngrams(text, order), held_out).perplexity,
-                f"{name} {order}-gram, KenLM": theirs,
-            }
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "text").write_text(lines)
+            subprocess.run(_OPENGRM, shell=True, cwd=folder, check=True, stderr=subprocess.DEVNULL)
+            theirs = perplexity(asr.read_language_model(Path(folder, "model.arpa")), held_out).perplexity
+        figures |= {name: perplexity(train_ngrams(text), held_out).perplexity, f"{name}, OpenGrm": theirs}
     return figures
 
 

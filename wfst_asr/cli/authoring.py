@@ -124,7 +124,7 @@ def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
         "nodes": nodes,
         "arcs": len(graph.network.records) - nodes,
     }
-    if ngrams := graph.full_model or graph.language_model:
+    if ngrams := graph.ngrams:
         facts |= {"order": ngrams.order, "ngrams": ngrams.size}
     if grammar := graph.grammar:
         facts |= {"intents": grammar.intents, "examples": sample_sentences(grammar, samples)}

@@ -148,10 +148,10 @@ class Cascade:
 
     @cached_property
     def _hmm_names(self) -> list[str]:
-        """Phone and HMM, as in AA/1740. All the contexts that are tied share the name."""
+        """Phone and HMM, as in AA#1740. All the contexts that are tied share the name."""
         names, hmms = self._acoustics.phones.names, self._acoustics.topology.hmms
         last_units = hmms[np.arange(len(hmms)), (hmms >= 0).sum(axis=1) - 1]
         return [
             "<eps>",
-            *(f"{names[phone]}/{hmm}" for hmm, phone in enumerate(self._acoustics.unit_owners[0][last_units].tolist())),
+            *(f"{names[phone]}#{hmm}" for hmm, phone in enumerate(self._acoustics.unit_owners[0][last_units].tolist())),
         ]

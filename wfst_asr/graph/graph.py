@@ -41,6 +41,11 @@ class Graph:
         """The units that occur in the graph. No others need scoring."""
         return self.network.units
 
+    @property
+    def ngrams(self) -> NGramModel | None:
+        """The model whose costs a finished lattice has."""
+        return self.full_model or self.language_model
+
     def save(self, path: PathLike) -> None:
         meta: dict[str, Any] = {
             "words": list(self.words),

@@ -12,13 +12,13 @@ FILLER_COSTS = {"SIL": 1.0, "+NSN+": 6.0, "+SPN+": 8.0}
 HESITATION_COSTS = {"AH": 7.0, "M": 6.0, "ER": 9.0, "EH": 9.0}
 WORD_COST = 0.0
 
-SPHINX = Tuning(acoustic_scale=0.11)
-NEURAL = Tuning(acoustic_scale=0.14, sensitivity=0.7)
-CTC = Tuning(acoustic_scale=2.0)
+SPHINX = Tuning(acoustic_scale=0.11, lm_beam=11.5, max_active=5_000, misfit=4.0)
+NEURAL = Tuning(acoustic_scale=0.14, sensitivity=0.7, misfit=3.0)
+CTC = Tuning(acoustic_scale=2.0, misfit=1.5)
 
 
-TRAINED = Tuning(acoustic_scale=0.06), -1.0
-TRAINED_DISCRETE = Tuning(acoustic_scale=0.4), 0.0
+TRAINED = Tuning(acoustic_scale=0.05, misfit=5.0), -2.0
+TRAINED_DISCRETE = Tuning(acoustic_scale=0.4, misfit=2.0), 0.0
 """For models that users train, each with its word cost."""
 
 
