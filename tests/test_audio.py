@@ -105,6 +105,11 @@ def test_a_live_pipe_gives_the_same_samples(data):
     )
 
 
+def test_a_piped_mp3_is_not_taken_for_raw_samples():
+    blocks = piped_blocks(io.BytesIO(saved(SAMPLES, layout="MP3", subtype="MPEG_LAYER_III")), 16_000, raw_rate=16_000)
+    assert sum(map(len, blocks)) == pytest.approx(len(SAMPLES), abs=2_000)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

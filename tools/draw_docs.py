@@ -28,7 +28,9 @@ def toy_cascade(rules: str) -> tuple[asr.Cascade, Topology]:
     hmm_of[2, 3] = 4
     topology = Topology.left_to_right(np.arange(15).reshape(5, 3), np.full(15, 0.6))
     acoustics = Acoustics(Tying.by_phone(phones, hmm_of), topology, {"SIL": 0.7})
-    return asr.Cascade(asr.parse_grammar(rules), acoustics, Pronouncer(asr.Lexicon({"go": "G OW", "no": "N OW"}))), topology
+    return asr.Cascade(
+        asr.parse_grammar(rules), acoustics, Pronouncer(asr.Lexicon({"go": "G OW", "no": "N OW"}))
+    ), topology
 
 
 def main() -> None:
@@ -36,12 +38,21 @@ def main() -> None:
     for stage in "GL":
         write_drawing(cascade.fst(stage), IMAGES / f"{stage}.svg")
     go = toy_cascade("public <s> = go;")[0]
-    write_drawing(compose(go.fst("C"), pynini.arcmap(go.fst("LG").project("input"), map_type="rmweight")), IMAGES / "C.svg")
+    write_drawing(
+        compose(go.fst("C"), pynini.arcmap(go.fst("LG").project("input"), map_type="rmweight")), IMAGES / "C.svg"
+    )
     whole = cascade.fst("H")
-    two = to_fst(topology.transducer(np.array([1, 3]))).set_input_symbols(whole.input_symbols()).set_output_symbols(whole.output_symbols())
+    two = (
+        to_fst(topology.transducer(np.array([1, 3])))
+        .set_input_symbols(whole.input_symbols())
+        .set_output_symbols(whole.output_symbols())
+    )
     write_drawing(two, IMAGES / "H.svg")
     clip = ROOT / "examples" / "synthetic-command.flac"
-    subprocess.run([sys.executable, "-m", "wfst_asr", "draw", ROOT / "grammars/home.jsgf", clip, "-o", IMAGES / "spectrogram.png"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "wfst_asr", "draw", ROOT / "grammars/home.jsgf", clip, "-o", IMAGES / "spectrogram.png"],
+        check=True,
+    )
 
 
 if __name__ == "__main__":

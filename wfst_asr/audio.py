@@ -38,6 +38,8 @@ def as_mono(samples: Array, name: str = "audio") -> Array:
             Place(name),
         )
     if samples.dtype.kind != "f":
+        if samples.itemsize > 4:
+            raise AudioError("64-bit integers have no known full scale; use int16, or floats within ±1", Place(name))
         half = 2.0 ** (8 * samples.itemsize - 1)
         samples = samples / half - (samples.dtype.kind == "u")
     if samples.ndim == 2:

@@ -54,8 +54,8 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
 
     If `transcribed`, recordings without a transcript are skipped.
     """
-    corpus = Corpus()
-    for folder in map(Path, folders):
+    corpus, homes = Corpus(), []
+    for folder in dict.fromkeys(map(Path, folders)):
         if not folder.is_dir():
             raise CorpusError("not a folder", Place(str(folder)))
         texts = _table(folder / "text")
@@ -65,15 +65,21 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
         found = _kaldi_recordings(folder, corpus.skipped) if kaldi else _folder_recordings(folder)
         speakers = _table(folder / "utt2spk")
         for name, (path, segment) in found.items():
+            if path.name in texts and name not in texts:  # the id has kept its extension
+                texts[name] = texts.pop(path.name)
             text = texts.get(name) if name in texts or kaldi else _text_beside(path)
             if text is None and transcribed:
                 corpus.skipped[name] = "no transcript"
                 continue
             words = None if text is None else tuple(plain_words(text))
+            homes.append(re.sub(r"\s", "_", folder.as_posix()))  # for ids that several folders share
             corpus.utterances.append(Utterance(name, path.resolve(), words, speakers.get(name, ""), segment))
         corpus.skipped |= {name: "no recording" for name in texts if name not in found and name not in corpus.skipped}
-    if twice := [name for name, count in Counter(one.id for one in corpus.utterances).items() if count > 1]:
-        raise CorpusError(f"more than one corpus has the utterance {some_of(twice, 5)}")
+    uses = Counter(one.id for one in corpus.utterances)
+    corpus.utterances = [
+        one if uses[one.id] == 1 else replace(one, id=f"{home}/{one.id}")
+        for one, home in zip(corpus.utterances, homes, strict=True)
+    ]
     if not corpus.utterances and not corpus.skipped:
         raise CorpusError("there are no audio files", Place(some_of(map(str, folders))))
     corpus.require(corpus.utterances)

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,7 +19,7 @@ Array = np.ndarray[Any, Any]
 wide = cast(Callable[[Any], int], np.int64)
 """For arguments inside kernels: the callee is compiled again for each width of integer that it is given."""
 
-_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: Function) -> Function:
@@ -35,6 +35,11 @@ def lean_kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A kernel over finite numbers, whose sums may be reordered so that they vectorise."""
     return cast(Function, _jit(fastmath=True)(function))
+
+
+def inner(function: Function) -> Function:
+    """A helper that only kernels call and that allocates nothing. It needs no wrapper, so it compiles faster."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 @intrinsic

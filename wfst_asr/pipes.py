@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from typing import IO
@@ -15,6 +16,8 @@ from wfst_asr.errors import AudioError, Place
 from wfst_asr.kernels import Array
 
 _WHOLE_FILES = (b"fLaC", b"OggS", b"ID3", b"FORM", b".snd", b"NIST", b"caff", b"RF64")
+_MP3 = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb][\x10-\xeb].\0{7}", re.DOTALL)
+"""A layer III header and the empty side information of a first frame. Raw samples could pass for the header alone."""
 _READ_SECONDS = 0.04
 _LONGEST_HEADER = 1 << 20
 
@@ -22,7 +25,7 @@ _LONGEST_HEADER = 1 << 20
 def piped_blocks(pipe: IO[bytes], rate: int, *, raw_rate: int) -> Iterator[Array]:
     """Mono blocks at `rate`, from WAV or from headerless 16-bit PCM. Other formats are read to their end first."""
     head = pipe.read(12)
-    if head.startswith(_WHOLE_FILES):
+    if head.startswith(_WHOLE_FILES) or _MP3.match(head):
         yield from audio_blocks(head + pipe.read(), rate)
         return
     layout, left = {"samplerate": raw_rate, "channels": 1, "subtype": "PCM_16"}, None

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 
 from wfst_asr.files import fields
 
-_PUNCTUATION = '.,;:!?"“”„«»…—–¿¡。，！？、'
+BREAKS = re.compile(r"—|…|\.\.\.|--")
+"""Punctuation that divides words even with no space around it."""
+
+_PUNCTUATION = '().,;:!?"“”„«»…—–¿¡。，！？、'
 
 
 def word_key(word: str) -> str:
@@ -17,9 +21,18 @@ def word_key(word: str) -> str:
 
 
 def plain_words(text: str) -> list[str]:
-    """The words of running text, without the punctuation around them."""
-    stripped = (word.strip(_PUNCTUATION) for word in fields(text))
-    return [word for word in stripped if word]
+    """The words of running text, without the punctuation around them. Markers such as `[noise]` stay whole."""
+    return [word for word in map(_bare, fields(BREAKS.sub(" ", text))) if word]
+
+
+def _bare(token: str) -> str:
+    word = token.strip(_PUNCTUATION)
+    if word[:1] + word[-1:] in ("[]", "{}"):
+        return word
+    word = word.strip(_PUNCTUATION + "[]{}")
+    if word[:1] in ("'", "‘") and word[-1] in "'’":  # quoted, unlike 'em and dogs'
+        word = word[1:-1].strip(_PUNCTUATION)
+    return word if any(sign.isalnum() or sign in "&%+#@=°$€£" for sign in word) else ""
 
 
 def unaccented(letter: str) -> str:

@@ -147,6 +147,8 @@ def test_a_phrase_list_allows_only_whole_phrases(write):
     grammar = asr.read_grammar(write("list.txt", "\ufeff# doors\r\nLights on\r\n\r\n door\topen -> open \r\n"))
     assert accepts(grammar, "lights on", "door open", "lights open", "lights") == [True, True, False, False]
     assert grammar.parse("door open").intent == "open"
+    with pytest.raises(asr.AsrError, match=r"phrases:2: '\|' means nothing"):
+        phrase_grammar(["stop", "turn (on|off)"])
 
 
 def test_an_openfst_acceptor_is_a_grammar(tmp_path):

@@ -29,6 +29,11 @@ def test_an_empty_list_matches_nothing_and_the_rest_works(gmm):
         ("7:05", "seven oh five"),
         ("21st St.", "twenty first st"),
         ("Mary-Jane", "mary jane"),
+        ("1990s", "nineteen nineties"),
+        ("−.5", "minus point five"),
+        ("$0.50", "fifty cents"),
+        ("$5m", "five million dollars"),
+        ("5€", "five euros"),
     ],
 )
 def test_an_entry_is_heard_as_spoken_and_returned_as_written(written, spoken):
@@ -55,6 +60,32 @@ def test_a_range_holds_exactly_its_numbers_as_integers(low, high):
         match = grammar.parse(num2words(number).replace("-", " ").replace(",", ""))
         assert match.slots == ({"n": number} if low <= number <= high else {})
     assert all(low <= grammar.parse(sentence).slots["n"] <= high for sentence in sample_sentences(grammar, 60))
+
+
+def test_a_range_hears_hundreds_beyond_a_thousand():
+    assert jsgf("public <n> = <1..2000> {n};").parse("fifteen hundred and two").slots == {"n": 1502}
+
+
+def test_a_list_fills_an_srgs_rule():
+    text = "#ABNF 1.0;\nlanguage en; root $a; $a = light $room {out.where = rules.room}; $room = hall;"
+    assert asr.parse_grammar(text, slots={"room": [("lounge", "LR")]}).parse("light lounge").slots == {"where": "LR"}
+
+
+def test_an_entry_with_nothing_to_say_is_reported_and_matches_nothing():
+    grammar = jsgf(CALL, slots={"name": ["Ann", "☕"]})
+    assert not grammar.parse("call").ok and "☕" in grammar.notes[0]
+
+
+def test_fixed_values_add_up_unless_they_are_on_the_same_words():
+    grammar = jsgf('public <a> = (milk {item=m} | eggs {out.item="e"; n=2} | tea {item=t} {item=tea})+;')
+    assert grammar.parse("milk eggs tea").slots == {"item": ["m", "e", "tea"], "n": "2"}
+
+
+def test_the_same_words_with_two_meanings_are_found(gmm):
+    grammar = jsgf(CALL, slots={"name": [("bob", "Smith"), ("bob", "Jones")]})
+    assert [*asr.Recognizer(grammar, model=gmm).cascade().sound_alikes()] == [
+        ("call bob (call, name=Smith)", "call bob (call, name=Jones)")
+    ]
 
 
 def test_names_times_numbers_grow_with_the_sum():

@@ -40,7 +40,7 @@ def test_each_format_is_read(text, expected, write):
         ("go G OW\n\nstop\n", "words.dict:3: 'stop' has no phones"),
         ("go G OW\nstop S T QQ P\n", "words.dict:2: the model has no phone 'QQ'"),
         ("go 1.5 G OW\n", "words.dict:1: the probability"),
-        ("go,G,OW\n", "put a space or a tab"),
+        ("go,G,OW\n", "put a plain space or a tab"),
         ("caf\xe9 K".encode("latin-1"), "save it as UTF-8"),
     ],
 )

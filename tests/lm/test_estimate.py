@@ -87,6 +87,8 @@ def test_smoothing_matches_the_formulas(smoothing):
             return (siblings.get(gram, 0) + len(siblings) * expected(gram[1:])) / (
                 sum(siblings.values()) + len(siblings)
             )
+        if len(gram) == 1:
+            return siblings.get(gram, 0.5) / (sum(siblings.values()) + 0.5)
         n = Counter(count for other, count in counts.items() if len(other) == len(gram))
         discount = [0, *(k - (k + 1) * n[1] / (n[1] + 2 * n[2]) * n[k + 1] / n[k] for k in (1, 2, 3))]
         spare, own = sum(discount[min(count, 3)] for count in siblings.values()), siblings.get(gram, 0)
@@ -146,7 +148,7 @@ def test_a_mix_is_a_distribution_that_knows_both(open_ended):
 
 
 def test_text_is_read_as_people_write_it():
-    text = Text.from_sentences(["<s> The cat, the dog. </s>", "", "  THE end!\r", "Paris"])
+    text = Text.from_sentences(["<s> The cat, the dog. </s>", "", "  THE—('end')! -\r", "Paris"])
     assert (
         " ".join(text.words[label] for label in text.labels)
         == "<s> the cat the dog </s> <s> the end </s> <s> Paris </s>"

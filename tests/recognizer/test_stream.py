@@ -92,6 +92,18 @@ def test_a_command_needs_a_pause_or_a_wake_phrase_before_it():
     assert texts(listen(asr.Recognizer(HOME, wake="hey computer"), audio)) == []
 
 
+def test_a_command_close_behind_another_is_not_lost(home):
+    words = home.decode(CLIP).words
+    tight = np.r_[SAMPLES[round(words[0].start * RATE) : round(words[-1].end * RATE)], quiet(0.35)]
+    assert texts(listen(home, np.r_[quiet(1), tight, tight, tight, quiet(1)])) == [CLIP_TEXT] * 3
+
+
+def test_the_wake_phrase_outlives_a_change_of_grammar():
+    recognizer = asr.Recognizer(["stop"], wake="hey computer")
+    recognizer.set_grammar(HOME)
+    assert not recognizer.decode(CLIP).ok and recognizer.graph.grammar.parse(f"hey computer {CLIP_TEXT}").ok
+
+
 def test_the_grammar_changes_between_utterances():
     recognizer = asr.Recognizer(HOME)
     stream = recognizer.stream()

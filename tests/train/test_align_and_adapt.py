@@ -84,4 +84,8 @@ def test_adapting_without_transcripts(cli, write, tmp_path, home):
     home.graph.save(tmp_path / "home.wfst")
     assert cli("decode", tmp_path / "home.wfst", CLIP, "--model", tmp_path / "me").out.endswith(f"{CLIP_TEXT}\n")
     assert asr.load_model(tmp_path / "me").scorer.adaptation.shape == (40, 39)
+    unheard = cli(
+        "adapt", tmp_path / "corpus", "--grammar", write("long.txt", "seventy " * 30), "-o", tmp_path / "none"
+    )
+    assert unheard.code == 2 and "skipped a: no words were recognised" in unheard.err
     assert "no Gaussians" in cli("adapt", tmp_path / "corpus", "--model", "en-us", "-o", tmp_path / "other").err

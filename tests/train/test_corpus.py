@@ -50,6 +50,9 @@ def test_recordings_with_the_same_name_are_both_kept(write, tmp_path):
         write(f"{speaker}/1.flac", AUDIO)
         write(f"{speaker}/1.txt", speaker)
     assert contents(read_corpus(tmp_path)) == {"ann/1.flac": "ann", "bob/1.flac": "bob"}
+    assert contents(read_corpus(tmp_path / "ann", tmp_path / "bob")) == {
+        f"{tmp_path}/{name}/1": name for name in ("ann", "bob")
+    }
 
 
 def test_an_id_listed_twice_is_an_error(write, tmp_path):

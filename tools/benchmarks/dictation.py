@@ -113,7 +113,10 @@ def lm_perplexity() -> Figures:
     if not shutil.which("ngrammake"):
         raise SystemExit("install OpenGrm NGram")
     real = transcribed("librispeech-dev")[1]
-    texts = {"real": (real[1::2] + real[2::4], real[::4]), "synthetic": (_synthetic_text(300_000, 1), _synthetic_text(30_000, 2))}
+    texts = {
+        "real": (real[1::2] + real[2::4], real[::4]),
+        "synthetic": (_synthetic_text(300_000, 1), _synthetic_text(30_000, 2)),
+    }
     figures = {}
     for name, (training, test) in texts.items():
         text, held_out = Text.from_sentences(training), Text.from_sentences(test)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,7 +28,7 @@ _MOST_SOUND_ALIKES = 50
 @options.compiling
 def compile_(grammar: str, output: str, **settings: Any) -> None:
     """Compile a grammar into a graph file."""
-    options.refuse_overwriting(output, grammar, settings["favour"], *settings["lexicon"], *settings["slots"].values())
+    options.refuse_overwriting(output, grammar, *options.input_files(settings))
     options.open_recognizer(grammar, **settings).graph.save(output)
 
 
@@ -80,7 +80,7 @@ def info(grammar: str, samples: int, as_json: bool, **settings: Any) -> None:
     """
     from wfst_asr.recognizer.builtin import BUILT_IN, load_model
 
-    is_model = grammar in BUILT_IN or Path(grammar).is_dir()
+    is_model = grammar in BUILT_IN or os.path.isdir(grammar)
     facts = (
         _model_facts(load_model(grammar))
         if is_model

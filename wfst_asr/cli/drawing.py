@@ -43,7 +43,7 @@ def draw(
 
     if (audio and stage) or (lattice and not audio):
         raise click.UsageError("--stage goes without AUDIO, and --lattice with it")
-    options.refuse_overwriting(output, grammar, audio, *settings["lexicon"])
+    options.refuse_overwriting(output, grammar, audio, *options.input_files(settings))
     recognizer = options.open_recognizer(grammar, **settings)
     if audio and not lattice:
         _spectrogram(recognizer, audio, output)

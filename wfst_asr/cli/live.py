@@ -11,6 +11,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -67,8 +68,8 @@ def listen(
     recognizer.warm_up()
     own_rate, count = recognizer.model.scorer.rate, 0
     stream = recognizer.stream(endpointing=endpointing, delay=delay)
-    if source == "-":
-        blocks = piped_blocks(sys.stdin.buffer, own_rate, raw_rate=rate)
+    if source == "-" or (source and Path(source).is_fifo()):
+        blocks = piped_blocks(click.open_file(source, "rb"), own_rate, raw_rate=rate)
     else:
         blocks = audio_blocks(source, own_rate) if source else _microphone(own_rate, device)
 
@@ -157,6 +158,7 @@ def _microphone(rate: int, device: str | None) -> Iterator[Array]:
 @click.option("--no-auth", is_flag=True, help="Serve anyone who can reach the port.")
 @click.option("--allow-origin", multiple=True, metavar="URL", help="Let pages from this origin connect. Repeatable.")
 @click.option("--rate", default=8_000, show_default=True, help="The sample rate of vosk clients that do not say.")
+@click.option("--partials/--no-partials", default=True, help="Without them, vosk clients see only accepted text.")
 @click.option("--language", default="en", show_default=True, help="The language to announce to Home Assistant.")
 @click.option("--max-connections", default=64, type=click.IntRange(1), show_default=True, help="More are turned away.")
 @click.option(
@@ -178,11 +180,13 @@ def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> Non
 
     policy = Policy(**{field.name: settings.pop(field.name) for field in fields(Policy)})
     policy.check(has_tokens=protocol == "vosk")
-    rate, language = settings.pop("rate"), settings.pop("language")
+    rate, language, partials = (settings.pop(name) for name in ("rate", "language", "partials"))
     recognizer = options.open_recognizer(grammar, **settings)
     recognizer.warm_up()
     if protocol == "vosk":
-        server = vosk.serving(recognizer, policy, 2700 if port is None else port, rate, _editable_text(grammar))
+        server = vosk.serving(
+            recognizer, policy, 2700 if port is None else port, rate, _editable_text(grammar), partials=partials
+        )
     else:
         server = wyoming.serving(recognizer, policy, 10300 if port is None else port, language)
 
@@ -199,8 +203,6 @@ def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> Non
 
 def _editable_text(grammar: str) -> str:
     """What the page starts with: the served grammar, if it is short text."""
-    from pathlib import Path
-
     from wfst_asr.errors import AsrError
     from wfst_asr.grammar.source import read_source
     from wfst_asr.lm.read import is_language_model

@@ -29,7 +29,9 @@ def group(*options: Decorator) -> Decorator:
 def _slots(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in value for value in values):
         raise click.BadParameter("write it as NAME=FILE")
-    return dict(value.split("=", 1) for value in values)
+    if len(files := dict(value.split("=", 1) for value in values)) < len(values):
+        raise click.BadParameter("each rule takes one list")
+    return files
 
 
 model = click.option(
@@ -90,11 +92,16 @@ def open_recognizer(grammar: str, favour: str | None = None, **options: Any) -> 
     from wfst_asr.files import read_text
     from wfst_asr.recognizer.recognizer import Recognizer
 
-    return Recognizer(grammar, favour=read_text(favour).split("\n") if favour else (), **options)
+    return Recognizer(grammar, favour=read_text(favour) if favour else (), **options)
 
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
+
+
+def input_files(settings: dict[str, Any]) -> list[str | None]:
+    """Those that the `compiling` options name."""
+    return [settings["favour"], settings["g2p"], *settings["lexicon"], *settings["slots"].values()]
 
 
 def refuse_overwriting(output: str | None, *inputs: str | None) -> None:

@@ -27,6 +27,7 @@ from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lm.edit import bigram_of
 from wfst_asr.lm.model import UNKNOWN, NGramModel
 from wfst_asr.phones import GARBAGE, POSITIONS
+from wfst_asr.words import word_key
 
 if TYPE_CHECKING:
     import pynini
@@ -137,8 +138,10 @@ class Cascade:
         sounds = [
             [tuple(phones[cuts[one] : cuts[one + 1]]) for one in range(low, high)] for low, high in pairwise(by_word)
         ]
-        sounds = [[] if word == GARBAGE else ways for word, ways in zip(self.words, sounds, strict=True)]
-        return sound_alikes(self.grammar, self._g, sounds) if self.grammar else iter(())
+        by_key = {
+            word_key(word): ways for word, ways in zip(self.words, sounds, strict=True) if ways and word != GARBAGE
+        }
+        return sound_alikes(self.grammar, by_key) if self.grammar else iter(())
 
     @cached_property
     def _unit_names(self) -> list[str]:

@@ -19,7 +19,7 @@ from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.network import BOUNDARY, LINK, NODE, Network
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import Array, lean_kernel, wide
+from wfst_asr.kernels import Array, inner, lean_kernel, wide
 from wfst_asr.phones import POSITIONS, Position
 
 _PLAN = np.dtype([("state", "i4"), ("label", "i4"), ("left", "i4"), ("hmm", "i4"), ("depth", "i4"), ("paid", "f4")])
@@ -115,7 +115,7 @@ def _write_nodes(start: int, onward: Onward, model: _Model, out: _Output) -> boo
     return True
 
 
-@lean_kernel
+@inner
 def _leave_junction(
     state: int, left: int, entry: int, cost: float, onward: Onward, model: _Model, out: _Output
 ) -> None:
@@ -135,7 +135,7 @@ def _leave_junction(
             _enter_states(target, label, left, hmm, depth, cost + arc["cost"], word, onward, model, out)
 
 
-@lean_kernel
+@inner
 def _leave_state(number: int, cost: float, onward: Onward, model: _Model, out: _Output) -> None:
     """Arcs from an HMM state to the next ones in its phone or, from the last, to what follows the phone."""
     plan = out.plans[number]
@@ -157,7 +157,7 @@ def _leave_state(number: int, cost: float, onward: Onward, model: _Model, out: _
                 _leave_junction(state, model.as_left[label], entry, cost, onward, model, out)
 
 
-@lean_kernel
+@inner
 def _enter_states(
     state: int,
     label: int,
@@ -196,7 +196,7 @@ def _enter_states(
         _add_link(out, node, cost + group["cost"], wide(group["unit"]), word)
 
 
-@lean_kernel
+@inner
 def _enter_junction(state: int, left: int, right: int, cost: float, label: int, onward: Onward, out: _Output) -> None:
     """An arc to the first state, backing off from `state`, that has something to offer `right`."""
     while state >= 0:
@@ -214,7 +214,7 @@ def _enter_junction(state: int, left: int, right: int, cost: float, label: int, 
         state, cost = onward.backoff[state], cost + onward.backoff_cost[state]
 
 
-@lean_kernel
+@inner
 def _entries_after(label: int, state: int, onward: Onward) -> tuple[int, int]:
     """A filler does not care what follows it, so it takes the state's first entry, which is ANY."""
     first = onward.first[state]
@@ -223,7 +223,7 @@ def _entries_after(label: int, state: int, onward: Onward) -> tuple[int, int]:
     return first + 1, onward.first[state + 1]
 
 
-@lean_kernel
+@inner
 def _same_start(hmms: Array, one: int, other: int, length: int) -> bool:
     depth = 0
     while depth < length and hmms[one, depth] == hmms[other, depth]:
@@ -231,7 +231,7 @@ def _same_start(hmms: Array, one: int, other: int, length: int) -> bool:
     return depth == length
 
 
-@lean_kernel
+@inner
 def _node_for(
     out: _Output, key: np.uint64, state: int, label: int, left: int, hmm: int, depth: int, paid: float
 ) -> int:
@@ -252,7 +252,7 @@ def _node_for(
     return int(out.table[slot])
 
 
-@lean_kernel
+@inner
 def _add_link(out: _Output, node: int, cost: float, column: int, label: int) -> None:
     if out.counts[_RECORDS] < len(out.links):
         link = out.links[out.counts[_RECORDS]]

@@ -14,7 +14,7 @@ import numpy as np
 from wfst_asr.errors import GrammarError
 from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ARC, ArcTable
-from wfst_asr.kernels import Array, lean_kernel, offsets, ranges
+from wfst_asr.kernels import Array, inner, lean_kernel, offsets, ranges
 from wfst_asr.lexicon.table import PronunciationTable
 
 _ITEM = np.dtype([("first", "i4"), ("length", "i4"), ("word", "i4"), ("cost", "f4"), ("target", "i4")])
@@ -112,14 +112,14 @@ def _grow_trees(
     return states, count
 
 
-@lean_kernel
+@inner
 def _push(stack: Array, size: int, state: int, low: int, high: int, depth: int, paid: float) -> int:
     branch = stack[size]
     branch["state"], branch["low"], branch["high"], branch["depth"], branch["paid"] = state, low, high, depth, paid
     return size + 1
 
 
-@lean_kernel
+@inner
 def _add_arc(
     sources: Array, arcs: Array, count: int, source: int, label: int, word: int, cost: float, target: int
 ) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.words import word_key
 
 log = logging.getLogger("wfst_asr")
+
+_MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class Pronouncer:
         return spoken, guessed
 
     def _guess(self, word: str) -> Sequence[Pronunciation]:
-        if (g2p := self.g2p()) is None:
+        if _MARKER.fullmatch(word) or (g2p := self.g2p()) is None:
             return ()
         if (parts := spoken_parts(word, False)) is None:
             return g2p.guess(word)

@@ -54,7 +54,7 @@ class Decoder:
         self._nodes, self._links = network.nodes, network.links
         self._settings = search.Settings(
             np.float32(options.beam),
-            int(options.max_active),
+            int(min(options.max_active, 1 << 30)),
             np.float32(options.acoustic_scale),
             np.float32(options.lattice_beam),
             network.final,

@@ -10,7 +10,7 @@ from wfst_asr.errors import AudioError
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import longest_paths
 from wfst_asr.graph.network import Network
-from wfst_asr.kernels import Array, lean_kernel
+from wfst_asr.kernels import Array, inner, lean_kernel
 
 MAX_CELLS = 1 << 26
 """Frames times nodes. Both passes are dense, so they are for small graphs such as a transcript's."""
@@ -78,7 +78,7 @@ def _pass(table: ArcTable, arcs: _Arcs, scores: Array) -> Array:
     return before
 
 
-@lean_kernel
+@inner
 def _log_add(one: float, other: float) -> float:
     gap = abs(one - other)
     return float(max(one, other) + np.log1p(np.exp(-gap))) if gap < 20 else max(one, other)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.kernels import Array, lean_kernel, prefetch
+from wfst_asr.kernels import Array, inner, lean_kernel, prefetch
 
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("trace", "i4")])
 """The best path into a node. Its cost, and the acoustic part of that, count from the frame's best token."""
@@ -92,7 +92,7 @@ def advance(
     return DONE
 
 
-@lean_kernel
+@inner
 def _expand(
     nodes: Array, links: Array, scores: Array, peak: np.float32, settings: Settings, space: Workspace, closing: bool
 ) -> int:
@@ -135,7 +135,7 @@ def _expand(
     return int(found)
 
 
-@lean_kernel
+@inner
 def _take_self_loops(nodes: Array, scores: Array, settings: Settings, space: Workspace) -> np.float32:
     """These cannot collide, so they need no look-up. Returns the best cost, which seeds the cutoff."""
     tokens, slots, count, stamp = space.tokens, space.slots, space.state[0]["tokens"], space.state[0]["stamp"]
@@ -160,7 +160,7 @@ def _take_self_loops(nodes: Array, scores: Array, settings: Settings, space: Wor
     return best
 
 
-@lean_kernel
+@inner
 def _list_moves(
     nodes: Array,
     links: Array,
@@ -196,7 +196,7 @@ def _list_moves(
     return listed, cutoff
 
 
-@lean_kernel
+@inner
 def _make_moves(
     nodes: Array, links: Array, sources: Array, count: int, found: int, settings: Settings, space: Workspace
 ) -> int:
@@ -251,7 +251,7 @@ def _make_moves(
     return found
 
 
-@lean_kernel
+@inner
 def _prune(found: int, settings: Settings, space: Workspace) -> None:
     """Keep the successors inside the beam, at most about `max_active`, as the new tokens."""
     state, tokens, successors, histogram = space.state[0], space.tokens, space.successors, space.histogram

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.kernels import Array, kernel
+from wfst_asr.kernels import Array, inner, kernel
 
 _SMOOTHING = 0.7
 _RISING, _FALLING = 0.995, 0.5
@@ -22,7 +22,7 @@ def suppress_noise(bands: Array) -> Array:
     return np.asarray(bands * (_gains(bands) @ (near / near.sum(axis=0))), np.float32)
 
 
-@kernel
+@inner
 def _lower_envelope(envelope: float, value: float) -> float:
     keep = _RISING if value >= envelope else _FALLING
     return keep * envelope + (1 - keep) * value

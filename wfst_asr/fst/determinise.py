@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ARC, ArcTable
-from wfst_asr.kernels import Array, kernel, lean_kernel, wide
+from wfst_asr.kernels import Array, inner, kernel, wide
 
 _MEMBER = np.dtype([("state", "i4"), ("cost", "f4")])
 _STEPS_PER_UNIT_COST = 4096
@@ -128,7 +128,7 @@ def _subsets(
     return count
 
 
-@lean_kernel
+@inner
 def _close(first: Array, arcs: Array, subset: int, budget: int, work: _Work) -> tuple[int, int]:
     """List in `closure` all that epsilon arcs reach from a subset. Returns how many, and the budget left."""
     distance, queue = work.distance, work.queue

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.kernels import Array, lean_kernel
+from wfst_asr.kernels import Array, inner
 
 
-@lean_kernel
+@inner
 def mix(key: np.uint64, value: int) -> np.uint64:
     """Fold one more value into a key, with the SplitMix64 finaliser."""
     key = (key + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(value)
@@ -16,7 +16,7 @@ def mix(key: np.uint64, value: int) -> np.uint64:
     return key ^ (key >> np.uint64(31))
 
 
-@lean_kernel
+@inner
 def slot_for(table: Array, keys: Array, key: np.uint64) -> int:
     """The slot that holds the index of `key` in `keys`, or else an empty one. Index 0 means empty."""
     slot = np.int64(key >> np.uint64(1)) & (len(table) - 1)

@@ -16,7 +16,7 @@ from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar.build import MAX_ARCS, build_acceptor
 from wfst_asr.grammar.matching import Match, Matcher
 from wfst_asr.grammar.phrases import SlotValues, slot_list
-from wfst_asr.grammar.rules import Reference, Rule, RuleSet, leaves
+from wfst_asr.grammar.rules import Reference, Rule, RuleSet, leaves, scoped
 from wfst_asr.grammar.spoken import spoken_parts
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.kernels import Array
@@ -46,7 +46,7 @@ class Grammar:
     def build(cls, source: Source, slots: Mapping[str, SlotValues] | None = None) -> Grammar:
         """Each of `slots` defines or replaces the rule of its name."""
         old = source.rule_set
-        rules = dict(old.rules)
+        rules, notes = dict(old.rules), list(old.notes)
         for name, values in (slots or {}).items():
             if name not in rules and not any(
                 isinstance(leaf, Reference) and leaf.name == name
@@ -56,8 +56,12 @@ class Grammar:
                 raise GrammarError(
                     f"no rule <{name}> is defined or used, so its slot list would go unheard", Place(old.source)
                 )
-            rules[name] = Rule(slot_list(values), Place(f"slot list <{name}>"))
-        source = replace(source, rule_set=replace(old, rules=rules))
+            body, left_out = slot_list(values)
+            rules[name] = Rule(scoped(name, body) if old.scoped else body, Place(f"slot list <{name}>"))
+            notes = [note for note in notes if not note.startswith(f"<{name}>: ")] + [
+                f"<{name}>: {note}" for note in left_out
+            ]
+        source = replace(source, rule_set=replace(old, rules=rules, notes=notes))
         return cls(*build_acceptor(source.rule_set, source.depth, source.most_arcs), source)
 
     def with_slots(self, slots: Mapping[str, SlotValues]) -> Grammar:

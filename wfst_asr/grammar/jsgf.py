@@ -16,6 +16,7 @@ from wfst_asr.phones import GARBAGE
 SUFFIXES = (".jsgf", ".gram", ".jgram", ".jgrammar")
 
 _HEADER = re.compile(r"\s*#JSGF\s*V?(?P<version>[^\s;]*)[^;\n]*(?P<end>;?)", re.IGNORECASE)
+_QUOTED = re.compile(r"""^(["'])(.*)\1$""")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
@@ -83,10 +84,15 @@ class _File(RuleParser):
             return Repeat(item, int(self.take() == "+"), None)
         if self.kind != "tag":
             return None
-        name, equals, value = (part.strip() for part in _ESCAPE.sub(r"\1", self.take()[1:-1]).partition("="))
-        if equals:
-            return Series((item, Tag(Op.SET, name, re.sub(r"""^(["'])(.*)\1$""", r"\2", value))))
-        return enclosed(item, Tag(Op.SLOT, name)) if name else item
+        content = _ESCAPE.sub(r"\1", self.take()[1:-1]).strip()
+        if "=" not in content:
+            return enclosed(item, Tag(Op.SLOT, content)) if content else item
+        assignments = (part.partition("=") for part in re.split(r";\s*(?=[\w.]+\s*=)", content.removesuffix(";")))
+        tags = [
+            Tag(Op.SET, name.strip().removeprefix("out."), _QUOTED.sub(r"\2", value.strip()))
+            for name, _, value in assignments
+        ]
+        return Series((item, *tags))
 
     def empty(self) -> Expansion:
         self.fail("expected a word or a rule inside the brackets")

@@ -3,64 +3,71 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from wfst_asr.errors import GrammarError, Place
+from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.files import numbered_lines, read_text
 from wfst_asr.grammar.rules import Expansion, Rule, RuleSet, Series, choice, series
+from wfst_asr.grammar.spoken import can_be_said
 from wfst_asr.grammar.tags import Op, Tag
 
-SlotValues = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str]
-"""The path of a list file, a mapping from spoken to written forms, or phrases."""
+SlotValues = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str | tuple[str, Any]]
+"""The path of a list file, phrases, or spoken forms with their written ones."""
+
+_COMMENT = re.compile(r"^(?:#(?![0-9])|//).*|\s#\s+(?![0-9]).*")
+_RULE_SYNTAX = re.compile(r"[|\[\]{}]|<\S+>|=>")
 
 
-def slot_list(values: SlotValues) -> Expansion:
-    entries: Iterable[tuple[str, Any]]
+def slot_list(values: SlotValues) -> tuple[Expansion, list[str]]:
+    """The list as a rule's body, and a note if any entries cannot be said."""
+    entries: Iterable[tuple[Any, Any]]
     if isinstance(values, os.PathLike | str):
-        entries = _entries(read_text(values, GrammarError), os.fspath(values))
+        entries = (entry[1:] for entry in _entries(read_text(values, GrammarError), os.fspath(values)))
+    elif isinstance(values, Mapping):
+        entries = values.items()
     else:
-        entries = values.items() if isinstance(values, Mapping) else ((phrase, None) for phrase in values)
+        entries = ((value[0], value[-1]) if isinstance(value, tuple | list) else (value, None) for value in values)
     plain: list[Expansion] = []
     rewritten: list[Expansion] = []
-    seen = set()
+    seen, silent = set(), []
     for spoken, written in entries:
         if not isinstance(written, str | int | float | None):
             raise GrammarError(f"the written form of '{spoken}' must be text or a number")
         words = str(spoken).split()
-        if words and (entry := (*words, written)) not in seen:
-            seen.add(entry)
-            if written is None:
-                plain.append(series(words))
-            else:
-                rewritten.append(Series((*words, Tag(Op.VALUE, "", written))))
+        if not words or (entry := (*words, written)) in seen:
+            continue
+        seen.add(entry)
+        if not any(map(can_be_said, words)):
+            silent.append(str(spoken))
+        elif written is None:
+            plain.append(series(words))
+        else:
+            rewritten.append(Series((*words, Tag(Op.VALUE, "", written))))
     # All rewritten entries share one opening tag, so that their first words leave one state.
-    return choice([choice(plain), Series((Tag(Op.OPEN), choice(rewritten)))], [len(plain), len(rewritten)])
+    body = choice([choice(plain), Series((Tag(Op.OPEN), choice(rewritten)))], [len(plain), len(rewritten)])
+    return body, [f"list entries with nothing to say are left out: {some_of(silent, 8)}"] if silent else []
 
 
 def phrase_rules(text: str, name: str) -> RuleSet:
     """A grammar of whole phrases. In `lights on -> switch_on`, the right side is the intent."""
-    return listed_rules(dict(_entries(text, name)), name)
-
-
-def listed_rules(intents: Mapping[str, str | None], name: str) -> RuleSet:
-    phrases = [
-        Series((*phrase.split(), *([Tag(Op.INTENT, intent)] if intent else [])))
-        for phrase, intent in intents.items()
-        if phrase.split()
-    ]
+    phrases: dict[tuple[str | Tag, ...], None] = {}
+    for place, spoken, intent in _entries(text, name):
+        if found := _RULE_SYNTAX.search(spoken):
+            raise GrammarError(f"'{found[0]}' means nothing in a list of phrases; write each out, or use JSGF", place)
+        if any(map(can_be_said, words := spoken.split())):  # a line of dashes is only a divider
+            phrases[*words, *([Tag(Op.INTENT, intent)] if intent else [])] = None
     if not phrases:
         raise GrammarError("the grammar is empty", Place(name))
-    return RuleSet(name, {"": Rule(choice(phrases), Place(name))}, [""])
+    return RuleSet(name, {"": Rule(choice([Series(phrase) for phrase in phrases]), Place(name))}, [""])
 
 
-def _entries(text: str, name: str) -> Iterator[tuple[str, str | None]]:
+def _entries(text: str, name: str) -> Iterator[tuple[Place, str, str | None]]:
     for number, line in numbered_lines(text):
-        if line.split()[:1] in (["#"], ["//"]):
-            continue
-        spoken, arrow, written = (part.strip() for part in line.partition("->"))
+        spoken, arrow, written = (part.strip() for part in _COMMENT.sub("", line).partition("->"))
         if arrow and not (spoken and written):
             raise GrammarError(
-                "'->' needs what is said on its left and what is written on its right", Place(name, number)
+                "'->' needs the spoken form on its left, and the written on its right", Place(name, number)
             )
-        yield spoken, written or None
+        yield Place(name, number), spoken, written or None

@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wfst_asr import audio
 from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.files import PathLike, starts_with
 from wfst_asr.grammar import jsgf
 from wfst_asr.grammar.build import MAX_ARCS
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.machines import OPENFST_MAGIC, fsg_rules, fst_rules, openfst_rules
-from wfst_asr.grammar.phrases import SlotValues, listed_rules, phrase_rules
+from wfst_asr.grammar.phrases import SlotValues, phrase_rules
 from wfst_asr.grammar.rules import RuleSet
 from wfst_asr.grammar.source import read_source
 from wfst_asr.grammar.srgs.link import srgs_rules
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pynini
 
 _SRGS = re.compile(r"\s*(#ABNF|<\?xml|<!|<grammar\s)")
-_JSGF = re.compile(r"^[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
+_JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
 _FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -39,7 +40,9 @@ def read_grammar(
     `slots` defines or replaces rules by lists. `rules` names the active rules, in place of the public
     ones. `depth` is how often a self-embedding rule may nest.
     """
-    file = Path(path)
+    file, rules = Path(path), [rules] if isinstance(rules, str) else rules
+    if file.suffix.lower() in audio.SUFFIXES:
+        raise GrammarError("this is audio; the grammar comes first", Place(str(path)))
     rule_set = (
         openfst_rules(file) if starts_with(file, OPENFST_MAGIC) else _parse(read_source(file), str(path), file.parent)
     )
@@ -56,11 +59,10 @@ def parse_grammar(
     return Grammar.build(Source(_parse(clean, "grammar", None), depth, most_arcs), slots)
 
 
-def phrase_grammar(phrases: Iterable[str] | Mapping[str, str | None]) -> Grammar:
-    """Exactly one of these phrases. A mapping gives each its intent."""
-    return Grammar.build(
-        Source(listed_rules(phrases if isinstance(phrases, Mapping) else dict.fromkeys(phrases), "phrases"))
-    )
+def phrase_grammar(phrases: Iterable[str] | Mapping[str, str]) -> Grammar:
+    """Exactly one of these phrases. A mapping gives each its intent, as `->` does."""
+    lines = map(" -> ".join, phrases.items()) if isinstance(phrases, Mapping) else phrases
+    return Grammar.build(Source(phrase_rules("\n".join(lines), "phrases")))
 
 
 def fst_grammar(acceptor: pynini.Fst) -> Grammar:

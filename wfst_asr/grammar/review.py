@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 
 import numpy as np
@@ -11,9 +11,11 @@ import numpy as np
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import ROOT, UNREACHED, arcs_from_start, arcs_to_final
 from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.tags import meaning_of
+from wfst_asr.words import word_key
 
-MOST_ARCS_REVIEWED = 50_000
-_LONGEST_WALK = 40
+MOST_SENTENCES = 50_000
+_LONGEST_WALK, _LONGEST_PATH = 40, 200
 _VARIANTS = 8
 
 
@@ -35,28 +37,41 @@ def sample_sentences(grammar: Grammar, count: int, seed: int = 0) -> list[str]:
     return list(sentences)
 
 
-def sound_alikes(
-    grammar: Grammar, g: ArcTable, sounds: Sequence[Sequence[tuple[int, ...]]]
-) -> Iterator[tuple[str, str]]:
-    """Pairs with the same phones and different meanings, among the shortest sentences through each arc of `g`.
+def sound_alikes(grammar: Grammar, sounds: Mapping[str, Sequence[tuple[int, ...]]]) -> Iterator[tuple[str, str]]:
+    """Pairs with the same phones and different meanings, among the shortest sentences through each arc.
 
-    `sounds[w]` has the phones of each pronunciation of word `w`.
+    `sounds` has the phones of each pronunciation of each word, by its key.
     """
-    back, onward, sources = arcs_from_start(g), arcs_to_final(g), g.sources
-    heard: dict[tuple[int, ...], tuple[int, ...]] = {}
-    reported = set()
-    for arc in range(min(len(g.arcs), MOST_ARCS_REVIEWED)):
-        labels, step = _to_final(g, onward, g.arcs["target"][arc]), arc
-        while step != ROOT and len(labels) < _LONGEST_WALK:
-            labels, step = [int(g.arcs["input"][step]), *labels], back[sources[step]]
-        sentence = tuple(labels)
-        for spoken in islice(product(*(sounds[label] for label in labels)), _VARIANTS if step == ROOT else 0):
-            other = heard.setdefault(sum(spoken, ()), sentence)
-            if other != sentence and (differ := frozenset(set(other) ^ set(sentence))) not in reported:
-                one, two = (grammar.parse([grammar.words[label] for label in words]) for words in (other, sentence))
-                if (one.intent, one.slots) != (two.intent, two.slots) or not (one.intent or one.slots):
-                    reported.add(differ)
-                    yield " ".join(one.words), " ".join(two.words)
+    table, heard, reported = grammar.table, dict[tuple[int, ...], tuple[str, str]](), set()
+    back, onward, sources, arcs = arcs_from_start(table), arcs_to_final(table), table.sources, table.arcs
+    # An arc on the shortest way on from its state gives the same sentence as the arc before it.
+    for arc in np.flatnonzero((onward[sources] != np.arange(len(arcs))) | (sources == table.start))[
+        :MOST_SENTENCES
+    ].tolist():
+        path = [arc]
+        while back[sources[path[0]]] != ROOT and len(path) < _LONGEST_PATH:
+            path.insert(0, back[sources[path[0]]])
+        while onward[arcs["target"][path[-1]]] != ROOT and len(path) < _LONGEST_PATH:
+            path.append(onward[arcs["target"][path[-1]]])
+        if len(path) == _LONGEST_PATH:
+            continue
+        events = [
+            event
+            for word, tag, _, _ in arcs[path].tolist()
+            for event in (grammar.tags[tag], grammar.words[word])[: 1 + bool(word)]
+        ]
+        words, (intent, slots) = [event for event in events if isinstance(event, str)], meaning_of(events)
+        meaning = ", ".join([*filter(None, [intent]), *(f"{name}={value}" for name, value in sorted(slots.items()))])
+        this = " ".join(words), meaning or " ".join(words).lower()
+        for spoken in islice(product(*(sounds.get(word_key(word), ()) for word in words)), _VARIANTS):
+            other = heard.setdefault(sum(spoken, ()), this)
+            if other[1] != this[1] and (pair := frozenset([other[1], this[1]])) not in reported:
+                reported.add(pair)
+                yield (
+                    (other[0], this[0])
+                    if other[0] != this[0]
+                    else (f"{other[0]} ({other[1]})", f"{this[0]} ({this[1]})")
+                )
 
 
 def _to_final(g: ArcTable, onward: np.ndarray, state: int) -> list[int]:

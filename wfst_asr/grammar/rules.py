@@ -76,6 +76,8 @@ class RuleSet:
     rules: dict[str, Rule] = field(default_factory=dict)
     public: list[str] = field(default_factory=list)
     """The rules that may match a whole utterance. Each is an intent, unless its name is empty."""
+    scoped: bool = False
+    """Whether each rule has an `out` of its own, as in SRGS with tags."""
     wake: str = ""
     """A phrase that must come before any of them."""
     notes: list[str] = field(default_factory=list)
@@ -117,6 +119,10 @@ def repeat(body: Expansion, counts: str, chance: str | None, place: Place) -> Ex
 
 def enclosed(body: Expansion, closing: Tag) -> Expansion:
     return Series((Tag(Op.OPEN), body, closing))
+
+
+def scoped(name: str, body: Expansion) -> Expansion:
+    return Series((Tag(Op.CALL, name), body, Tag(Op.RETURN)))
 
 
 def weight_of(text: str, place: Place) -> float:

@@ -70,12 +70,14 @@ def meaning_of(events: Iterable[Tag | str]) -> tuple[str | None, dict[str, Any]]
             case Op.VALUE | Op.NUMBER:
                 start = opened.pop()
                 written[start:] = [event.value if op == Op.VALUE else value_of(written[start:])]
-            case Op.SLOT:
-                if (start := opened.pop()) < len(written):
-                    earlier = [capture for capture in captured.get(event.name, []) if 0 <= capture[0] < start]
-                    captured[event.name] = [*earlier, (start, _joined(written[start:]))]
-            case Op.SET:
-                captured[event.name] = [(-1, event.value)]
+            case Op.SLOT | Op.SET:
+                start = opened.pop() if op == Op.SLOT else len(written) - 1
+                if op == Op.SET or start < len(written):  # a tag replaces those on the same words, and adds to others
+                    earlier = [capture for capture in captured.get(event.name, []) if capture[0] < start]
+                    captured[event.name] = [
+                        *earlier,
+                        (start, event.value if op == Op.SET else _joined(written[start:])),
+                    ]
             case Op.CALL:
                 calls.append(_Call(event.name, len(written)))
             case Op.RETURN:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, kernel, lean_kernel, ranges
+from wfst_asr.kernels import Array, inner, kernel, lean_kernel, ranges
 from wfst_asr.storage import require, within
 
 NODE = np.dtype([("arcs", "<u4"), ("loop_cost", "<f4"), ("column", "<u4"), ("unused", "<u4")])
@@ -122,7 +122,7 @@ def _link_and_sort(nodes: Array, links: Array, records: Array, positions: Array,
         node = end
 
 
-@lean_kernel
+@inner
 def _goes_before(links: Array, one: int, other: int) -> bool:
     silent, other_silent = links[one]["column"] < 0, links[other]["column"] < 0
     return bool(silent if silent != other_silent else links[one]["cost"] < links[other]["cost"])

@@ -30,9 +30,15 @@ def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple
         figures = int(weighted)
         while figures < min(len(rest), _MOST_FIGURES) and _DECIMAL.fullmatch(rest[figures]):
             figures += 1
+        if (
+            figures
+            and len(rest) > _MOST_FIGURES
+            and all(_DECIMAL.fullmatch(part) or part.isdecimal() for part in rest[1:_MOST_FIGURES])
+        ):
+            figures = _MOST_FIGURES
         place = Place(name, number)
-        if not rest and re.search("[,;]", word[1:-1]):
-            raise LexiconError(f"'{word}' has no phones; put a space or a tab after the word", place)
+        if re.search("[,;\N{NO-BREAK SPACE}]" if not rest else r"\w[,;]$", word):
+            raise LexiconError(f"put a plain space or a tab after the word, and between phones, in '{word}'", place)
         probability = float(rest[0].replace(",", ".")) if figures else 1.0
         yield _VARIANT.sub("", word), rest[figures:], probability, place
 

@@ -60,6 +60,8 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         )
         if not spoken:
             raise LexiconError(f"'{word}' has no phones", place)
+        if len(fields(word)) != 1:
+            raise LexiconError(f"'{word}' is not one word; give each word its own entry", place)
         if len(spoken) > MAX_PHONES:
             raise LexiconError(f"'{word}' is past the limit of {MAX_PHONES:,} phones", place)
         if not 0 < probability <= 1:

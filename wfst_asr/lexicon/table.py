@@ -85,12 +85,12 @@ class PronunciationTable:
 
 def phone_numbers(pronunciations: Sequence[Pronunciation], phones: PhoneSet) -> Array:
     """All their phones, end to end, as the model numbers them. Stress and case yield to the model's."""
-    any_case = {name.lower(): number for name, number in phones.index.items()}
+    any_case = {name.lower().strip("+"): number for name, number in phones.index.items()}
     caseless = any_case if len(any_case) == len(phones.names) else {}
     number_of = {}
     for name in {name for one in pronunciations for name in one.phones}:
         plain = name[:-1] if name[-1] in "012" else name
-        number_of[name] = phones.index.get(name, phones.index.get(plain, caseless.get(plain.lower(), -1)))
+        number_of[name] = phones.index.get(name, phones.index.get(plain, caseless.get(plain.lower().strip("+"), -1)))
     if -1 in number_of.values():
         name, place = next((name, one.place) for one in pronunciations for name in one.phones if number_of[name] < 0)
         raise LexiconError(f"the model has no phone '{name}'; it has {some_of(phones.names, 60)}", place)

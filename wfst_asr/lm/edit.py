@@ -14,12 +14,14 @@ def prune(model: NGramModel, *, threshold: float = 0.0, size: int | None = None)
 
     With `size`, drop the least useful until no more than that many are left. Unigrams always stay.
     """
+    if not threshold >= 0:
+        raise LanguageModelError("the threshold must be a number, and not negative")
     worth, parents = _worth(model), model.parents()
     worth[: len(model.words)] = np.inf
     for level in reversed(model.levels[1:]):  # a history is worth at least what extends it
         np.maximum.at(worth, parents[level], worth[level])
     keep = worth >= np.log1p(threshold)
-    if size is not None and size < model.size:
+    if size is not None and 0 <= size < model.size:
         keep &= worth > np.partition(worth, model.size - size - 1)[model.size - size - 1]
         keep[: len(model.words)] = True
     return normalised(_subset(model, keep))

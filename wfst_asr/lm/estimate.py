@@ -50,7 +50,10 @@ def train_ngrams(
         if smoothing == "kneser-ney" and depth + 1 < len(levels):  # in how many contexts, rather than how often
             counts = np.where(level.opens, counts, np.bincount(levels[depth + 1].suffix, minlength=len(counts)))
         totals = np.bincount(level.parent, counts, len(lower))
-        if smoothing == "kneser-ney":
+        if smoothing == "kneser-ney" and depth == 0:  # nothing lies below the unigrams, but for a word never seen
+            kept = counts + (level.word == UNKNOWN) * 0.5
+            totals = totals + 0.5
+        elif smoothing == "kneser-ney":
             kept = counts - _discounts(counts)[np.minimum(counts, 3)]
         elif smoothing == "witten-bell":
             kept, totals = counts, totals + np.bincount(level.parent, counts > 0, len(lower))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, lean_kernel, offsets, wide
+from wfst_asr.kernels import Array, inner, lean_kernel, offsets, wide
 from wfst_asr.storage import require, within
 from wfst_asr.words import word_key
 
@@ -197,7 +197,7 @@ class NGramModel:
         return {word_key(word): label for word, label in reversed(exact.items())} | exact
 
 
-@lean_kernel
+@inner
 def step(trie: Trie, node: int, word: int) -> tuple[float, int]:
     """The cost of `word` after the history `node`, and the history that results."""
     cost = 0.0
@@ -216,7 +216,7 @@ def step(trie: Trie, node: int, word: int) -> tuple[float, int]:
     return cost + trie.cost[word], word
 
 
-@lean_kernel
+@inner
 def step_and_forget(trie: Trie, node: int, word: int) -> tuple[float, int]:
     """Like `step`, but backs off at once from a history that nothing extends, so that more paths merge."""
     cost, node = step(trie, node, word)

@@ -8,6 +8,8 @@ from enum import Enum, auto
 from wfst_asr.errors import AsrError
 
 LONGEST_UTTERANCE = 300.0
+_TALK_AFTER = 0.5
+"""By this long into further speech, the search knows whether it carries the command on."""
 
 
 class Standing(Enum):
@@ -54,4 +56,4 @@ class Endpointing:
             patience = self.woken if standing is Standing.WOKEN else self.unfinished
             return min(since_word, since_speech) >= patience or since_word >= 2 * patience
         pause = self.complete if standing is Standing.MUST_STOP else self.extensible
-        return since_word >= pause and (since_speech >= 0.8 * pause or since_word >= pause + self.unfinished / 2)
+        return since_word >= pause and (since_speech >= 0.8 * pause or since_word >= pause + _TALK_AFTER)

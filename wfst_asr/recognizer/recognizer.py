@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -81,7 +81,7 @@ class Recognizer:
             raise AsrError("the sensitivity must be from 0 to 1")
         guesser = g2p if g2p is None or isinstance(g2p, G2P) else G2P.load(g2p)
         self._vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
-        self._sensitivity, self._progress = sensitivity, progress
+        self._sensitivity, self._progress, self._wake = sensitivity, progress, wake
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
         language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake)
@@ -90,7 +90,7 @@ class Recognizer:
         self.model = load_model(model)
         if isinstance(language, Graph) and (self._vocabulary.lexicon or replace_lexicon or guesser):
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
-        self._install(language, [phrase for phrase in favour if phrase.strip()])
+        self._install(language, _phrases(favour))
 
     @property
     def graph(self) -> Graph:
@@ -102,9 +102,9 @@ class Recognizer:
         return not isinstance(self._language, Graph)
 
     def with_grammar(self, grammar: Language) -> Recognizer:
-        """Another recogniser with the same model, lexicon and settings."""
+        """Another recogniser with the same model, lexicon and search settings, and no wake phrase."""
         other = copy.copy(self)
-        other.set_grammar(grammar)
+        other.set_grammar(grammar, wake="")
         return other
 
     def warm_up(self) -> None:
@@ -120,11 +120,14 @@ class Recognizer:
             raise GraphError("a compiled graph no longer has its stages; start from the grammar")
         return self._cascade(self._language, self._favoured)
 
-    def set_grammar(
-        self, grammar: Language, *, slots: Mapping[str, SlotValues] | None = None, favour: Iterable[str] = ()
-    ) -> None:
-        """Change the grammar. Utterances under way finish with the old one."""
-        self._install(read_language(grammar, slots=slots), list(favour))
+    def set_grammar(self, grammar: Language, *, favour: Iterable[str] = (), **options: Any) -> None:
+        """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
+
+        Utterances under way finish with the old grammar.
+        """
+        wake = options.setdefault("wake", self._wake)
+        self._install(read_language(grammar, **options), _phrases(favour))
+        self._wake = wake
 
     def set_slot(self, name: str, values: SlotValues) -> None:
         """Replace the rule `name` by a list."""
@@ -229,6 +232,10 @@ def _recognise(engine: Engine, stretches: Iterator[tuple[Iterable[Array] | None,
             results.append(replace(result, start=0.0, end=round(start, 3)))
             search = None
     return joined(results)
+
+
+def _phrases(favour: Iterable[str]) -> list[str]:
+    return [phrase for phrase in (favour.split("\n") if isinstance(favour, str) else favour) if phrase.strip()]
 
 
 def _checked(nbest: int) -> int:

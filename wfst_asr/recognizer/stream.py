@@ -67,6 +67,7 @@ class Stream:
         self._utterance = _Utterance(
             self._engine(), utterance.first_sample + sum(map(len, utterance.chunks)), self._delay
         )
+        self._quiet_since = self._utterance.seconds(0)
         return [*results, result] if result.status != "no-speech" else results
 
     def _take(self, samples: Array) -> list[Result]:
@@ -90,8 +91,13 @@ class Stream:
             result = Result("no-speech", start=round(self._quiet_since, 3), end=round(now, 3))
             self._quiet_since = now
             return result
-        if rules.reached(utterance.standing, *utterance.pauses()):
-            result, carried = utterance.result(self._nbest), min(int(min(utterance.pauses()) / CHUNK_SECONDS), 1)
+        since_word, since_speech = utterance.pauses()
+        if rules.reached(utterance.standing, since_word, since_speech):
+            # Speech after the last word may begin another command, so it is heard again.
+            carried = (
+                int(since_word / CHUNK_SECONDS) if utterance.partial.words and since_speech < since_word / 2 else 1
+            )
+            result = utterance.result(self._nbest, leave=max(carried - _LEAD_IN_CHUNKS + 1, 0))
         elif (len(utterance.chunks) - utterance.first_spoken_chunk) * CHUNK_SECONDS >= rules.max_length:
             carried = utterance.chunks_since_quietest()
             result = utterance.result(self._nbest, leave=carried)

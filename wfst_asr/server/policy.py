@@ -45,17 +45,19 @@ class Policy:
 
     def accepts_page(self, origin: str | None, host: str) -> bool:
         """Whether to answer a request with these Origin and Host headers."""
-        if origin in [allowed.rstrip("/") for allowed in self.allow_origin]:
-            return True
-        if origin is not None and origin.lower() not in (f"http://{host.lower()}", f"https://{host.lower()}"):
-            return False
-        if self.token or (origin is None and not is_loopback(self.host)):
+        allowed = [page.rstrip("/").lower() for page in self.allow_origin]
+        same_origin = {f"http://{host.lower()}", f"https://{host.lower()}"}
+        if origin is not None and origin.lower() not in same_origin:
+            return origin.lower() in allowed
+        if self.token or not same_origin.isdisjoint(allowed):
             return True
         # A page can point its own domain at this machine, and then its origin looks like ours.
         try:
             name = urlsplit(f"//{host}").hostname or ""
-            return name in ("localhost", self.host.lower(), socket.gethostname().lower()) or bool(
-                ipaddress.ip_address(name)
+            return (
+                "." not in name
+                or name in (self.host.lower(), socket.gethostname().lower())
+                or bool(ipaddress.ip_address(name))
             )
         except ValueError:
             return False

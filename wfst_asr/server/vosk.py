@@ -37,7 +37,13 @@ _QUIET = logging.Logger("websockets", logging.CRITICAL)
 
 @asynccontextmanager
 async def serving(
-    recognizer: Recognizer, policy: Policy, port: int, rate: int = 8_000, grammar_text: str = ""
+    recognizer: Recognizer,
+    policy: Policy,
+    port: int,
+    rate: int = 8_000,
+    grammar_text: str = "",
+    *,
+    partials: bool = True,
 ) -> AsyncIterator[str]:
     """Serve for as long as the block runs. Yields the address."""
     policy.check(has_tokens=True)
@@ -62,10 +68,11 @@ async def serving(
     def screen(connection: ServerConnection, request: Request) -> Response | None:
         (path, _, query), header = request.path.partition("?"), request.headers.get_all
         bearers = [value.removeprefix("Bearer ") for value in header("Authorization")]
-        if not all(policy.accepts_page(origin, "".join(header("Host"))) for origin in header("Origin") or [None]):  # type: ignore[list-item]
-            return connection.respond(
-                HTTPStatus.FORBIDDEN, "pages from other origins are refused; see --allow-origin\n"
-            )
+        origins: Sequence[str | None] = header("Origin") or [None] * (
+            not header("Upgrade")
+        )  # a browser's socket has one
+        if not all(policy.accepts_page(origin, "".join(header("Host"))) for origin in origins):
+            return connection.respond(HTTPStatus.FORBIDDEN, "this origin or host name is refused; see --allow-origin\n")
         if not policy.accepts_token(bearers + parse_qs(query).get("token", [])):
             return connection.respond(HTTPStatus.UNAUTHORIZED, "add ?token=… to the address\n")
         if not header("Upgrade"):
@@ -78,7 +85,7 @@ async def serving(
         return None
 
     async def handle(connection: ServerConnection) -> None:
-        session = _Session(recognizer, rate, decoding, compiler)
+        session = _Session(recognizer, rate, partials, decoding, compiler)
         try:
             with suppress(ConnectionClosed):
                 await _converse(connection, session, policy.idle_timeout)
@@ -130,9 +137,10 @@ async def _converse(connection: ServerConnection, session: _Session, idle_timeou
 
 
 class _Session:
-    def __init__(self, recognizer: Recognizer, rate: int, decoding: Lane, compiler: Lane) -> None:
+    def __init__(self, recognizer: Recognizer, rate: int, partials: bool, decoding: Lane, compiler: Lane) -> None:
         self._served = self._recognizer = recognizer
         self._rate, self._decoding, self._compiler = rate, decoding, compiler
+        self._partials = partials
         self._stream: Stream | None = None
         self._alternatives, self._words, self.ended = 0, True, False
 
@@ -185,7 +193,7 @@ class _Session:
         results = []
         for start in range(0, len(pcm), self._rate):  # half a second at a time, taking turns with other clients
             results += await self._decoding.run(self._stream.feed, pcm[start : start + self._rate])
-        return self._final(results) if results else {"partial": self._stream.partial.text}
+        return self._final(results) if results else {"partial": self._stream.partial.text * self._partials}
 
     def _final(self, results: Sequence[Result]) -> dict[str, Any]:
         """One message gets one reply, so if several utterances ended in it, they are joined and also listed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -100,7 +101,7 @@ class _Session:
             raise AsrError("an audio chunk needs a rate, a width of 1 to 4 bytes, and 1 to 8 channels")
         if self._resample is None:
             self._resample, self._layout = Resampler(rate, self._recognizer.model.scorer.rate), layout
-        self._seconds += max(len(payload) / (width * channels * rate), 1e-3)
+        self._seconds += max(len(payload) / math.prod(self._layout), 1e-3)
         if layout != self._layout or self._seconds > LONGEST_SECONDS:
             raise AsrError(
                 f"a request must keep one audio format, and stay within the limit of {LONGEST_SECONDS} seconds"

@@ -43,7 +43,10 @@ def transcribe(utterances: Sequence[Utterance], recognizer: Recognizer, skipped:
         except AsrError as error:
             skipped[utterance.id] = str(error)
         else:
-            transcribed.append(replace(utterance, words=words))
+            if words:
+                transcribed.append(replace(utterance, words=words))
+            else:
+                skipped[utterance.id] = "no words were recognised"
     return transcribed
 
 
@@ -63,8 +66,8 @@ def adapt(
         for utterance in utterances:
             alignment = align(utterance, replace(model, scorer=scorer), pronouncer)
             # A speaker worth adapting to may fit badly throughout, so only a hopeless fit is left out.
-            if alignment.units is None or alignment.shortfall > 1.5 * model.tuning.misfit:
-                skipped[utterance.id] = alignment.error or alignment.flag or ""
+            if alignment.units is None or not alignment.words or alignment.shortfall > 1.5 * model.tuning.misfit:
+                skipped[utterance.id] = alignment.error or alignment.flag or "the transcript is empty"
                 continue
             skipped.pop(utterance.id, None)
             done = 0

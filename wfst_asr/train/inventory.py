@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -18,6 +19,8 @@ from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation
 from wfst_asr.phones import PhoneSet
 from wfst_asr.recognizer.model import FEWEST_WORDS_FOR_G2P, TRANSITION_SCALE, Pronunciations
 from wfst_asr.words import word_key
+
+log = logging.getLogger("wfst_asr")
 
 MOST_CONTEXT_PHONES = 200
 _SILENCE_COST = 0.7
@@ -89,3 +92,14 @@ def plain_acoustics(
     hmms = np.where(depth < counts[:, None], offsets(counts)[:-1, None] + depth, -1)
     topology = Topology.left_to_right(hmms, np.full(counts.sum(), 0.6), scale=TRANSITION_SCALE)
     return Acoustics(Tying.monophones(phones), topology, {silence: _SILENCE_COST})
+
+
+def report_unheard(lexicon: Lexicon, spoken: Pronunciations, speech: Sequence[tuple[Sequence[str], int]]) -> None:
+    heard = {
+        phone
+        for word in {word for words, _ in speech for word in words}
+        for one in spoken[word]
+        for phone in one.phones
+    }
+    if unheard := [phone for phone in lexicon.phones() if phone not in heard and phone.upper() != "SIL"]:
+        log.warning("no recording has %s, so words with them will be poorly recognised", some_of(unheard, 40))

@@ -57,6 +57,7 @@ def train(
         else:
             phones = sum(len(spoken[word][0].phones) for words, _ in survey.speech for word in words)
             states, own_states = recipe.states_for(speech_frames / phones), {}
+        inventory.report_unheard(own, spoken, survey.speech)
         acoustics = inventory.plain_acoustics(own.phones(), states, own_states, in_context=recipe.tied)
         run = Run(recipe, survey.shards, workers, front_end, acoustics, speech_frames)
         corpus.skipped |= run.follow(plan(recipe, speech_frames, acoustics.topology.unit_count), folder, progress)

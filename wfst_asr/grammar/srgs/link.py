@@ -7,12 +7,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from wfst_asr.errors import GrammarError, Place
-from wfst_asr.grammar.rules import Reference, Rule, RuleSet, Series
+from wfst_asr.grammar.rules import Reference, Rule, RuleSet, scoped
 from wfst_asr.grammar.source import read_source
 from wfst_asr.grammar.srgs.abnf import abnf_document
 from wfst_asr.grammar.srgs.document import Document
 from wfst_asr.grammar.srgs.grxml import grxml_document
-from wfst_asr.grammar.tags import Op, Tag
 
 _REMOTE = re.compile(r"[A-Za-z][\w+.-]*:|[/\\]{2}")
 
@@ -49,10 +48,10 @@ def srgs_rules(text: str, name: str, folder: Path | None) -> RuleSet:
     )
     if not rule_set.public:
         raise GrammarError("there is no root rule and no public rule, so nothing can be said", Place(name))
-    tagged = any(document.tagged for document in documents)
+    rule_set.scoped = any(document.tagged for document in documents)
     for document in documents:
         for rule_name, defined in document.rules.items():
-            body = Series((Tag(Op.CALL, rule_name), defined.body, Tag(Op.RETURN))) if tagged else defined.body
+            body = scoped(rule_name, defined.body) if rule_set.scoped else defined.body
             rule_set.rules[key(document, rule_name)] = Rule(body, defined.place)
     return rule_set
 
