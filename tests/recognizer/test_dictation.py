@@ -27,8 +27,7 @@ def builds(monkeypatch, tmp_path):
 
 
 def test_the_graph_is_built_once_and_again_only_if_it_must_be(builds, tmp_path):
-    for model in "en-us", "en-us-gmm":
-        asr.Recognizer("dictation", model=model)
+    assert asr.Recognizer("dictation").graph.words == asr.Recognizer("dictation").graph.words
     assert len(builds) == 1
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:1000])

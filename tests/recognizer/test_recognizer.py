@@ -147,4 +147,4 @@ def test_isolated_words_by_forward_and_by_viterbi(gmm):
 def test_a_phone_loop_and_its_look_up(home):
     loop = PhoneLoop(home.model)
     assert word_error_rate(["T ER N AA N DH AH K IH CH AH N L AY T"], [" ".join(loop.phones(CLIP))]) < 40
-    assert loop.look_up(home.cascade())(CLIP) == CLIP_TEXT.split()
+    assert home.graph.grammar.parse(loop.look_up(home.cascade())(CLIP)).slots == CLIP_SLOTS

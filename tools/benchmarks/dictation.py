@@ -27,24 +27,20 @@ ngramcount --order=3 far | ngrammake --method=kneser_ney --bins=3 | ngramprint -
 
 
 def dictation() -> Figures:
-    """WER and CPU time on librispeech-dev, against PocketSphinx."""
+    """WER on librispeech-dev, and CPU time against PocketSphinx on every fourth utterance."""
     recordings, references = transcribed("librispeech-dev")
     recognizers = {name: asr.Recognizer("dictation", model=name) for name in ("en-us", "en-us-gmm")}
-    peer, runs = sphinx_peer.dictation_decoder(), {name: [] for name in [*recognizers, "pocketsphinx"]}
+    peer, runs, peer_seconds = sphinx_peer.dictation_decoder(), {name: [] for name in recognizers}, 0.0
     for recognizer in recognizers.values():
         recognizer.warm_up()
-    for samples in recordings:
+    for number, samples in enumerate(recordings):
         for name, recognizer in recognizers.items():
-            result, seconds = timed(recognizer.decode, samples, rate=RATE)
-            runs[name].append((result.text, seconds))
-        runs["pocketsphinx"].append(timed(sphinx_peer.transcribe, peer, samples))
-    figures = {}
+            runs[name].append(timed(recognizer.decode, samples, rate=RATE))
+        peer_seconds += timed(sphinx_peer.transcribe, peer, samples)[1] if number % 4 == 0 else 0
+    figures = {"pocketsphinx rtf": peer_seconds / seconds_of(recordings[::4])}
     for name, run in runs.items():
-        texts, seconds = zip(*run, strict=True)
-        figures |= {
-            f"{name} wer": word_error_rate(references, texts),
-            f"{name} rtf": sum(seconds) / seconds_of(recordings),
-        }
+        figures[f"{name} wer"] = word_error_rate(references, [result.text for result, _ in run])
+        figures[f"{name} rtf"] = sum(seconds for _, seconds in run[::4]) / seconds_of(recordings[::4])
     return figures
 
 

@@ -78,32 +78,36 @@ def order_trials(names: list[str]) -> Iterator[Recording]:
 
 
 def talk_trials(start: int, every: int) -> Iterator[Recording]:
-    """Read prose, whole against the menu, and a stretch of a word or two against two-word grammars."""
-    pairs, chance = (
-        [phrase_grammar(pair) for pair in (["yes", "no"], ["stop", "go"], ["up", "down"], ["on", "off"])],
-        random.Random(0),
-    )
+    """Read prose: whole, against the menu; and cut into words and phrases, against small grammars."""
+    chance, short = random.Random(0), "yes no stop go up down on off left right".split()
     for utterance in read_corpus(SPEECH / "librispeech-dev").utterances[start::every]:
         samples, words = utterance.samples(RATE), align(utterance, asr.load_model("en-us-gmm")).words
         yield samples, [Trial("unrelated talk", menu(), None)]
-        word = max(words, key=lambda word: word.end - word.start)
-        alone = np.pad(samples[round(word.start * RATE) : round(word.end * RATE)], RATE // 5)
-        said = (word.label.lower(),)
-        others = [
-            word.label.lower() for word in chance.sample(words, min(len(words), 8)) if word.label.lower() not in said
-        ]
-        yield (
-            alone,
-            [
-                Trial("another word, two-word grammar", chance.choice(pairs), None, said),
+        # A word that is said in full is the nearest thing in prose to a command.
+        ends = [number for number, word in enumerate(words) if 0.25 <= word.end - word.start]
+        for last, count in zip(chance.sample(ends, min(len(ends), 3)), (1, 1, 4), strict=False):
+            part = words[max(last - count + 1, 0) : last + 1]
+            cut = np.pad(
+                samples[round(part[0].start * RATE) : round(part[-1].end * RATE)], chance.choice([0, RATE // 3])
+            )
+            said = tuple(word.label.lower() for word in part)
+            text, others = (
+                " ".join(said),
+                chance.sample([word for word in short if word not in said], chance.choice([2, 7])),
+            )
+            trials = [
                 Trial(
-                    "word from prose",
-                    phrase_grammar([*said, *others, "stop"]),
-                    lambda result, said=said: result.text == said[0],
+                    "cut from prose",
+                    phrase_grammar([text, *others[1:]]),
+                    lambda result, text=text: result.text == text,
                     said,
                 ),
-            ],
-        )
+                Trial("absent from a small grammar", phrase_grammar(others), None, said),
+            ]
+            if len(part) > 2:
+                shorter = said[:-1] if chance.random() < 0.5 else said[2:]
+                trials.append(Trial("extra words", phrase_grammar([" ".join(shorter), *others]), None, said))
+            yield cut, trials
 
 
 def an4_trials(start: int, every: int) -> Iterator[Recording]:
@@ -122,6 +126,9 @@ def an4_trials(start: int, every: int) -> Iterator[Recording]:
             Trial("absent from a small grammar", phrase_grammar([*others, "cancel"]), None, words),
             Trial("one word changed", phrase_grammar([" ".join(changed), *others]), None, words),
         ]
+        if len(words) > 1:
+            shorter = words[:-1] if chance.random() < 0.5 else words[1:]
+            trials.append(Trial("extra words", phrase_grammar([" ".join(shorter), *others]), None, words))
         yield samples, trials
         yield telephone(samples), trials[:1]
 

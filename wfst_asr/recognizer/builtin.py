@@ -47,13 +47,8 @@ def load_model(model: Model | PathLike | None = None) -> Model:
 @cache
 def neural_model() -> Model:
     """`en-us`. It has the states of `en-us-gmm`, so the two share graphs."""
-    model = read_model(NEURAL_FOLDER)
     return replace(
-        model,
-        name=DEFAULT,
-        acoustics=_english(model.acoustics),
-        tuning=tunings.NEURAL,
-        calibration=tunings.calibration(DEFAULT),
+        read_model(NEURAL_FOLDER), name=DEFAULT, tuning=tunings.NEURAL, calibration=tunings.calibration(DEFAULT)
     )
 
 
@@ -72,7 +67,8 @@ def sphinx_model() -> Model:
         phone_of_unit,
     )
     topology = Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE)
-    scorer, acoustics = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures), _english(Acoustics(tying, topology, {}))
+    acoustics = Acoustics(tying, topology, tunings.FILLER_COSTS, hesitation_costs=tunings.HESITATION_COSTS)
+    scorer = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures)
     return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, tunings.calibration("en-us-gmm"))
 
 
@@ -87,13 +83,4 @@ def ctc_model(name: str) -> Model:
         lambda: Spelling(tying.phones.names[1:], DELIMITER),
         tunings.CTC,
         tunings.calibration("ctc"),
-    )
-
-
-def _english(acoustics: Acoustics) -> Acoustics:
-    return replace(
-        acoustics,
-        filler_costs=tunings.FILLER_COSTS,
-        hesitation_costs=tunings.HESITATION_COSTS,
-        word_cost=tunings.WORD_COST,
     )

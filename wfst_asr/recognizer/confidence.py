@@ -15,8 +15,10 @@ from wfst_asr.decoder.path import Path
 from wfst_asr.kernels import Array
 from wfst_asr.phones import GARBAGE
 
-_LONGEST_FRAMES = 300
-_PAUSE_ALLOWANCE = 0.1
+_STEADYING_FRAMES = 8
+_FRAMES_A_LETTER = 5
+_BESIDE_FRAMES = 30
+_CLEARLY_SPEECH = 4.0
 
 
 @dataclass(frozen=True)
@@ -41,22 +43,43 @@ def probability(weights: Sequence[float], features: Array) -> Array:
 
 
 def evidence_for(path: Path, free_scores: Array, acoustic_scale: float) -> Evidence:
-    """`free_scores` has the best context-free score of each frame. GARBAGE explains whatever it covers."""
+    """`free_scores` has each frame's best score as a phone and as silence. GARBAGE explains whatever it covers."""
     names, starts, ends, costs, posteriors = map(np.array, zip(*path.spans, strict=True))
-    free, heard = np.r_[0, np.cumsum(free_scores, dtype=np.float64)], names != GARBAGE
-    shortfall = free[ends] - free[starts] + costs / acoustic_scale
-    frames = np.maximum(ends - starts, 1)
-    unexplained = free[-1] + path.acoustic_cost / acoustic_scale - shortfall.sum()  # speech in the pauses
-    unexplained = max(unexplained - _PAUSE_ALLOWANCE * (len(free_scores) - frames.sum()), 0)
+    free, heard = np.r_[0, np.cumsum(free_scores.max(axis=1), dtype=np.float64)], names != GARBAGE
+    shortfall, frames = free[ends] - free[starts] + costs / acoustic_scale, np.maximum(ends - starts, 1)
+    in_pauses = max(free[-1] + path.acoustic_cost / acoustic_scale - shortfall.sum(), 0)
     shortfall, posteriors = shortfall * heard, np.where(heard, posteriors, 1)
 
-    total = shortfall / np.sqrt(frames) / 5
-    # In noise all words fit badly. A wrong word fits worse than its neighbours.
-    outlier = shortfall / (frames + 8) - np.median(shortfall / (frames + 8))
+    # In noise all words fit badly. A wrong word fits worse than its neighbours, the more so the clearer the sound.
+    misfit = shortfall / (frames + _STEADYING_FRAMES)
+    outlier = misfit - np.median(misfit)
+    clarity = (free[ends] - free[starts]).sum() / frames.sum()
     doubt = np.log(1.01 - posteriors) - np.log(posteriors + 0.01)
-    words = np.column_stack(
-        [total, outlier, doubt, np.log(frames), np.full(len(frames), shortfall.sum() / frames.sum())]
+    words = np.column_stack([misfit, outlier, doubt, np.log(frames), np.full(len(frames), np.median(misfit))])
+
+    # Half a command is completed by a last word squeezed into far less time than its letters need.
+    rushed = max(np.log(_FRAMES_A_LETTER * len(names[-1]) / frames[-1]), 0) * heard[-1]
+    worst = [misfit.max(), misfit.max() * clarity, outlier.max() * clarity]
+    return Evidence(
+        words, np.array([*worst, np.log(len(names)), rushed, *_stray_speech(free_scores, starts, ends, in_pauses)])
     )
-    length = np.log(min(frames.sum(), _LONGEST_FRAMES))
-    whole = [total.max(), outlier.max(), doubt.max(), length, np.log1p(unexplained / 20)]
-    return Evidence(words, np.array(whole))
+
+
+def _stray_speech(free_scores: Array, starts: Array, ends: Array, most: float) -> tuple[float, float]:
+    """How much like speech the pauses are: beside the words, and at their worst anywhere.
+
+    `most` is the path's own shortfall there, which is small if a hesitation explains the sound.
+    """
+
+    def covered(margin: int) -> Array:
+        edges = np.zeros(len(free_scores) + 1)
+        np.add.at(
+            edges, np.r_[starts - margin, ends + margin].clip(0, len(free_scores)), np.repeat([1, -1], len(starts))
+        )
+        return np.cumsum(edges)[:-1] > 0
+
+    pause = ~covered(0)
+    speech, beside = np.maximum(free_scores[:, 0] - free_scores[:, 1], 0) * pause, covered(_BESIDE_FRAMES) & pause
+    running = np.r_[0, np.cumsum(speech - _CLEARLY_SPEECH)]
+    burst = min((running - np.minimum.accumulate(running)).max(), most)
+    return float(np.log1p(min(speech[beside].sum(), most) / (beside.sum() + 10))), min(burst / 40, 6)

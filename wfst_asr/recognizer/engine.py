@@ -23,6 +23,7 @@ from wfst_asr.recognizer.model import Model
 from wfst_asr.result import Result, Word
 
 _LEAST_SPEECH_SECONDS = 0.06
+_RIVALS, _RIVAL_COST = 4, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +59,14 @@ class Engine:
     def scores(self, samples: Array) -> Iterator[Array]:
         return self.model.scorer.scores(samples, self.columns)
 
+    def free_scores(self, scores: Array) -> Array:
+        """[frames, 2]: the best that any phone scores, and any silence or noise, whatever the grammar thinks."""
+        plain = scores[:, len(self.graph.units) :]
+        return np.c_[plain[:, ~self.silent_columns].max(axis=1), plain[:, self.silent_columns].max(axis=1)]
+
     def speech_in(self, scores: Array) -> Array:
-        """Whether each frame sounds most like a phone, whatever the grammar thinks."""
-        return np.asarray(~self.silent_columns[scores[:, len(self.graph.units) :].argmax(axis=1)])
+        """Whether each frame sounds most like a phone."""
+        return np.greater(*self.free_scores(scores).T)
 
     def recognise(self, scores: Iterable[Array], start: float = 0.0, nbest: int = 0) -> Result:
         search = Search(self, start)
@@ -75,8 +81,7 @@ class Search:
         self._engine, self._start = engine, start
         self._clock = [(0, start)]
         self.decoder = Decoder(engine.graph, engine.options if lattice else replace(engine.options, lattice_beam=0))
-        self._free = [np.zeros(0, np.float32)]
-        self._speech_frames = 0
+        self._free = [np.zeros((0, 2), np.float32)]
         self._closed = False
 
     def consume(self, blocks: Iterable[Array], start: float | None = None) -> None:
@@ -86,8 +91,7 @@ class Search:
             self._clock.append((self.decoder.frames, start))
         for block in blocks:
             self.decoder.advance(block[:, :used])
-            self._free.append(block[:, used:].max(axis=1))
-            self._speech_frames += int(self._engine.speech_in(block).sum())
+            self._free.append(self._engine.free_scores(block))
 
     def lattice(self) -> Lattice:
         """With the whole language model applied."""
@@ -99,21 +103,29 @@ class Search:
         return lattice.rescored(graph.full_model, replacing=graph.language_model) if graph.full_model else lattice
 
     def result(self, nbest: int = 0) -> Result:
-        engine, paths = self._engine, self.lattice().nbest(max(nbest, 1))
+        engine, grammar = self._engine, self._engine.graph.grammar
+        paths = self.lattice().nbest(max(nbest, _RIVALS if grammar else 1))
         blank = Result("no-speech", start=self._start, end=self._seconds(self.decoder.frames))
-        if engine.graph.grammar and self._speech_frames >= _LEAST_SPEECH_SECONDS * engine.frame_rate:
+        if grammar and np.greater(*np.concatenate(self._free).T).sum() >= _LEAST_SPEECH_SECONDS * engine.frame_rate:
             blank = replace(blank, status="no-match")
-        if not paths or not paths[0].spans or (engine.graph.grammar and not self._finished()):
+        if not paths or not paths[0].spans or (grammar and not self._finished()):
             return blank
-        best = self._reading(paths[0], blank)
-        if engine.graph.grammar and (best.confidence < 1 - engine.sensitivity or engine.sensitivity == 0):
-            return replace(blank, confidence=best.confidence)
-        others = [
-            self._reading(path, blank, most=1 / (1 + math.exp(min(path.cost - paths[0].cost, 30))))
-            for path in paths[1:]
-            if path.spans
+        rivals = [
+            path
+            for number, path in enumerate(paths)
+            if path.spans and (number < nbest or path.cost < paths[0].cost + _RIVAL_COST)
         ]
-        return replace(best, alternatives=(best, *others) if nbest else ())
+        readings = [self._reading(path, blank) for path in rivals]
+        if grammar or nbest:  # no reading is surer than its meaning's share of the lattice
+            meanings = [(one.intent, one.slots) if one.intent or one.slots else one.text for one in readings]
+            chances = np.exp([paths[0].cost - path.cost for path in rivals])
+            for number, meaning in list(enumerate(meanings))[not grammar :]:
+                share = round(float(chances @ [other == meaning for other in meanings] / chances.sum()), 3)
+                readings[number] = replace(readings[number], confidence=min(readings[number].confidence, share))
+        best = readings[0]
+        if grammar and not (best.confidence >= 1 - engine.sensitivity and engine.sensitivity):
+            return replace(blank, confidence=best.confidence)
+        return replace(best, alternatives=tuple(readings[:nbest]))
 
     def evidence(self, path: Path) -> Evidence:
         return evidence_for(path, np.concatenate(self._free), self._engine.options.acoustic_scale)
@@ -123,8 +135,7 @@ class Search:
         finished, free = self.decoder.finish(), self.decoder.partial()
         return finished.complete and finished.cost - free.cost < self._engine.model.tuning.unfinished_cost
 
-    def _reading(self, path: Path, blank: Result, most: float = 1.0) -> Result:
-        """`most` caps the confidence of a path that has a better rival."""
+    def _reading(self, path: Path, blank: Result) -> Result:
         grammar, calibration = self._engine.graph.grammar, self._engine.model.calibration
         path = replace(path, spans=tuple(spelled_out(path.spans)))
         trust = np.array([span.posterior for span in path.spans])
@@ -147,7 +158,7 @@ class Search:
             if spelling == GARBAGE and words and words[-1].word == word.word:
                 word = replace(word, start=words.pop().start)
             words += [word] * bool(word.word)
-        confidence = round(min(float(confidence if grammar else trust.mean()), most), 3)
+        confidence = round(float(confidence if grammar else trust.mean()), 3)
         result = replace(blank, status="ok", words=tuple(words), confidence=confidence)
         return replace(result, intent=match.intent, slots=match.slots) if match else result
 

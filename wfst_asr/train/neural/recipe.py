@@ -55,7 +55,7 @@ def train_neural(
     """
     if not isinstance(base.scorer, ClassicalScorer | NeuralScorer):
         raise ModelError(f"'{base.name}' has no tied states to learn")
-    vocabulary, acoustics = vocabulary or Vocabulary(), base.acoustics
+    vocabulary, acoustics = vocabulary or Vocabulary(), replace(base.acoustics, word_cost=tunings.NEURAL_WORD_COST)
     with workshop(
         output, corpus.utterances, (acoustics.fingerprint, base.name, vocabulary.lexicon.to_text(), encoder, seed)
     ) as folder:
