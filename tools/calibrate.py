@@ -37,15 +37,16 @@ def for_words(outcomes: list[Outcome]) -> list[float]:
 
 
 def main(name: str) -> None:
-    model, every = (asr.load_model(WAV2VEC2), 5) if name == "ctc" else (asr.load_model(name), 1)
+    model, every = asr.load_model(WAV2VEC2 if name == "ctc" else name), {"ctc": 6, "en-us-gmm": 2}.get(name, 1)
     commands = [one for one in run_trials(model, half_of_all_trials(0, every)) if one.evidence]
     fitted = {
         "command": logistic(
             *map(np.array, zip(*((one.evidence.whole, one.right, weight_of(one)) for one in commands), strict=True))
         ),
         "command_word": for_words(commands),
-        "dictated_word": for_words(list(run_dictation(model, 0, min(every, 2)))),
+        "dictated_word": for_words(list(run_dictation(model, 0, min(every, 3)))),
     }
+    print(fitted)
     lines = [
         f' "{key}": {json.dumps(value)}'
         for key, value in (json.loads(CALIBRATIONS.read_text()) | {name: fitted}).items()

@@ -1,7 +1,9 @@
-"""What every Numba kernel shares: compile options, array aliases and a cache hint."""
+"""What every Numba kernel shares: compile options, a cache hint, and helpers for rows of varying length."""
 
 from __future__ import annotations
 
+import logging
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -9,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -69,3 +71,20 @@ def ranges(starts: Array, counts: Array) -> Array:
     first = offsets(counts)
     spread: Array = np.repeat(starts - first[:-1], counts) + np.arange(first[-1])
     return spread
+
+
+class _FirstRunNotice(event.Listener):
+    """Compiling takes long enough to look like a hang, so someone at a terminal is told of it."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("wfst_asr") and os.isatty(2):
+            self.told = True
+            logging.getLogger("wfst_asr").info("compiling kernels; this happens once, and takes up to half a minute")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing more needs saying."""
+
+
+event.register("numba:compile", _FirstRunNotice())

@@ -54,6 +54,11 @@ def soak() -> Figures:
         results = [result for block in np.array_split(cycle, 100) for result in live.feed(block) if result.ok]
         starts.append(results[0].words[1].start - turn * len(cycle) / RATE)
         memory.append(resident_megabytes())
+        if turn % 50 == 0:
+            print(
+                f"{turn * len(cycle) / RATE / 3600:.1f} h: {memory[-1]:.0f} MB, order at {starts[-1]:.2f} s",
+                file=sys.stderr,
+            )
     settled = memory[int(600 * RATE / len(cycle)) :]
     return {
         "MB at ten minutes": settled[0],

@@ -133,11 +133,20 @@ def an4_trials(start: int, every: int) -> Iterator[Recording]:
         yield telephone(samples), trials[:1]
 
 
+def noise_trials(start: int, every: int) -> Iterator[Recording]:
+    """A second and a half of the kitchen at a time."""
+    noise, size = read_audio(SPEECH / "noise" / "kitchen.flac", RATE), 3 * RATE // 2
+    grammars = phrase_grammar(["yes", "no"]), phrase_grammar(["stop", "up", "six", "off", "left"])
+    for at in range(size * start, len(noise) - size, size * every):
+        yield noise[at : at + size], [Trial("noise alone", grammar, None) for grammar in grammars]
+
+
 def half_of_all_trials(half: int, every: int = 1) -> Iterator[Recording]:
     """Half 0 calibrates the built-in models, and half 1 checks them."""
     yield from order_trials(list(order_slots())[half :: 2 * every])
     yield from talk_trials(half, 2 * every)
     yield from an4_trials(half, 2 * every)
+    yield from noise_trials(half, 2 * every)
 
 
 class Outcome(NamedTuple):

@@ -19,7 +19,7 @@ from wfst_asr.kernels import Array
 # The network takes one step for every two frames.
 POSITIONS = 1_500
 MEMORY_STEPS = 192
-_WINDOW_FRAMES, _MARGIN_FRAMES = 1_100, 80
+_WINDOW_FRAMES, _MARGIN_FRAMES, _LEAD_FRAMES = 1_100, 80, 20
 
 
 def padded(features: Array) -> Array:
@@ -43,9 +43,15 @@ class NeuralScorer:
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
         """In overlapping windows, so that time and memory grow with the length and not its square."""
         bands = log_mel(samples)
-        features, frames = relative_to(bands, bands.max(initial=-np.inf)), len(bands) - first_frame
-        windows = math.ceil(frames / _WINDOW_FRAMES)
-        for start, end in pairwise(np.linspace(first_frame, len(bands), max(windows, 0) + 1).astype(int).tolist()):
+        if len(bands) <= first_frame:
+            return
+        # A word cut with no pause around it is heard far better between pauses, so it gets some of its own quiet.
+        quiet = np.tile(bands.min(axis=0), (_LEAD_FRAMES, 1))
+        features = relative_to(np.concatenate([quiet, bands, quiet]), bands.max())
+        windows = math.ceil((len(bands) - first_frame) / _WINDOW_FRAMES)
+        for start, end in pairwise(
+            (np.linspace(first_frame, len(bands), windows + 1).astype(int) + _LEAD_FRAMES).tolist()
+        ):
             low = max(start - _MARGIN_FRAMES, 0)
             posteriors, _ = self.run(padded(features[low : end + _MARGIN_FRAMES]), 0, None)
             yield self.scaled(posteriors[start - low : end - low], units)
@@ -76,6 +82,7 @@ class NeuralScorer:
     def _session(self) -> Any:
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # streams and files are the unit of parallelism
         options.enable_mem_pattern = False  # it would keep a plan for every length of audio

@@ -11,7 +11,7 @@ from wfst_asr.fst.table import ArcTable
 PIECE = "\N{INVISIBLE SEPARATOR}"
 """Starts the name of each letter on that path, and is itself the name of the step that ends it."""
 
-_ENTRY_COST, _LETTER_COST = 9.0, 1.0
+_ENTRY_COST, _LETTER_COST = 5.0, 1.5
 
 
 def with_spelling(g: ArcTable, words: Sequence[str], letters: Sequence[str]) -> tuple[ArcTable, list[str]]:

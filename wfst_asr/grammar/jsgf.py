@@ -23,8 +23,8 @@ _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 class _File(RuleParser):
     tokens = re.compile(
         COMMENTS + r"""(?:(?P<word>[^\s;=|*+<>()\[\]{}/"]+(?:/[^\s;=|*+<>()\[\]{}/"]+)*)"""
-        r"""|(?P<rule><[^<>\s]+>)|(?P<tag>\{(?:[^}\\]|\\.)*+\})"""
-        r"""|(?P<quoted>"(?:[^"\\]|\\.)*+")|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
+        r"""|(?P<rule><[^<>\s]+>)|(?P<tag>\{(?>(?:[^}\\]|\\.)*)\})"""
+        r"""|(?P<quoted>"(?>(?:[^"\\]|\\.)*)")|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
         re.DOTALL,
     )
 

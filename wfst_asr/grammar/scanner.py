@@ -10,7 +10,7 @@ from typing import NoReturn
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.rules import Expansion, Reference, check_nesting, choice, optional, series, weight_of
 
-COMMENTS = r"(?:\s+|//[^\n]*|/\*.*?\*/)*+"
+COMMENTS = r"(?>(?:\s+|//[^\n]*|/\*.*?\*/)*)"
 
 
 class RuleParser(ABC):

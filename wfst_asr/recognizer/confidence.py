@@ -42,7 +42,7 @@ def probability(weights: Sequence[float], features: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-np.clip(weights[0] + features @ weights[1:], -30, 30))))
 
 
-def evidence_for(path: Path, free_scores: Array, acoustic_scale: float) -> Evidence:
+def evidence_for(path: Path, free_scores: Array, acoustic_scale: float, clear_speech: float) -> Evidence:
     """`free_scores` has each frame's best score as a phone and as silence. GARBAGE explains whatever it covers."""
     names, starts, ends, costs, posteriors = map(np.array, zip(*path.spans, strict=True))
     free, heard = np.r_[0, np.cumsum(free_scores.max(axis=1), dtype=np.float64)], names != GARBAGE
@@ -53,16 +53,16 @@ def evidence_for(path: Path, free_scores: Array, acoustic_scale: float) -> Evide
     # In noise all words fit badly. A wrong word fits worse than its neighbours, the more so the clearer the sound.
     misfit = shortfall / (frames + _STEADYING_FRAMES)
     outlier = misfit - np.median(misfit)
-    clarity = (free[ends] - free[starts]).sum() / frames.sum()
+    clarity = (free[ends] - free[starts]).sum() / frames.sum() - clear_speech
+    clear, dull = np.clip(clarity, 0, 1), np.clip(-clarity, 0, 3)
     doubt = np.log(1.01 - posteriors) - np.log(posteriors + 0.01)
     words = np.column_stack([misfit, outlier, doubt, np.log(frames), np.full(len(frames), np.median(misfit))])
 
     # Half a command is completed by a last word squeezed into far less time than its letters need.
     rushed = max(np.log(_FRAMES_A_LETTER * len(names[-1]) / frames[-1]), 0) * heard[-1]
-    worst = [misfit.max(), misfit.max() * clarity, outlier.max() * clarity]
-    return Evidence(
-        words, np.array([*worst, np.log(len(names)), rushed, *_stray_speech(free_scores, starts, ends, in_pauses)])
-    )
+    beside, anywhere = _stray_speech(free_scores, starts, ends, in_pauses)
+    whole = [misfit.max(), outlier.max() * clear, np.log(len(names)), rushed, beside * clear, anywhere, dull]
+    return Evidence(words, np.array(whole))
 
 
 def _stray_speech(free_scores: Array, starts: Array, ends: Array, most: float) -> tuple[float, float]:
@@ -82,4 +82,4 @@ def _stray_speech(free_scores: Array, starts: Array, ends: Array, most: float) -
     speech, beside = np.maximum(free_scores[:, 0] - free_scores[:, 1], 0) * pause, covered(_BESIDE_FRAMES) & pause
     running = np.r_[0, np.cumsum(speech - _CLEARLY_SPEECH)]
     burst = min((running - np.minimum.accumulate(running)).max(), most)
-    return float(np.log1p(min(speech[beside].sum(), most) / (beside.sum() + 10))), min(burst / 40, 6)
+    return float(np.log1p(min(speech[beside].sum(), most) / (beside.sum() + 10))), float(np.log1p(burst / 20))

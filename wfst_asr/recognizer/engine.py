@@ -78,7 +78,7 @@ class Search:
     """One utterance."""
 
     def __init__(self, engine: Engine, start: float = 0.0, *, lattice: bool = True) -> None:
-        self._engine, self._start = engine, start
+        self._engine, self._start = engine, round(start, 3)
         self._clock = [(0, start)]
         self.decoder = Decoder(engine.graph, engine.options if lattice else replace(engine.options, lattice_beam=0))
         self._free = [np.zeros((0, 2), np.float32)]
@@ -128,7 +128,12 @@ class Search:
         return replace(best, alternatives=tuple(readings[:nbest]))
 
     def evidence(self, path: Path) -> Evidence:
-        return evidence_for(path, np.concatenate(self._free), self._engine.options.acoustic_scale)
+        return evidence_for(
+            path,
+            np.concatenate(self._free),
+            self._engine.options.acoustic_scale,
+            self._engine.model.tuning.clear_speech,
+        )
 
     def _finished(self) -> bool:
         """Whether the speech got to the end of a sentence, rather than being forced there."""

@@ -33,6 +33,8 @@ class Tuning:
     """A command is accepted if its confidence is at least 1 minus this."""
     unfinished_cost: float = 16.0
     """A command counts as unfinished if completing it costs this much more than leaving it."""
+    clear_speech: float = -1e9
+    """The best score of a frame in speech that noise has begun to mask. The default takes all speech as clear."""
     misfit: float = 3.5
     """An alignment is flagged if it scores this much worse a frame than the best sounds would."""
 
