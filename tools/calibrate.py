@@ -14,6 +14,7 @@ from wfst_asr.kernels import Array
 from wfst_asr.recognizer.tunings import CALIBRATIONS
 
 _SHRINKAGE = 0.1
+_WORD_LENGTH, _WORD_COUNT = 3, 2
 
 
 def logistic(features: Array, right: Array, weights: Array) -> list[float]:
@@ -27,22 +28,31 @@ def logistic(features: Array, right: Array, weights: Array) -> list[float]:
     return fit.round(3).tolist()
 
 
+def doubting(features: Array, right: Array, weights: Array, may_rise: int) -> list[float]:
+    """All features but one are signs of error. Any that the data would make reassuring is left out."""
+    features = features.copy()
+    while True:
+        fit = logistic(features, right, weights)
+        if not (rising := [column for column, slope in enumerate(fit[1:]) if slope > 0 and column != may_rise]):
+            return fit
+        features[:, rising] = 0
+
+
 def for_words(outcomes: list[Outcome]) -> list[float]:
     parts = [
         (one.evidence.words, one.right_words, [weight_of(one)] * len(one.right_words))
         for one in outcomes
         if one.right_words is not None
     ]
-    return logistic(*map(np.concatenate, zip(*parts, strict=True)))
+    return doubting(*map(np.concatenate, zip(*parts, strict=True)), may_rise=_WORD_LENGTH)
 
 
 def main(name: str) -> None:
     model, every = asr.load_model(WAV2VEC2 if name == "ctc" else name), {"ctc": 6, "en-us-gmm": 2}.get(name, 1)
     commands = [one for one in run_trials(model, half_of_all_trials(0, every)) if one.evidence]
+    columns = zip(*((one.evidence.whole, one.right, weight_of(one)) for one in commands), strict=True)
     fitted = {
-        "command": logistic(
-            *map(np.array, zip(*((one.evidence.whole, one.right, weight_of(one)) for one in commands), strict=True))
-        ),
+        "command": doubting(*map(np.array, columns), may_rise=_WORD_COUNT),
         "command_word": for_words(commands),
         "dictated_word": for_words(list(run_dictation(model, 0, min(every, 3)))),
     }

@@ -44,6 +44,11 @@ def test_the_same_file_gives_the_same_result_in_any_order_on_any_number_of_jobs(
         assert list(decode_all(make, files[::-1] + files, workers)) == alone[::-1] + alone
 
 
+def test_noise_alone_is_no_command(barista, shared):
+    noise = read_audio(shared / "speech/noise/kitchen.flac", RATE)
+    assert not any(barista.decode(part, rate=RATE).ok for part in np.array_split(noise[: 60 * RATE], 24))
+
+
 def test_unrelated_speech_is_rejected(barista):
     assert {barista.decode(samples, rate=RATE).status for samples in transcribed("librispeech-dev", every=10)[0]} == {
         "no-match"

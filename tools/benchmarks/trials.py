@@ -84,7 +84,7 @@ def talk_trials(start: int, every: int) -> Iterator[Recording]:
         samples, words = utterance.samples(RATE), align(utterance, asr.load_model("en-us-gmm")).words
         yield samples, [Trial("unrelated talk", menu(), None)]
         # A word that is said in full is the nearest thing in prose to a command.
-        ends = [number for number, word in enumerate(words) if 0.25 <= word.end - word.start]
+        ends = [number for number, word in enumerate(words) if word.end - word.start >= 0.25]
         for last, count in zip(chance.sample(ends, min(len(ends), 3)), (1, 1, 4), strict=False):
             part = words[max(last - count + 1, 0) : last + 1]
             cut = np.pad(
@@ -134,11 +134,12 @@ def an4_trials(start: int, every: int) -> Iterator[Recording]:
 
 
 def noise_trials(start: int, every: int) -> Iterator[Recording]:
-    """A second and a half of the kitchen at a time."""
+    """Stretches of the kitchen, against small grammars and against the menu."""
     noise, size = read_audio(SPEECH / "noise" / "kitchen.flac", RATE), 3 * RATE // 2
-    grammars = phrase_grammar(["yes", "no"]), phrase_grammar(["stop", "up", "six", "off", "left"])
-    for at in range(size * start, len(noise) - size, size * every):
-        yield noise[at : at + size], [Trial("noise alone", grammar, None) for grammar in grammars]
+    grammars = phrase_grammar(["yes", "no"]), phrase_grammar(["stop", "up", "six", "off", "left"]), menu()
+    for at in range(size * start, len(noise) - 2 * size, size * every):
+        for length in size, 2 * size:
+            yield noise[at : at + length], [Trial("noise alone", grammar, None) for grammar in grammars]
 
 
 def half_of_all_trials(half: int, every: int = 1) -> Iterator[Recording]:
@@ -195,5 +196,5 @@ def _outcome(
 
 
 def weight_of(outcome: Outcome) -> float:
-    """The trials are mostly outside their grammars. This makes those about one in five, as in use."""
-    return 1.0 if outcome.inside else 0.25
+    """The trials are mostly outside their grammars. This makes such speech about one utterance in five."""
+    return 1.0 if outcome.inside or outcome.kind == "noise alone" else 0.25

@@ -19,6 +19,7 @@ _STEADYING_FRAMES = 8
 _FRAMES_A_LETTER = 5
 _BESIDE_FRAMES = 30
 _CLEARLY_SPEECH = 4.0
+_FAINT_GAIN = 12.0
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,19 @@ def evidence_for(path: Path, free_scores: Array, acoustic_scale: float, clear_sp
     misfit = shortfall / (frames + _STEADYING_FRAMES)
     outlier = misfit - np.median(misfit)
     clarity = (free[ends] - free[starts]).sum() / frames.sum() - clear_speech
-    clear, dull = np.clip(clarity, 0, 1), np.clip(-clarity, 0, 3)
+    # Noise alone is dull: it fits any words about equally, and so falls short of nothing.
+    clear, dull = np.clip(clarity, 0, 1), np.clip(-clarity, 0, 3) * np.sqrt(frames.sum() / 40)
     doubt = np.log(1.01 - posteriors) - np.log(posteriors + 0.01)
     words = np.column_stack([misfit, outlier, doubt, np.log(frames), np.full(len(frames), np.median(misfit))])
 
     # Half a command is completed by a last word squeezed into far less time than its letters need.
     rushed = max(np.log(_FRAMES_A_LETTER * len(names[-1]) / frames[-1]), 0) * heard[-1]
     beside, anywhere = _stray_speech(free_scores, starts, ends, in_pauses)
-    whole = [misfit.max(), outlier.max() * clear, np.log(len(names)), rushed, beside * clear, anywhere, dull]
+    # Words forced onto noise gain little over hearing nothing at all, once the grammar has been paid.
+    silence = np.r_[0, np.cumsum(free_scores[:, 1], dtype=np.float64)]
+    gain = -(costs + acoustic_scale * (silence[ends] - silence[starts])).sum() - (path.cost - path.acoustic_cost)
+    faint = np.exp(-np.clip(gain, -_FAINT_GAIN, None) / _FAINT_GAIN) * np.sqrt(len(names))
+    whole = [misfit.max(), outlier.max() * clear, np.log(len(names)), rushed, beside * clear, anywhere, dull, faint]
     return Evidence(words, np.array(whole))
 
 

@@ -65,8 +65,11 @@ class Engine:
         return np.c_[plain[:, ~self.silent_columns].max(axis=1), plain[:, self.silent_columns].max(axis=1)]
 
     def speech_in(self, scores: Array) -> Array:
-        """Whether each frame sounds most like a phone."""
-        return np.greater(*self.free_scores(scores).T)
+        return self.is_speech(self.free_scores(scores))
+
+    def is_speech(self, free_scores: Array) -> Array:
+        """Whether each frame sounds like a phone: more than like silence, and clearly."""
+        return free_scores[:, 0] > np.maximum(free_scores[:, 1], self.model.tuning.clear_speech - 0.5)
 
     def recognise(self, scores: Iterable[Array], start: float = 0.0, nbest: int = 0) -> Result:
         search = Search(self, start)
@@ -106,7 +109,7 @@ class Search:
         engine, grammar = self._engine, self._engine.graph.grammar
         paths = self.lattice().nbest(max(nbest, _RIVALS if grammar else 1))
         blank = Result("no-speech", start=self._start, end=self._seconds(self.decoder.frames))
-        if grammar and np.greater(*np.concatenate(self._free).T).sum() >= _LEAST_SPEECH_SECONDS * engine.frame_rate:
+        if grammar and engine.is_speech(np.concatenate(self._free)).sum() >= _LEAST_SPEECH_SECONDS * engine.frame_rate:
             blank = replace(blank, status="no-match")
         if not paths or not paths[0].spans or (grammar and not self._finished()):
             return blank

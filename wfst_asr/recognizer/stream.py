@@ -93,11 +93,11 @@ class Stream:
             return result
         since_word, since_speech = utterance.pauses()
         if rules.reached(utterance.standing, since_word, since_speech):
-            # Speech after the last word may begin another command, so it is heard again.
-            carried = (
-                int(since_word / CHUNK_SECONDS) if utterance.partial.words and since_speech < since_word / 2 else 1
-            )
-            result = utterance.result(self._nbest, leave=max(carried - _LEAD_IN_CHUNKS + 1, 0))
+            if not utterance.partial.words:  # a command may just be starting
+                result, carried = utterance.result(self._nbest), min(int(since_speech / CHUNK_SECONDS), _LEAD_IN_CHUNKS)
+            else:  # speech after the last word may begin another command, so it is heard again
+                carried = int(since_word / CHUNK_SECONDS) if since_speech < since_word / 2 else 1
+                result = utterance.result(self._nbest, leave=max(carried - _LEAD_IN_CHUNKS + 1, 0))
         elif (len(utterance.chunks) - utterance.first_spoken_chunk) * CHUNK_SECONDS >= rules.max_length:
             carried = utterance.chunks_since_quietest()
             result = utterance.result(self._nbest, leave=carried)
