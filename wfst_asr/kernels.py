@@ -41,7 +41,7 @@ def vector_kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """A helper that only kernels call and that allocates nothing. It needs no wrapper, so it compiles faster."""
-    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+    return register_jitable(error_model="numpy", _nrt=False)(function)
 
 
 @intrinsic

@@ -52,7 +52,7 @@ def test_parse(cli):
     ("arguments", "message"),
     [
         (["parse", "nowhere.jsgf", "go"], "nowhere.jsgf: cannot read it"),
-        (["decode", CLIP, CLIP], "not UTF-8"),
+        (["decode", CLIP, CLIP], "the grammar comes first"),
         (["decode", HOME, CLIP, "--model", "nothing"], "not a model folder"),
         (["decode", HOME, CLIP, "--beam", "0"], "above 0"),
         (["compile", HOME, "-o", HOME], "overwrite an input"),

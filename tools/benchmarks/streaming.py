@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
@@ -46,11 +47,11 @@ def stream() -> Figures:
 
 
 def soak() -> Figures:
-    """Ten hours through one stream: orders, talk and silence in turn. Times are checked on one order in each round."""
+    """Orders, talk and silence through one stream, for ten hours or for SOAK_HOURS. Each round checks a time."""
     recognizer, spoken = asr.Recognizer(BARISTA), list(orders(every=52).values())
     cycle = np.concatenate([*spoken, *transcribed("librispeech-dev", every=100)[0], np.zeros(20 * RATE, np.float32)])
     live, memory, starts = recognizer.stream(), [], []
-    for turn in range(int(36_000 * RATE / len(cycle)) + 1):
+    for turn in range(int(float(os.environ.get("SOAK_HOURS", 10)) * 3_600 * RATE / len(cycle)) + 1):
         results = [result for block in np.array_split(cycle, 100) for result in live.feed(block) if result.ok]
         starts.append(results[0].words[1].start - turn * len(cycle) / RATE)
         memory.append(resident_megabytes())

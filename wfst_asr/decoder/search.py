@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.kernels import Array, inner, lean_kernel, prefetch
+from wfst_asr.kernels import Array, inner, lean_kernel, prefetch, wide
 
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("trace", "i4")])
 """The best path into a node. Its cost, and the acoustic part of that, count from the frame's best token."""
@@ -228,7 +228,7 @@ def _make_moves(
             found += 1
         margin = holder["cost"] - cost
 
-        if label := np.int32(move["arc"]) if settings.trace_arcs else link["label"]:
+        if label := wide(move["arc"]) if settings.trace_arcs else link["label"]:
             if label != traced_label or move["source"] != traced_source:  # the arcs of a word end share one trace
                 traced_source, traced_label, traced, step = move["source"], label, trace_count, traces[trace_count]
                 step["previous"], step["rival"], step["label"], step["frame"] = trace, -1, label, state["frame"]

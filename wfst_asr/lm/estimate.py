@@ -52,7 +52,7 @@ def train_ngrams(
         totals = np.bincount(level.parent, counts, len(lower))
         if smoothing == "kneser-ney" and depth == 0:  # nothing lies below the unigrams, but for a word never seen
             kept = counts + (level.word == UNKNOWN) * 0.5
-            totals = totals + 0.5
+            totals = np.bincount(level.parent, kept, len(lower))
         elif smoothing == "kneser-ney":
             kept = counts - _discounts(counts)[np.minimum(counts, 3)]
         elif smoothing == "witten-bell":
