@@ -161,5 +161,7 @@ def _in_range(nodes: Array, links: Array, is_header: Array, columns: int, ranks:
         as_link &= (
             (-ranks <= link["column"]) & (link["column"] < columns) & (link["label"] >= 0) & (link["label"] < 2 * words)
         )
+        before = max(index - 1, 0)
+        as_link &= (link["column"] >= 0) | is_header[before] | (links[before]["column"] < 0)  # junctions come first
         sound &= (is_header[index] & as_node) | (~is_header[index] & as_link)
     return sound
