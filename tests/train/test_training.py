@@ -1,5 +1,7 @@
 import logging
+import os
 import re
+import signal
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -134,7 +136,11 @@ def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_nothing(digi
 
         @contextmanager
         def killing(name, steps):
-            yield lambda: killed.append(victim.kill()) if name == "Training" and not killed else None
+            yield (
+                lambda: (
+                    killed.append(os.kill(victim.pid, signal.SIGKILL)) if name == "Training" and not killed else None
+                )
+            )
 
         with open_workers(scheduler=cluster.scheduler_address) as workers:
             train(Corpus(digits), tmp_path / "remote", lexicon, Recipe(units="mono"), workers=workers, progress=killing)
