@@ -65,6 +65,7 @@ class Format:
                 # Private pages cost nothing unless written, and keep one array type for the kernels.
                 data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
             yield self._parse(data, place)
+            data.madvise(mmap.MADV_DONTNEED)  # checking touched every page; a search needs only some
         except OSError as cause:
             raise self.error(f"cannot read it: {cause.strerror}", place) from cause
         except (ValueError, LookupError, TypeError, AttributeError, struct.error) as cause:

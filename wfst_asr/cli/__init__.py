@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -32,6 +34,9 @@ def main() -> None:
     # Files and streams are the unit of parallelism; BLAS threads would only fight them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    # Importing Numba makes so many objects that collecting them, then and at exit, is much of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("wfst_asr")
     log.addHandler(_Messages())
     log.setLevel(logging.INFO)
