@@ -36,7 +36,7 @@ def main() -> None:
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     # Importing Numba makes so many objects that collecting them, then and at exit, is much of a short run.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_collect_once)
     log = logging.getLogger("wfst_asr")
     log.addHandler(_Messages())
     log.setLevel(logging.INFO)
@@ -46,6 +46,12 @@ def main() -> None:
     except AsrError as error:
         log.error("%s", error)
         sys.exit(2)
+
+
+def _collect_once() -> None:
+    """Python would collect several times as it exits. With no collection, soxr reports its objects as leaks."""
+    gc.collect()
+    gc.freeze()
 
 
 class _Messages(logging.Handler):

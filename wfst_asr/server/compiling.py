@@ -9,6 +9,7 @@ from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import parse_grammar
 from wfst_asr.grammar.rules import Repeat, Rule, RuleSet, choice
 from wfst_asr.phones import GARBAGE
+from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.recognizer import Recognizer
 
 MOST_CHARACTERS = 100_000
@@ -16,13 +17,13 @@ MOST_ARCS = 50_000
 UNKNOWN = "[unk]"
 
 
-def for_text(recognizer: Recognizer, text: object) -> Recognizer:
+def for_text(recognizer: Recognizer, text: object) -> Engine:
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise GrammarError(f"a grammar must be text, within the limit of {MOST_CHARACTERS:,} characters")
-    return recognizer.with_grammar(parse_grammar(text, most_arcs=MOST_ARCS))
+    return recognizer.with_grammar(parse_grammar(text, most_arcs=MOST_ARCS)).engine
 
 
-def for_phrase_list(recognizer: Recognizer, phrases: object) -> Recognizer:
+def for_phrase_list(recognizer: Recognizer, phrases: object) -> Engine:
     """As in Vosk: the words of the phrases in any order, and `[unk]` for anything else."""
     if (
         not (isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases))
@@ -34,5 +35,4 @@ def for_phrase_list(recognizer: Recognizer, phrases: object) -> Recognizer:
     listed = recognizer.with_grammar(
         Grammar.build(Source(RuleSet("phrase_list", {"": rule}, [""]), most_arcs=MOST_ARCS))
     )
-    listed.engine = replace(listed.engine, garbage_word=UNKNOWN)
-    return listed
+    return replace(listed.engine, garbage_word=UNKNOWN)

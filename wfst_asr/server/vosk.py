@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import copy
 import hashlib
 import json
 import logging
@@ -138,7 +139,7 @@ async def _converse(connection: ServerConnection, session: _Session, idle_timeou
 
 class _Session:
     def __init__(self, recognizer: Recognizer, rate: int, partials: bool, decoding: Lane, compiler: Lane) -> None:
-        self._served = self._recognizer = recognizer
+        self._served, self._own = recognizer, copy.copy(recognizer)
         self._rate, self._decoding, self._compiler = rate, decoding, compiler
         self._partials = partials
         self._stream: Stream | None = None
@@ -157,10 +158,10 @@ class _Session:
                 return None
             case {"grammar": text}:  # the page's addition to the protocol
                 try:
-                    self._recognizer = await self._compiler.run(compiling.for_text, self._served, text)
+                    self._own.engine = await self._compiler.run(compiling.for_text, self._served, text)
                 except AsrError as error:
                     return _error(error)
-                graph = self._recognizer.graph
+                graph = self._own.graph
                 return {
                     "compiled": True,
                     "guessed": dict(graph.guessed),
@@ -186,10 +187,10 @@ class _Session:
             raise AsrError("sample_rate and max_alternatives cannot change once audio has been sent")
         self._rate, self._alternatives, self._words = rate, alternatives, bool(config.get("words", self._words))
         if config.get("phrase_list"):
-            self._recognizer = await self._compiler.run(compiling.for_phrase_list, self._served, config["phrase_list"])
+            self._own.engine = await self._compiler.run(compiling.for_phrase_list, self._served, config["phrase_list"])
 
     async def _hear(self, pcm: bytes) -> dict[str, Any]:
-        self._stream = self._stream or Stream(lambda: self._recognizer.engine, self._rate, nbest=self._alternatives)
+        self._stream = self._stream or self._own.stream(self._rate, nbest=self._alternatives)
         results = []
         for start in range(0, len(pcm), self._rate):  # half a second at a time, taking turns with other clients
             results += await self._decoding.run(self._stream.feed, pcm[start : start + self._rate])
