@@ -96,7 +96,7 @@ class Decoder:
         if not (peaks < np.inf).all():
             raise AudioError("the scores hold NaN or positive infinity")
         if self.options.blank is not None and len(scores):
-            blank = np.r_[self._in_blank, scores[:, np.searchsorted(network.units, self.options.blank)] > _SURELY]
+            blank = np.append(self._in_blank, scores[:, network.units.searchsorted(self.options.blank)] > _SURELY)
             peaks[blank[1:] & blank[:-1]], self._in_blank = np.nan, blank[-1]
         if self.options.delay is None:
             self._run(scores, peaks)
@@ -142,7 +142,7 @@ class Decoder:
         return self._space.traces[: self._state["traces"]]
 
     def _steps(self, trace: int) -> Array:
-        return self._space.traces.take(np.r_[0, traces.labelled_steps(self._space.traces, trace)])
+        return self._space.traces.take(np.append(0, traces.labelled_steps(self._space.traces, trace)))
 
     def _last_step(self, token: np.void) -> Array:
         cost, acoustic = (self._state[part] + token[part] for part in ("cost", "acoustic"))

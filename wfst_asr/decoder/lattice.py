@@ -100,17 +100,11 @@ class Lattice:
         edges = self.edges[taken]
         spoken = edges[edges["word"] > 0]
         starts, ends = self.frames[spoken["source"]], self.frames[spoken["target"]]
-        # A word's posterior is that of all edges that put the same word at its middle.
-        likely = np.flatnonzero(self.posteriors > 1e-5)
-        rivals = self.edges[likely]
-        begins, stops = self.frames[rivals["source"]], self.frames[rivals["target"]]
-        spans = [
-            Span(self.words[word], start, end, cost, min(1.0, float(self.posteriors[likely[same]].sum())))
-            for word, start, end, cost in zip(
-                spoken["word"].tolist(), starts.tolist(), ends.tolist(), spoken["acoustic"].tolist(), strict=True
-            )
-            for same in [(rivals["word"] == word) & (begins <= (start + end) // 2) & ((start + end) // 2 < stops)]
-        ]
+        chances = kernels.word_posteriors(
+            self.edges, self.frames, self.posteriors, spoken["word"].copy(), (starts + ends) // 2
+        )
+        names = [self.words[word] for word in spoken["word"].tolist()]
+        spans = map(Span, names, *(column.tolist() for column in (starts, ends, spoken["acoustic"], chances)))
         acoustic = float(edges["acoustic"].sum(dtype=np.float64))
         return Path(tuple(spans), acoustic + float(edges["graph"].sum(dtype=np.float64)), acoustic, self.complete)
 

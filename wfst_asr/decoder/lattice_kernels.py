@@ -100,6 +100,20 @@ def sweep(edges: Array, nodes: int, forward: bool, summed: bool) -> Array:
 
 
 @kernel
+def word_posteriors(edges: Array, frames: Array, posteriors: Array, words: Array, middles: Array) -> Array:
+    """For each word of a path, the posterior of all edges that put the same word at its middle."""
+    chances = np.zeros(len(words))
+    for index in range(len(edges)):
+        edge = edges[index]
+        if posteriors[index] > 1e-5:
+            at = np.searchsorted(middles, frames[edge["source"]])
+            while at < len(words) and middles[at] < frames[edge["target"]]:
+                chances[at] = min(chances[at] + posteriors[index] * (words[at] == edge["word"]), 1.0)
+                at += 1
+    return chances
+
+
+@kernel
 def distinct_paths(edges: Array, first: Array, remaining: Array, wanted: int) -> list[list[int]]:
     """A* over (node, words so far), which meets each word sequence once. Each path lists its edges last first."""
     queue = [(remaining[0], 0, np.uint64(0), -1, -1)]

@@ -60,7 +60,8 @@ class FrontEnd:
         return np.asarray(cepstra, np.float32)
 
     def normalised(self, samples: Array) -> Array:
-        return self.less_mean(self.audible(samples))
+        cepstra = self.audible(samples)
+        return cepstra - self.steadied(*self.channel(cepstra))
 
     def audible(self, samples: Array) -> Array:
         """The cepstra, with a very quiet recording turned up first."""
@@ -69,19 +70,22 @@ class FrontEnd:
             samples = samples * np.float32(_QUIETEST_PEAK / max(peak, 1e-20))
         return self.cepstra(samples)
 
-    def less_mean(self, cepstra: Array) -> Array:
-        """Taking out the mean takes out the microphone and the volume."""
+    def channel(self, cepstra: Array) -> tuple[Array, int]:
+        """The mean, which holds the microphone and the volume, and how many frames it rests on."""
         heard = cepstra[cepstra[:, 0] >= 0]  # digital silence says nothing about the channel
         if not len(heard):
-            return cepstra
-        mean = heard.mean(axis=0)
+            return np.zeros(self.coefficients, np.float32), 0
         if self.silence_share is not None and 0 < (loud := loud_frames(heard)).sum() < len(heard):
             share = min(self.silence_share, 1 - float(loud.mean()))
-            mean = share * heard[~loud].mean(axis=0) + (1 - share) * heard[loud].mean(axis=0)
-        if self.mean_prior:
-            trust = self.mean_prior_frames / (self.mean_prior_frames + len(heard))
-            mean[1:] += trust * (np.array(self.mean_prior[1:], np.float32) - mean[1:])
-        return np.asarray(cepstra - mean)
+            return share * heard[~loud].mean(axis=0) + (1 - share) * heard[loud].mean(axis=0), len(heard)
+        return heard.mean(axis=0), len(heard)
+
+    def steadied(self, means: Array, frames: Array | int) -> Array:
+        """One or more results of `channel`, drawn towards the prior. The volume has no prior."""
+        if not self.mean_prior:
+            return means
+        trust = self.mean_prior_frames / (self.mean_prior_frames + np.asarray(frames)[..., None])
+        return np.asarray(means + trust * (np.arange(self.coefficients) > 0) * (self.mean_prior - means), np.float32)
 
 
 def loud_frames(cepstra: Array) -> Array:
@@ -93,7 +97,7 @@ def loud_frames(cepstra: Array) -> Array:
 def spliced(features: Array, reach: int) -> Array:
     """Each frame with `reach` neighbours on both sides, as [frames, 2 * reach + 1, dimensions]."""
     times = np.arange(len(features))[:, None] + np.arange(-reach, reach + 1)
-    return np.asarray(features[times.clip(0, len(features) - 1)])
+    return np.asarray(features.take(times, axis=0, mode="clip"))
 
 
 def with_deltas(cepstra: Array) -> Array:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wfst_asr.acoustic.ctc import CtcScorer
 from wfst_asr.compiler.spelling import PIECE
@@ -18,7 +18,7 @@ from wfst_asr.decoder.path import Path, Span
 from wfst_asr.graph.graph import Graph
 from wfst_asr.kernels import Array
 from wfst_asr.phones import GARBAGE
-from wfst_asr.recognizer.confidence import Evidence, evidence_for, probability
+from wfst_asr.recognizer.confidence import Evidence, probability
 from wfst_asr.recognizer.model import Model
 from wfst_asr.result import Result, Word
 
@@ -43,9 +43,16 @@ class Engine:
         return np.r_[self.graph.units, self.model.acoustics.plain_units]
 
     @cached_property
-    def silent_columns(self) -> Array:
-        """Among the context-free units."""
-        return np.isin(self.model.acoustics.plain_units, self.model.acoustics.silent_units)
+    def talk_columns(self) -> Array:
+        """Those of the model's last filler, among the graph's."""
+        acoustics = self.model.acoustics
+        last = acoustics.plain_hmms[acoustics.phones.index[acoustics.phones.fillers[-1]]]
+        return np.flatnonzero(np.isin(self.graph.units, last))
+
+    @cached_property
+    def _free_columns(self) -> list[Array]:
+        silent = np.isin(self.model.acoustics.plain_units, self.model.acoustics.silent_units)
+        return [len(self.graph.units) + np.flatnonzero(chosen) for chosen in (~silent, silent)]
 
     @property
     def frame_rate(self) -> int:
@@ -61,8 +68,7 @@ class Engine:
 
     def free_scores(self, scores: Array) -> Array:
         """[frames, 2]: the best that any phone scores, and any silence or noise, whatever the grammar thinks."""
-        plain = scores[:, len(self.graph.units) :]
-        return np.c_[plain[:, ~self.silent_columns].max(axis=1), plain[:, self.silent_columns].max(axis=1)]
+        return np.array([scores.T[columns].max(axis=0) for columns in self._free_columns]).T
 
     def speech_in(self, scores: Array) -> Array:
         return self.is_speech(self.free_scores(scores))
@@ -131,7 +137,7 @@ class Search:
         return replace(best, alternatives=tuple(readings[:nbest]))
 
     def evidence(self, path: Path) -> Evidence:
-        return evidence_for(
+        return Evidence(
             path,
             np.concatenate(self._free),
             self._engine.options.acoustic_scale,
@@ -151,18 +157,14 @@ class Search:
         if calibration:
             evidence = self.evidence(path)
             trust = probability(calibration.command_word if grammar else calibration.dictated_word, evidence.words)
-            confidence = probability(calibration.command, evidence.whole)
+            confidence = probability(calibration.command, evidence.whole) if grammar else confidence
         match = grammar.parse(path.words) if grammar else None
         words: list[Word] = []
-        for spelling, span, chance in zip(
-            match.words if match else path.words, path.spans, trust.round(3).tolist(), strict=True
+        times = self._seconds([span[1:3] for span in path.spans])
+        for spelling, (start, end), chance in zip(
+            match.words if match else path.words, times, trust.round(3).tolist(), strict=True
         ):
-            word = Word(
-                self._engine.garbage_word if spelling == GARBAGE else spelling,
-                self._seconds(span.start),
-                self._seconds(span.end),
-                chance,
-            )
+            word = Word(self._engine.garbage_word if spelling == GARBAGE else spelling, start, end, chance)
             if spelling == GARBAGE and words and words[-1].word == word.word:
                 word = replace(word, start=words.pop().start)
             words += [word] * bool(word.word)
@@ -170,10 +172,12 @@ class Search:
         result = replace(blank, status="ok", words=tuple(words), confidence=confidence)
         return replace(result, intent=match.intent, slots=match.slots) if match else result
 
-    def _seconds(self, frame: int) -> float:
-        frame = min(frame, self.decoder.frames - self._closed)  # CTC's closing frame takes no time
-        first, start = self._clock[bisect_right(self._clock, (frame, math.inf)) - 1]
-        return round(start + (frame - first) / self._engine.frame_rate, 3)
+    def _seconds(self, frames: ArrayLike) -> Any:
+        """As a float, or as lists of the same shape."""
+        frames = np.minimum(frames, self.decoder.frames - self._closed)  # CTC's closing frame takes no time
+        firsts, starts = np.array(self._clock).T
+        piece = firsts.searchsorted(frames, "right") - 1
+        return (starts[piece] + (frames - firsts[piece]) / self._engine.frame_rate).round(3).tolist()
 
 
 def joined(results: Sequence[Result]) -> Result:

@@ -20,10 +20,10 @@ def with_talk(engine: Engine, scores: Array) -> Array:
 
     A model that cannot reject would find commands everywhere, so its scores stay as they are.
     """
-    acoustics, units = engine.model.acoustics, engine.graph.units
+    units = engine.graph.units
     own = scores[:, : len(units)].copy()
     if engine.rejects:
-        talk = np.isin(units, acoustics.plain_hmms[acoustics.phones.index[acoustics.phones.fillers[-1]]])
+        talk = engine.talk_columns
         own[:, talk] = np.maximum(own[:, talk], scores[:, len(units) :].max(axis=1, keepdims=True) - _TALK_PENALTY)
     return own
 

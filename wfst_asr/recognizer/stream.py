@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -129,7 +130,8 @@ class _Utterance:
         self._score = live_scores(engine.model.scorer, engine.columns)
         frames = None if delay is None else round(delay * engine.frame_rate)
         self._decoder = Decoder(engine.graph, replace(engine.options, lattice_beam=0, delay=frames))
-        self._speech, self._last_word_end = np.zeros(0, bool), 0
+        self._recent_speech, self._first_speech = np.zeros(0, bool), math.inf
+        self._last_speech = self._last_word_end = 0
         self._open_ended: dict[tuple[str, ...], bool] = {}
 
     def seconds(self, chunks: int) -> float:
@@ -139,7 +141,7 @@ class _Utterance:
         self.chunks.append(chunk)
         if not len(scores := self._score(chunk)):
             return
-        self._speech = np.concatenate([self._speech, self.engine.speech_in(scores) & chunk.any()])
+        self._note_speech(self.engine.speech_in(scores) & chunk.any())
         self._decoder.advance(with_talk(self.engine, scores))
         path = self._decoder.partial()
         spoken = [span.word for span in spelled_out(path.spans) if span.word != GARBAGE]
@@ -151,17 +153,14 @@ class _Utterance:
         self.partial = Partial(tuple(spoken), len(settled))
         self._last_word_end = path.spans[-1].end if path.spans else 0
         self.standing = self._standing(path.words, path.cost) if spoken else Standing.NO_WORDS
-        if not self.begun and (spoken or self._last_speech()):
-            first = min(
-                self._speech.argmax() if self._speech.any() else len(self._speech),
-                path.spans[0].start if spoken else len(self._speech),
-            )
+        if not self.begun and (spoken or self._last_speech):
+            first = min(self._first_speech, path.spans[0].start if spoken else math.inf)
             self.begun, self.first_spoken_chunk = True, int(first / self.engine.frame_rate / CHUNK_SECONDS)
 
     def pauses(self) -> tuple[float, float]:
         """The seconds since the last word, and since the last speech of any kind."""
         frames, rate = self._decoder.frames, self.engine.frame_rate
-        return (frames - self._last_word_end) / rate, (frames - self._last_speech()) / rate
+        return (frames - self._last_word_end) / rate, (frames - self._last_speech) / rate
 
     def chunks_since_quietest(self) -> int:
         """Where best to cut an utterance that has gone on too long."""
@@ -175,11 +174,16 @@ class _Utterance:
             return Result("no-speech")
         return find_command(self.engine, np.concatenate(list(self.engine.scores(samples))), self.seconds(first), nbest)
 
-    def _last_speech(self) -> int:
-        """The frame after the last run of speech long enough not to be a click, or 0."""
+    def _note_speech(self, speech: Array) -> None:
+        """Note the first frame of speech, and the one after the last run of it too long to be a click."""
         run = 1 if self.engine.options.blank is not None else round(_SPEECH_RUN_SECONDS * self.engine.frame_rate)
-        ends = np.flatnonzero(np.convolve(self._speech, np.ones(run, int)) == run)
-        return int(ends[-1]) + 1 if len(ends) else 0
+        first = self._decoder.frames - len(self._recent_speech)
+        speech = np.concatenate([self._recent_speech, speech])
+        self._recent_speech = speech[-run:]
+        if speech.any():
+            self._first_speech = min(self._first_speech, first + int(speech.argmax()))
+            if len(ends := np.flatnonzero(np.convolve(speech, np.ones(run, int)) == run)):
+                self._last_speech = first + int(ends[-1]) + 1
 
     def _standing(self, words: list[str], cost: float) -> Standing:
         if (grammar := self.engine.graph.grammar) is None:

@@ -25,6 +25,8 @@ class Recipe:
     gaussians: int | None = None
     codebook: int = 256
     lda: bool | None = None
+    perturb: bool | None = None
+    """Whether to learn from each recording slowed down and sped up too, as if from more speakers."""
     denoise: bool = True
     seed: int = 0
 
@@ -50,6 +52,9 @@ class Recipe:
         """Slow speech has room for more states, and gains much from them."""
         return self.states or min(max(round(frames_per_phone / 2.5), 3), 5)
 
+    def speeds(self, utterances: int) -> tuple[float, ...]:
+        return (1.0, 0.9, 1.1) if (utterances <= 10_000 if self.perturb is None else self.perturb) else (1.0,)
+
     def front_end(self, rate: int) -> FrontEnd:
         bands, high = (24, 3_800.0) if rate == 8_000 else (30, 7_600.0)
         return FrontEnd(
@@ -66,7 +71,9 @@ class Recipe:
 
 
 class Step(NamedTuple):
-    action: Literal["flat start", "sum over paths", "align", "estimate", "rotate", "project", "tie", "quantise"]
+    action: Literal[
+        "flat start", "sum over paths", "align", "estimate", "rotate", "perturb", "project", "tie", "quantise"
+    ]
     gaussians: int = 0
     """For `estimate`, how many to split towards afterwards. For `tie`, the number of tied states."""
 
@@ -96,6 +103,7 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
     )
     if tied and project:  # context-dependent states make sharper classes for LDA
         steps += [Step("tie", leaves), Step("estimate"), Step("align")]
+    steps += [Step("perturb")]
     if project or tied:
         steps += [Step("project")] * project + [Step("tie", leaves)] * tied
         steps += grow(leaves if tied else plain_units, gaussians, 6, rotate=project)

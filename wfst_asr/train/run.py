@@ -57,6 +57,7 @@ class Run:
         untrained = np.ones((acoustics.topology.unit_count, 1 + 6 * front_end.coefficients))
         self.scorer, self.acoustics = ClassicalScorer(front_end, estimate.single_gaussians(untrained)), acoustics
         self.alignment: int | None = None
+        self.perturbed = False
 
     def follow(self, steps: Sequence[Step], folder: Path, progress: Progress) -> dict[str, str]:
         """Take the steps that no earlier run has, saving after each. Returns the utterances that did not fit."""
@@ -69,6 +70,7 @@ class Run:
             log.info("resuming after step %d of %d", done, len(steps))
         with progress("Training", len(steps) - done) as advance:
             for number, step in enumerate(steps[done:], done + 1):
+                self.perturbed = any(earlier.action == "perturb" for earlier in steps[:number])
                 if step.action == "align":
                     self.alignment = number
                     misfits = {
@@ -180,7 +182,7 @@ class Run:
         self.acoustics = replace(self.acoustics, topology=topology)
 
     def _job(self, *, aligned: bool = True) -> Job:
-        return Job(self.scorer, self.acoustics, self.alignment if aligned else None)
+        return Job(self.scorer, self.acoustics, self.alignment if aligned else None, self.perturbed)
 
     def _sum(self, job: Callable[[Shard], Sums]) -> Sums:
         return reduce(

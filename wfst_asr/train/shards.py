@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from wfst_asr.acoustic.classical import SPLICE_REACH
+from wfst_asr.audio import read_audio
 from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import AsrError, CorpusError
 from wfst_asr.features.cepstra import FrontEnd, loud_frames
-from wfst_asr.kernels import Array
+from wfst_asr.kernels import Array, offsets, ranges
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.progress import Progress
 from wfst_asr.recognizer.pieces import is_featureless
@@ -25,37 +28,72 @@ LONGEST_SECONDS = 120
 _UTTERANCES = 64
 
 
+class Takes(NamedTuple):
+    """Recordings end to end: the utterances as spoken, and then perhaps all of them again at each other speed."""
+
+    utterances: list[Utterance]
+    cepstra: Array
+    lengths: Array
+
+    def split(self, frames: Array) -> list[tuple[Utterance, Array]]:
+        """Each take with its share of an array that has a row for each frame."""
+        return list(zip(cycle(self.utterances), np.split(frames, np.cumsum(self.lengths[:-1]))))
+
+    def mapped(self, function: Callable[[Array], Array]) -> Array:
+        """Apply a function of neighbouring frames to all takes at once, with none hearing the next."""
+        padded, first = self.lengths + 2 * SPLICE_REACH, offsets(self.lengths)
+        frames = ranges(first[:-1] - SPLICE_REACH, padded)
+        held = frames.clip(first[:-1].repeat(padded), first[1:].repeat(padded) - 1)
+        return function(self.cepstra[held])[frames == held]
+
+    def origins(self) -> Array:
+        """For each frame, the one that holds the same moment in the take as spoken."""
+        spoken = self.lengths[: len(self.utterances)]
+        first, own = (
+            np.resize(each, len(self.lengths)).repeat(self.lengths) for each in (offsets(spoken)[:-1], spoken)
+        )
+        within = ranges(np.zeros_like(self.lengths), self.lengths)
+        return np.asarray(first + (2 * within + 1) * own // (2 * self.lengths.repeat(self.lengths)))
+
+
 @dataclass(frozen=True, eq=False)
 class Shard:
     path: Path
     utterances: Sequence[Utterance]
     spoken: Mapping[str, Sequence[Pronunciation]]
 
-    def extract(self, front_end: FrontEnd) -> dict[str, Any]:
-        """Write the cepstra, unless an earlier run did. Returns their summary."""
+    def extract(self, front_end: FrontEnd, speeds: Sequence[float]) -> dict[str, Any]:
+        """Write the cepstra at each speed, of which the first is 1, unless an earlier run did. Returns a summary."""
         if not self.path.exists():
-            blocks, kept, skipped = [np.zeros((0, front_end.coefficients), np.float32)], [], {}
+            rate, versions, kept, skipped = front_end.rate, [], [], {}
             for number, utterance in enumerate(self.utterances):
                 try:
-                    blocks.append(front_end.audible(_usable_samples(utterance, front_end.rate)))
-                    kept.append([number, len(blocks[-1]), int(loud_frames(blocks[-1]).sum())])
+                    samples = _usable_samples(utterance, rate)
                 except AsrError as error:
                     skipped[utterance.id] = str(error)
-            cepstra = np.concatenate(blocks)
-            summary = {"kept": kept, "skipped": skipped, "sum": cepstra.sum(axis=0, dtype=np.float64).tolist()}
-            WORK.save(self.path, summary, {"cepstra": cepstra})
+                    continue
+                played = (read_audio(samples, rate, source_rate=round(rate * speed)) for speed in speeds)
+                versions.append([front_end.audible(one) for one in played])
+                kept.append([number, len(versions[-1][0]), int(loud_frames(versions[-1][0]).sum())])
+            takes = [take for at_one_speed in zip(*versions, strict=True) for take in at_one_speed]
+            total = sum((one[0].sum(axis=0, dtype=np.float64) for one in versions), np.zeros(front_end.coefficients))
+            arrays = {}
+            if takes:
+                means, heard = map(np.array, zip(*map(front_end.channel, takes), strict=True))
+                lengths = np.array([len(take) for take in takes])
+                arrays = {"cepstra": np.concatenate(takes), "lengths": lengths, "means": means, "heard": heard}
+            WORK.save(self.path, {"kept": kept, "skipped": skipped, "sum": total.tolist()}, arrays)
         with WORK.load(self.path) as (summary, _):
             return summary
 
-    def read(self, front_end: FrontEnd) -> list[tuple[Utterance, Array]]:
-        """Each usable utterance with its normalised cepstra."""
+    def read(self, front_end: FrontEnd, *, perturbed: bool = False) -> Takes:
+        """The normalised cepstra of the usable utterances."""
         with WORK.load(self.path) as (summary, arrays):
-            numbers, frames, _ = zip(*summary["kept"], strict=True)
-            parts = np.split(arrays["cepstra"], np.cumsum(frames[:-1]))
-            return [
-                (self.utterances[number], front_end.less_mean(part))
-                for number, part in zip(numbers, parts, strict=True)
-            ]
+            utterances = [self.utterances[number] for number, _, _ in summary["kept"]]
+            chosen = slice(None if perturbed else len(utterances))
+            lengths = arrays["lengths"][chosen].copy()
+            means = front_end.steadied(arrays["means"][chosen], arrays["heard"][chosen])
+            return Takes(utterances, arrays["cepstra"][: lengths.sum()] - means.repeat(lengths, axis=0), lengths)
 
     def alignment_path(self, step: int) -> Path:
         return self.path.with_name(f"alignment-{step}-{self.path.name}")
@@ -79,12 +117,17 @@ class Survey(NamedTuple):
 
 
 def extract_all(
-    shards: Sequence[Shard], front_end: FrontEnd, corpus: Corpus, workers: Workers, progress: Progress
+    shards: Sequence[Shard],
+    front_end: FrontEnd,
+    speeds: Sequence[float],
+    corpus: Corpus,
+    workers: Workers,
+    progress: Progress,
 ) -> Survey:
     usable, speech, frames, total = [], [], 0, np.zeros(front_end.coefficients)
     with progress("Reading audio", len(shards)) as advance:
         for shard, summary in zip(
-            shards, workers.map(partial(Shard.extract, front_end=front_end), shards), strict=True
+            shards, workers.map(partial(Shard.extract, front_end=front_end, speeds=speeds), shards), strict=True
         ):
             corpus.skipped |= summary["skipped"]
             usable += [shard] * bool(summary["kept"])

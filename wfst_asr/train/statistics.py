@@ -21,7 +21,7 @@ from wfst_asr.kernels import Array, vector_kernel
 from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.model import TRANSITION_SCALE
 from wfst_asr.train.forced import best_states, contexts_of, transcript_network
-from wfst_asr.train.shards import WORK, Shard
+from wfst_asr.train.shards import WORK, Shard, Takes
 from wfst_asr.train.tree import ContextSums
 
 Sums = dict[str, Array]
@@ -46,28 +46,31 @@ class Job:
     acoustics: Acoustics
     alignment: int | None
     """The step whose Viterbi alignment to use. With none, sum over all paths."""
+    perturbed: bool = False
+    """Whether to count the takes at other speeds. They borrow the alignment of the take as spoken."""
 
     def align(self, shard: Shard) -> dict[str, str]:
         """Store each frame's triphone and state, which mean the same under any tying. Returns what it skipped."""
         assert self.alignment is not None
         rows, skipped = [np.zeros((0, 6), np.int32)], {}
-        start = 0
-        for utterance, cepstra in shard.read(self.scorer.front_end):
+        takes, start = shard.read(self.scorer.front_end), 0
+        for utterance, features in takes.split(self._features(takes)):
             network = self._network(shard, utterance)
-            scores = list(self.scorer.feature_scores(self.scorer.features(cepstra), network.units))
+            scores = list(self.scorer.feature_scores(features, network.units))
             try:
                 path = best_states(network, scores.__iter__, TRANSITION_SCALE)
-                rows.append(np.c_[start + np.arange(len(cepstra)), contexts_of(path, self.acoustics)])
+                rows.append(np.c_[start + np.arange(len(features)), contexts_of(path, self.acoustics)])
             except CorpusError:
                 skipped[utterance.id] = _MISFIT
-            start += len(cepstra)
+            start += len(features)
         WORK.save(shard.alignment_path(self.alignment), {}, {"rows": np.concatenate(rows, dtype=np.int32)})
         return skipped
 
     def speech_and_silence(self, shard: Shard) -> Sums:
         """Sums for the quiet frames and for the loud ones: all that a flat start knows."""
-        loud = np.concatenate([loud_frames(cepstra) for _, cepstra in shard.read(self.scorer.front_end)])
-        return {"sums": _summed(powers(self._features(shard)), loud, 2)}
+        takes = self._takes(shard)
+        loud = np.concatenate([loud_frames(cepstra) for _, cepstra in takes.split(takes.cepstra)])
+        return {"sums": _summed(powers(self._features(takes)), loud, 2)}
 
     def outputs(self, shard: Shard, *, rotation: bool = False) -> Sums:
         """Sums for each Gaussian or code, and for the transitions; with `rotation`, for MLLT too."""
@@ -85,8 +88,8 @@ class Job:
             weight = share * found.weights[pair]
             sums["sums"] = _summed(powers(found.features), gaussian, len(outputs.means), found.frames[pair], weight)
             likelihood = float((sums["sums"] * outputs.coefficients).sum() - weight @ np.log(share))
-            if rotation:  # the likeliest Gaussian of each frame says nearly all
-                chosen = np.flatnonzero(weight > 0.4)
+            if rotation:  # the likeliest Gaussian of every third frame says nearly all
+                chosen = np.flatnonzero(weight > 0.4)[::3]
                 offsets = found.features[found.frames[pair[chosen]]] - outputs.means[gaussian[chosen]].astype(
                     np.float32
                 )
@@ -105,13 +108,9 @@ class Job:
 
     def spliced(self, shard: Shard) -> Sums:
         """Sums for LDA, with units as classes."""
-        frames, units, _ = self._aligned_units(shard)
-        wide = np.concatenate(
-            [
-                spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1)
-                for _, cepstra in shard.read(self.scorer.front_end)
-            ]
-        )
+        takes = self._takes(shard)
+        frames, units, _ = self._aligned_units(shard, takes)
+        wide = takes.mapped(lambda cepstra: spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1))
         speech = ~np.isin(units, self.acoustics.silent_units) | (frames % 8 == 0)  # silence would swamp the rest
         wide, units, count = wide[frames[speech]], units[speech], self.acoustics.topology.unit_count
         return {
@@ -121,27 +120,35 @@ class Job:
         }
 
     def contexts(self, shard: Shard) -> ContextSums:
-        frames, left, label, right, state, _ = self._rows(shard).T
+        takes = self._takes(shard)
+        frames, left, label, right, state, _ = self._rows(shard, takes).T
         contexts = np.c_[(label - 1) // POSITIONS, state, left, (label - 1) % POSITIONS, right]
-        return merged(ContextSums(contexts, powers(self._features(shard)[frames])))
+        return merged(ContextSums(contexts, powers(self._features(takes)[frames])))
 
     def sample(self, shard: Shard, every: int) -> Array:
-        return self._features(shard)[::every]
+        return self._features(shard.read(self.scorer.front_end))[::every]
 
     def _network(self, shard: Shard, utterance: Utterance) -> Network:
         words = utterance.words or ()
         return transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
 
-    def _features(self, shard: Shard) -> Array:
-        return np.concatenate([self.scorer.features(cepstra) for _, cepstra in shard.read(self.scorer.front_end)])
+    def _takes(self, shard: Shard) -> Takes:
+        return shard.read(self.scorer.front_end, perturbed=self.perturbed)
 
-    def _rows(self, shard: Shard) -> Array:
+    def _features(self, takes: Takes) -> Array:
+        return takes.mapped(self.scorer.features)
+
+    def _rows(self, shard: Shard, takes: Takes) -> Array:
         assert self.alignment is not None
         with WORK.load(shard.alignment_path(self.alignment)) as (_, arrays):
-            return arrays["rows"]
+            row_of = np.full(len(takes.cepstra), -1)
+            row_of[arrays["rows"][:, 0]] = np.arange(len(arrays["rows"]))
+            borrowed = row_of[takes.origins()]
+            frames = np.flatnonzero(borrowed >= 0)
+            return np.c_[frames, arrays["rows"][borrowed[frames], 1:]]
 
-    def _aligned_units(self, shard: Shard) -> tuple[Array, Array, Array]:
-        frames, left, label, right, state, stayed = self._rows(shard).T
+    def _aligned_units(self, shard: Shard, takes: Takes) -> tuple[Array, Array, Array]:
+        frames, left, label, right, state, stayed = self._rows(shard, takes).T
         table = self.acoustics.tying.hmm_of
         return (
             frames,
@@ -150,20 +157,20 @@ class Job:
         )
 
     def _occupied(self, shard: Shard) -> Occupied:
-        count = self.acoustics.topology.unit_count
+        takes, count = self._takes(shard), self.acoustics.topology.unit_count
+        all_features = self._features(takes)
         if self.alignment is not None:
-            frames, units, stayed = self._aligned_units(shard)
+            frames, units, stayed = self._aligned_units(shard, takes)
             return Occupied(
-                self._features(shard),
+                all_features,
                 frames.astype(np.int64),
                 units.astype(np.int64),
                 np.ones(len(units)),
                 np.bincount(units, stayed, count),
             )
-        blocks, start, stays, total = [], 0, np.zeros(count), 0.0
+        start, stays, total = 0, np.zeros(count), 0.0
         parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-        for utterance, cepstra in shard.read(self.scorer.front_end):
-            blocks.append(features := self.scorer.features(cepstra))
+        for utterance, features in takes.split(all_features):
             first, start = start, start + len(features)
             network = self._network(shard, utterance)
             scores = np.concatenate(list(self.scorer.feature_scores(features, network.units)))
@@ -179,7 +186,7 @@ class Job:
                 stays[network.units] += found.stays
                 total += found.log_likelihood
         frames, units, weights = map(np.concatenate, zip(*parts, strict=True))
-        return Occupied(np.concatenate(blocks), frames, units, weights, stays, total)
+        return Occupied(all_features, frames, units, weights, stays, total)
 
 
 def merged(*parts: ContextSums) -> ContextSums:

@@ -49,7 +49,14 @@ def train(
     front_end = recipe.front_end(recipe.rate or (8_000 if narrow else 16_000))
 
     with workshop(output, utterances, (recipe, own.to_text(), lexicon and len(lexicon))) as folder:
-        survey = extract_all(make_shards(utterances, spoken, folder), front_end, corpus, workers, progress)
+        survey = extract_all(
+            make_shards(utterances, spoken, folder),
+            front_end,
+            recipe.speeds(len(utterances)),
+            corpus,
+            workers,
+            progress,
+        )
         front_end = replace(front_end, mean_prior=survey.mean, mean_prior_frames=_MEAN_PRIOR_FRAMES)
         speech_frames = sum(frames for _, frames in survey.speech)
         if recipe.units == "word":
