@@ -98,6 +98,14 @@ def test_smoothing_matches_the_formulas(smoothing):
         assert chance(model, *gram) == pytest.approx(expected(gram), rel=1e-4)
 
 
+def test_a_discount_that_cannot_be_estimated_leaves_the_others_alone():
+    lines = [f"a{n} b{n}" for n in range(6)] + ["c d"] * 2  # 18 bigrams seen once, 3 twice, and none more often
+    model = train_ngrams(Text.from_sentences(lines), 2)
+    once = 18 / (18 + 2 * 3)
+    assert chance(model, "a0", "b0") == pytest.approx(1 - once + once * chance(model, "b0"), rel=1e-4)
+    assert chance(model, "c", "d") == pytest.approx(0.5 + 0.5 * chance(model, "d"), rel=1e-4)
+
+
 def test_fitted_weights_beat_their_neighbours():
     text, held_out = Text.from_sentences(sentences(3)), Text.from_sentences(sentences(4))
     best = np.array(fit_mix_weights(text, held_out))

@@ -17,6 +17,7 @@ from wfst_asr.kernels import Array
 from wfst_asr.lm.arpa import write_arpa
 from wfst_asr.lm.model import RESERVED
 from wfst_asr.recognizer.dictation import english_ngrams
+from wfst_asr.recognizer.engine import Search, spelled_out
 
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 
@@ -33,11 +34,19 @@ def ctc() -> Figures:
         [token.lower() if len(token) == 1 else token for token in recognizer.model.scorer.tokens],
         scored_dev_set(),
     )
+
+    def words_only(scores: Array) -> str:
+        """As much as the peers do: no confidences, and no times in seconds."""
+        search = Search(recognizer.engine)
+        search.decoder.advance(scores)
+        return " ".join(span.word for span in spelled_out(search.lattice().best().spans))
+
     decoders: dict[str, Decode] = {
         "greedy": lambda scores: "".join(
             tokens[unit] for unit, _ in itertools.groupby(scores.argmax(axis=1)) if unit
         ).replace("|", " "),
         "wfst-asr": lambda scores: recognizer.decode_scores(scores).text,
+        "wfst-asr, words only": words_only,
     }
     for peer in _flashlight, _pyctcdecode:
         try:

@@ -121,14 +121,11 @@ def _count(text: Text, order: int) -> list[_Level]:
 
 
 def _discounts(counts: Array) -> Array:
-    """Chen and Goodman's discounts for counts of 0, 1, 2 and more, or fixed ones where the text is too small."""
-    seen = np.bincount(np.minimum(counts, 5), minlength=6)[1:5]
-    if seen.all():
-        times = np.arange(1, 4)
+    """Chen and Goodman's discounts for counts of 0, 1, 2 and more. One that the text is too small for is a half."""
+    seen, times = np.bincount(np.minimum(counts, 5), minlength=6)[1:5], np.arange(1, 4)
+    with np.errstate(divide="ignore", invalid="ignore"):
         discounts = times - (times + 1) * seen[0] / (seen[0] + 2 * seen[1]) * seen[1:] / seen[:3]
-        if (discounts > 0).all():
-            return np.r_[0, discounts]
-    return np.array([0, 0.5, 1, 1.5])
+    return np.r_[0, np.where((discounts > 0) & (discounts < times), discounts, times / 2)]
 
 
 def _cost(probability: Array) -> Array:
