@@ -26,6 +26,7 @@ MIN_RATE, MAX_RATE = 1_000, 768_000
 SUFFIXES = frozenset(
     f".{name}" for name in "wav wave flac ogg oga opus mp3 aif aiff aifc au snd caf sph nist w64 rf64".split()
 )
+_UNREADABLE = frozenset(f".{name}" for name in "m4a aac wma amr 3gp webm".split())
 _BLOCK = 1 << 17
 
 
@@ -85,7 +86,8 @@ def audio_blocks(
                 _file_blocks(file, name, segment or (0, math.inf)), Resampler(file.samplerate, rate, name)
             )
     except soundfile.LibsndfileError as cause:
-        raise AudioError(f"not readable as audio: {cause.error_string}", Place(name)) from cause
+        why = "convert it to WAV or FLAC" if Path(name).suffix.lower() in _UNREADABLE else cause.error_string
+        raise AudioError(f"not readable as audio: {why}", Place(name)) from cause
     except TypeError as cause:  # soundfile's answer to a name that ends in .raw
         raise AudioError("headerless audio has no known rate; convert it to WAV", Place(name)) from cause
     except OSError as cause:
@@ -106,12 +108,15 @@ def sample_rate_of(path: PathLike) -> int:
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """The audio files at any depth in a folder, in order of name, hidden ones left out."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-    )
+    """The audio files at any depth in a folder, in order of name, hidden ones left out.
+
+    One that needs converting is listed unless it has been, so that it is reported and not passed over.
+    """
+    files = sorted(path for path in folder.rglob("*") if not path.name.startswith(".") and not path.is_dir())
+    readable = {path.with_suffix("") for path in files if path.suffix.lower() in SUFFIXES}
+    return [
+        path for path in files if path.suffix.lower() in (SUFFIXES if path.with_suffix("") in readable else _UNREADABLE)
+    ]
 
 
 def _seekable(audio: PathLike | bytes) -> Path | io.BytesIO:
@@ -127,6 +132,8 @@ def _seekable(audio: PathLike | bytes) -> Path | io.BytesIO:
 def _file_blocks(file: soundfile.SoundFile, name: str, segment: Segment) -> Iterator[Array]:
     start, end = (round(min(seconds * file.samplerate, file.frames)) for seconds in segment)
     if start:
+        if start >= file.frames:
+            raise AudioError(f"it ends before {segment[0]:g} s, where a segment starts", Place(name))
         file.seek(start)
     while len(block := file.read(min(_BLOCK, end - start), dtype="float32")):
         start += len(block)

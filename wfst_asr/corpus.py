@@ -63,10 +63,14 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
             texts |= _table(chapter)
         kaldi = (folder / "wav.scp").is_file()
         found = _kaldi_recordings(folder, corpus.skipped) if kaldi else _folder_recordings(folder)
+        if not texts and "text" not in found:
+            texts = _table(folder / "text.txt")
         speakers = _table(folder / "utt2spk")
         for name, (path, segment) in found.items():
-            if path.name in texts and name not in texts:  # the id has kept its extension
-                texts[name] = texts.pop(path.name)
+            if name not in texts and path.is_relative_to(folder):
+                for alias in _aliases(path.relative_to(folder)):
+                    if alias in texts and alias not in found:
+                        texts[name] = texts.pop(alias)
             text = texts.get(name) if name in texts or kaldi else _text_beside(path)
             if text is None and transcribed:
                 corpus.skipped[name] = "no transcript"
@@ -104,6 +108,13 @@ def _table(path: Path) -> dict[str, str]:
     return read_table(path) if path.is_file() else {}
 
 
+def _aliases(relative: Path) -> list[str]:
+    """Other ids that people give a file: with its extension, with its folders, or with both."""
+    return [
+        re.sub(r"\s", "_", one) for one in (relative.name, relative.as_posix(), relative.with_suffix("").as_posix())
+    ]
+
+
 def _text_beside(audio: Path) -> str | None:
     beside = (audio.with_suffix(suffix) for suffix in (".txt", ".lab", ".TXT", ".LAB"))
     return next((read_text(path, CorpusError) for path in beside if path.is_file()), None)
@@ -134,7 +145,8 @@ def _kaldi_recordings(folder: Path, skipped: dict[str, str]) -> _Recordings:
                 raise ValueError
         except ValueError:
             raise CorpusError(
-                f"'{name}' needs a recording, a start and a later end", Place(str(folder / "segments"))
+                f"'{name}' needs just a recording, a start and a later end, as in 'talk 0.5 2.25'",
+                Place(str(folder / "segments")),
             ) from None
         if recording in paths:
             found[name] = paths[recording], segment

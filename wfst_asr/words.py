@@ -7,8 +7,8 @@ import unicodedata
 
 from wfst_asr.files import fields
 
-BREAKS = re.compile(r"—|…|\.\.\.|--")
-"""Punctuation that divides words even with no space around it."""
+_BREAKS = re.compile(r"—|…|\.\.\.|--|[,;!?](?<=[^\W\d].)(?=[^\W\d])")
+_QUOTATION = re.compile(r"['‘](?<!\w.)(?!(?i:em|tis|twas|til|cause|n)\b)([^\W\d].{0,300}?)(?<=\S)['’](?!\w)")
 
 _PUNCTUATION = '().,;:!?"“”„«»…—–¿¡。，！？、'
 
@@ -20,9 +20,14 @@ def word_key(word: str) -> str:
     return unicodedata.normalize("NFC", word.lower()).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
+def spaced(text: str) -> str:
+    """Without the punctuation that one token cannot show: breaks with no space, and quotes around several words."""
+    return _BREAKS.sub(" ", _QUOTATION.sub(r"\1", text))
+
+
 def plain_words(text: str) -> list[str]:
     """The words of running text, without the punctuation around them. Markers such as `[noise]` stay whole."""
-    return [word for word in map(_bare, fields(BREAKS.sub(" ", text))) if word]
+    return [word for word in map(_bare, fields(spaced(text))) if word]
 
 
 def _bare(token: str) -> str:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pynini
 import pytest
+import soundfile
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT
 
 from wfst_asr.audio import read_audio
@@ -140,3 +141,17 @@ def test_the_manual_covers_every_command_and_its_links_hold():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
         assert [link for link in links if not (page.parent / link).exists()] == [], page
+
+
+@pytest.mark.parametrize("command", [["rank", "WORDS"], ["phones", "--words", "WORDS"]], ids=["rank", "phones"])
+def test_isolated_words_pass_over_silence_and_bad_files(command, cli, write, tmp_path):
+    words = write("words.txt", f"# a comment\n{CLIP_TEXT} -> on\nstop")
+    soundfile.write(tmp_path / "silent.wav", np.zeros(8_000), 8_000)
+    files = write("bad.wav", "text"), tmp_path / "silent.wav", CLIP
+    done = cli(*(words if part == "WORDS" else part for part in command), *files)
+    assert (done.code, done.out.splitlines()) == (2, ["silent", f"{CLIP.stem} {CLIP_TEXT}"]) and "bad.wav" in done.err
+
+
+def test_listen_reads_a_raw_file(cli, write):
+    raw = write("day.raw", soundfile.read(CLIP, dtype="int16")[0].tobytes())
+    assert cli("listen", HOME, "--input", raw, "--rate", soundfile.info(CLIP).samplerate).out.endswith(f"{CLIP_TEXT}\n")

@@ -136,3 +136,20 @@ def test_the_example_list():
         for room in ("lounge", "bedroom number two", "t v room")
     ]
     assert rooms == ["living_room", "Bedroom #2", "TV room"]
+
+
+@pytest.mark.parametrize(
+    "line", ["big den -> study", "big den => study #ours", "big\tden → study,", '"big den" -> “study”']
+)
+def test_a_list_as_people_type_it(line, write):
+    assert jsgf(CALL, slots={"name": write("list.txt", line)}).parse("call big den").slots == {"name": "study"}
+
+
+def test_a_list_in_two_columns_is_ambiguous(write):
+    with pytest.raises(asr.AsrError, match=r"list\.txt:1: a tab"):
+        jsgf(CALL, slots={"name": write("list.txt", "den\tstudy\nlounge\tliving room")})
+
+
+def test_curly_quotes_and_shouted_words():
+    grammar = jsgf("public <a> = turn ON, the “living room” {room} light {state=“on”};")
+    assert grammar.parse("turn on the living room light").slots == {"room": "living room", "state": "on"}

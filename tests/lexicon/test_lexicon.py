@@ -108,3 +108,10 @@ def test_a_mangled_lexicon_is_read_or_gets_a_message():
         except asr.AsrError as error:
             outcomes.add(error.place.file)
     assert outcomes == {"read", "lexicon"}
+
+
+@pytest.mark.parametrize("separator", ",;|")
+def test_another_separator_after_the_word_is_named(separator):
+    assert "1,000" in asr.Lexicon.parse("1,000 TH AW Z AH N D")
+    with pytest.raises(asr.AsrError, match="space or a tab after the word"):
+        asr.Lexicon.parse(f"go{separator}G OW")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 from benchmarks.data import RATE, SPEECH
-from helpers import CLIP, CLIP_TEXT, HOME
+from helpers import CLIP, CLIP_TEXT, HOME, ROOT
 from praatio import textgrid
 
 import wfst_asr as asr
@@ -89,3 +89,25 @@ def test_adapting_without_transcripts(cli, write, tmp_path, home):
     )
     assert unheard.code == 2 and "skipped a: no words were recognised" in unheard.err
     assert "no Gaussians" in cli("adapt", tmp_path / "corpus", "--model", "en-us", "-o", tmp_path / "other").err
+
+
+def test_a_marker_for_noise_is_aligned_too(model):
+    found = align(Utterance("clip", CLIP, ("[noise]", *CLIP_TEXT.split())), model)
+    assert found.flag is None and found.words[0].label == "[noise]" and found.words[0].end < 0.45
+
+
+def test_a_corrected_textgrid_is_kept(cli, write, tmp_path):
+    write("corpus/clip.flac", CLIP.read_bytes())
+    write("corpus/clip.txt", CLIP_TEXT)
+    command = "align", tmp_path / "corpus", "-o", tmp_path / "grids"
+    assert [cli(*command).code, cli(*command).code] == [0, 0]
+    grid = write("grids/clip.TextGrid", "corrected")
+    assert cli(*command).code == 2 and grid.read_text() == "corrected"
+    assert cli(*command, "--overwrite").code == 0 and "kitchen" in grid.read_text()
+
+
+def test_adapting_spares_a_trained_model(cli, write, tmp_path):
+    write("corpus/clip.flac", CLIP.read_bytes())
+    trained = write("mine/model.bin", before := (ROOT / "tests/data/model-v1/model.bin").read_bytes())
+    assert "overwrite a trained model" in cli("adapt", tmp_path / "corpus", "-o", trained.parent).err
+    assert trained.read_bytes() == before

@@ -2,7 +2,7 @@ import pytest
 from helpers import CLIP
 
 import wfst_asr as asr
-from wfst_asr.corpus import read_corpus
+from wfst_asr.corpus import Utterance, read_corpus
 
 AUDIO = CLIP.read_bytes()
 
@@ -22,8 +22,9 @@ def contents(corpus):
             "audio/one two.flac": AUDIO,
             "text": "a turn on\nb off",
         },
+        {"x/a.flac": AUDIO, "y/b.flac": AUDIO, "y/b.m4a": "old", "text.txt": "x/a 'turn on'\ny/b.flac ‘off’"},
     ],
-    ids=["text", "librispeech", "beside", "kaldi"],
+    ids=["text", "librispeech", "beside", "kaldi", "paths as ids"],
 )
 def test_each_layout(files, write, tmp_path):
     for name, content in files.items():
@@ -59,3 +60,33 @@ def test_an_id_listed_twice_is_an_error(write, tmp_path):
     write("text", "a on\na off")
     with pytest.raises(asr.AsrError, match="text:2: the id 'a' is listed twice"):
         read_corpus(tmp_path)
+
+
+@pytest.mark.parametrize("separator", ",;|")
+def test_another_separator_is_named(separator, write, tmp_path):
+    write("text", f"a{separator}turn on\nb{separator}off")
+    with pytest.raises(asr.AsrError, match="space or a tab after each id"):
+        read_corpus(tmp_path)
+
+
+def test_audio_that_cannot_be_used_is_reported(write, tmp_path):
+    write("a.m4a", "not for libsndfile")
+    write("a.txt", "on")
+    with pytest.raises(asr.AsrError, match="convert it"):
+        read_corpus(tmp_path).utterances[0].samples(8_000)
+    with pytest.raises(asr.AsrError, match="ends before 9 s"):
+        Utterance("late", CLIP, ("on",), segment=(9, 10)).samples(8_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("He said, 'turn on the light.'", "He said turn on the light"),
+        ("‘don't go’ on,then", "don't go on then"),
+        ("give 'em the dogs' 1,000 bones", "give 'em the dogs' 1,000 bones"),
+    ],
+)
+def test_punctuation_is_dropped_and_apostrophes_stay(text, words, write, tmp_path):
+    write("a.flac", AUDIO)
+    write("a.txt", text)
+    assert contents(read_corpus(tmp_path)) == {"a": words}

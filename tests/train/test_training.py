@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from benchmarks.data import SPEECH
+from benchmarks.data import SPEECH, word_error_rate
 from distributed import LocalCluster
 from helpers import CLIP, HOME
 
@@ -19,6 +19,7 @@ from wfst_asr.recognizer.batch import decode_all
 from wfst_asr.train import run, trainer
 from wfst_asr.train.align import align_all
 from wfst_asr.train.recipe import Recipe, Step
+from wfst_asr.train.shards import Takes
 from wfst_asr.train.trainer import train
 from wfst_asr.train.tree import ContextSums, tie_states
 from wfst_asr.workers import open_workers
@@ -150,3 +151,26 @@ def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_nothing(digi
             )
     assert killed and not victim.is_alive() and there == here
     assert (tmp_path / "remote/model.bin").read_bytes() == (tmp_path / "local/model.bin").read_bytes()
+
+
+@pytest.mark.parametrize("noise", [0, 1.5e-5, 1e-3], ids=["zeros", "dither", "hiss"])
+def test_silence_around_words_that_training_never_had(noise, digits, tmp_path):
+    recognizer = asr.Recognizer(DIGITS, model=train(Corpus(digits), tmp_path, recipe=Recipe(units="word")))
+    tests, random = read_corpus(SPEECH / "fsdd/test").utterances[::15], np.random.default_rng(0)
+    padded = [np.pad(one.samples(8_000), 8_000) for one in tests]
+    padded = [samples + random.normal(0, noise, len(samples)) for samples in padded]
+    stream, said = recognizer.stream(), [one.words[0] for one in tests]
+    assert word_error_rate(said, [recognizer.decode(samples, rate=8_000).text for samples in padded]) <= 10
+    assert word_error_rate([" ".join(said)], [" ".join(one.text for one in stream.feed(np.concatenate(padded)))]) <= 10
+
+
+def test_takes_at_other_speeds_keep_time_with_the_original():
+    takes = Takes([None, None], np.arange(15.0)[:, None], np.array([2, 4, 4, 2, 1, 2]))
+    assert takes.origins().tolist() == [0, 1, 2, 3, 4, 5, 0, 0, 1, 1, 3, 5, 1, 3, 5]
+    assert takes.mapped(lambda rows: np.roll(rows, 1, axis=0))[:6, 0].tolist() == [0, 0, 2, 2, 3, 4]
+
+
+def test_one_recording_with_a_marker_for_noise_is_enough(digits, lexicon, tmp_path):
+    corpus = Corpus([replace(digits[0], words=("[noise]", *digits[0].words))])
+    model = train(corpus, tmp_path, lexicon, Recipe(lda=True))
+    assert not corpus.skipped and asr.Recognizer(DIGITS, model=model).decode(digits[0].path).text == "zero"

@@ -45,6 +45,6 @@ def run_cli(*arguments: object, **environment: str) -> tuple[float, float]:
     return seconds, megabytes
 
 
-def resident_megabytes() -> float:
-    with open("/proc/self/statm") as file:
+def resident_megabytes(process: int) -> float:
+    with open(f"/proc/{process}/statm") as file:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20

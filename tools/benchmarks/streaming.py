@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 
@@ -14,7 +16,7 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 import wfst_asr as asr
-from benchmarks.data import BARISTA, RATE, is_right, orders, percent_right, transcribed
+from benchmarks.data import BARISTA, RATE, is_right, order_slots, orders, percent_right, transcribed
 from benchmarks.measure import Figures, resident_megabytes
 from wfst_asr.kernels import Array
 
@@ -47,25 +49,29 @@ def stream() -> Figures:
 
 
 def soak() -> Figures:
-    """Orders, talk and silence through one stream, for ten hours or for SOAK_HOURS. Each round checks a time."""
-    recognizer, spoken = asr.Recognizer(BARISTA), list(orders(every=52).values())
-    cycle = np.concatenate([*spoken, *transcribed("librispeech-dev", every=100)[0], np.zeros(20 * RATE, np.float32)])
-    live, memory, starts = recognizer.stream(), [], []
-    for turn in range(int(float(os.environ.get("SOAK_HOURS", 10)) * 3_600 * RATE / len(cycle)) + 1):
-        results = [result for block in np.array_split(cycle, 100) for result in live.feed(block) if result.ok]
-        starts.append(results[0].words[1].start - turn * len(cycle) / RATE)
-        memory.append(resident_megabytes())
-        if turn % 50 == 0:
-            print(
-                f"{turn * len(cycle) / RATE / 3600:.1f} h: {memory[-1]:.0f} MB, order at {starts[-1]:.2f} s",
-                file=sys.stderr,
-            )
-    settled = memory[int(600 * RATE / len(cycle)) :]
+    """Orders, talk and silence, over and over, piped into one `listen` for ten hours or for SOAK_HOURS."""
+    spoken, talk = orders(every=52), transcribed("librispeech-dev", every=100)[0]
+    cycle = np.concatenate([*spoken.values(), *talk, np.zeros(20 * RATE, np.float32)])
+    pcm, seconds = (cycle * 32767).astype("<i2").tobytes(), len(cycle) / RATE
+    turns, memory = math.ceil(float(os.environ.get("SOAK_HOURS", 10)) * 3_600 / seconds), []
+    command = [sys.executable, "-m", "wfst_asr", "listen", str(BARISTA), "--input", "-", "--json"]
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output) as listener:
+            for _ in range(turns):
+                listener.stdin.write(pcm)
+                memory.append(resident_megabytes(listener.pid))
+        output.seek(0)
+        results = [result for result in map(json.loads, output) if result["status"] == "ok"]
+    first_order = next(iter(order_slots().values()))
+    starts = [one["words"][1]["start"] % seconds for one in results if first_order.items() <= one["slots"].items()]
+    settled = memory[int(600 / seconds) :]
     return {
         "MB at ten minutes": settled[0],
         "most MB": max(settled),
         "growth %": 100 * (max(settled) / settled[0] - 1),
-        "spread of times s": float(np.ptp(starts)),
+        "orders said": turns * len(spoken),
+        "orders accepted": len(results),
+        "spread of one word's time in the cycle, s": float(np.ptp(starts)),
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -17,7 +18,10 @@ from wfst_asr.kernels import Array
 Outputs = Mixtures | TiedMixtures | DiscreteOutputs
 
 SPLICE_REACH = 4
+SURELY_NOT = -1e3
 _BLOCK = 512
+_LONGEST_CLOSURE_FRAMES = 20
+"""A gate may cut the closure of a stop, inside a word, to nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,8 @@ class ClassicalScorer:
     """LDA and MLLT, from spliced cepstra. Without it the features are cepstra and deltas."""
     adaptation: Array | None = None
     """One speaker's affine transform of the features, [dimensions + 1, dimensions]."""
+    silent_units: Array | None = None
+    """The only units that a stretch of digital silence can be."""
 
     frame_rate = FRAME_RATE
 
@@ -42,7 +48,13 @@ class ClassicalScorer:
         return np.ascontiguousarray(features, np.float32)
 
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
-        return self.feature_scores(self.features(self.front_end.normalised(samples))[first_frame:], units)
+        blocks = self.feature_scores(self.features(self.front_end.normalised(samples))[first_frame:], units)
+        sounding = np.cumsum(self.front_end.above_dither(samples))
+        dead = sounding == np.pad(sounding, (_LONGEST_CLOSURE_FRAMES, 0))[: len(sounding)]
+        for start, block in zip(count(first_frame, _BLOCK), blocks):
+            if self.silent_units is not None and (rows := dead[start : start + _BLOCK]).any():
+                block[rows] = block[rows].max(axis=1, keepdims=True) + SURELY_NOT * ~np.isin(units, self.silent_units)
+            yield block
 
     def feature_scores(self, features: Array, units: Array) -> Iterator[Array]:
         score = self.outputs.for_units(units)

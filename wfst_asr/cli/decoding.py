@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -143,7 +144,10 @@ def score(reference: str, hypothesis: str, as_json: bool) -> None:
 
     truth, heard = read_table(reference), read_table("/dev/stdin" if hypothesis == "-" else hypothesis)
     if extra := [name for name in heard if name not in truth]:
-        raise AsrError(f"the reference has no {some_of(extra, 5)}", Place(hypothesis))
+        raise AsrError(
+            f"it lacks the ids {some_of(extra, 5)} of {hypothesis}; its own are {some_of(truth, 3) or 'none'}",
+            Place(reference),
+        )
     if missing := [name for name in truth if name not in heard]:
         log.warning("%d utterance(s) have no hypothesis, and count as deleted: %s", len(missing), some_of(missing, 5))
     said, found = (
@@ -184,16 +188,15 @@ def rank(
     lexicon: tuple[str, ...],
 ) -> None:
     """Isolated words: rank the lines of WORDS for each recording."""
-    from wfst_asr.files import numbered_lines, read_text
+    from wfst_asr.files import read_text
+    from wfst_asr.grammar.phrases import list_entries
     from wfst_asr.recognizer.builtin import load_model
     from wfst_asr.recognizer.isolated import WordRanker
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
 
-    ranker = WordRanker(
-        [line for _, line in numbered_lines(read_text(words))], load_model(model), Vocabulary(read_lexicons(lexicon))
-    )
-    for name, source in zip(*_recordings(audio), strict=True):
-        ranked = ranker.rank(source, by=by)
+    listed = [spoken for _, spoken, _ in list_entries(read_text(words), words) if spoken]
+    ranker = WordRanker(listed, load_model(model), Vocabulary(read_lexicons(lexicon)))
+    for name, ranked in _each_recording(audio, partial(ranker.rank, by=by)):
         if as_json:
             options.print_json({"id": name, "ranking": [entry._asdict() for entry in ranked]})
         else:
@@ -212,8 +215,20 @@ def phones(audio: tuple[str, ...], grammar: str | None, model: str | None, lexic
 
     loop = PhoneLoop(load_model(model))
     look_up = grammar and loop.look_up(options.open_recognizer(grammar, model=model, lexicon=lexicon).cascade())
+    for name, heard in _each_recording(audio, look_up or loop.phones):
+        click.echo(" ".join([name, *heard]))
+
+
+def _each_recording(audio: tuple[str, ...], hear: Callable[[Audio], list[Any]]) -> Iterator[tuple[str, list[Any]]]:
+    """A bad file is reported, and gives exit code 2 once the others are done."""
+    failed = False
     for name, source in zip(*_recordings(audio), strict=True):
-        click.echo(" ".join([name, *(look_up(source) if look_up else loop.phones(source))]))
+        try:
+            yield name, hear(source)
+        except AudioError as error:
+            log.error("%s", error)
+            failed = True
+    sys.exit(2 * failed)
 
 
 COMMANDS = decode, score, rank, phones

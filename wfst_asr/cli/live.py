@@ -32,7 +32,7 @@ log = logging.getLogger("wfst_asr")
     "--input",
     "source",
     metavar="FILE|-",
-    help="A recording, or - for WAV or raw 16-bit PCM on stdin.  [default: the microphone]",
+    help="A recording, a .raw file, or - for WAV or raw 16-bit PCM on stdin.  [default: the microphone]",
 )
 @click.option("--rate", default=16_000, show_default=True, help="The sample rate of raw PCM.")
 @click.option("--device", help="The microphone, by number or by part of its name.")
@@ -68,7 +68,7 @@ def listen(
     recognizer.warm_up()
     own_rate, count = recognizer.model.scorer.rate, 0
     stream = recognizer.stream(endpointing=endpointing, delay=delay)
-    if source == "-" or (source and Path(source).is_fifo()):
+    if source == "-" or (source and (Path(source).is_fifo() or _is_raw(source))):
         blocks = piped_blocks(click.open_file(source, "rb"), own_rate, raw_rate=rate)
     else:
         blocks = audio_blocks(source, own_rate) if source else _microphone(own_rate, device)
@@ -96,6 +96,10 @@ def listen(
             with _Uninterrupted():
                 show(stream.feed(block), stream.partial.text)
     show(stream.finish(), "")
+
+
+def _is_raw(path: str) -> bool:
+    return path.lower().endswith((".raw", ".pcm")) and os.access(path, os.R_OK) and os.path.isfile(path)
 
 
 class _Uninterrupted:

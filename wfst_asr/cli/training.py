@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from wfst_asr.cli import options
-from wfst_asr.errors import needs_extra
+from wfst_asr.errors import AsrError, needs_extra
 
 log = logging.getLogger("wfst_asr")
 
@@ -125,11 +125,10 @@ def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str,
     from wfst_asr.corpus import read_corpus
     from wfst_asr.recognizer.builtin import load_model
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
-    from wfst_asr.recognizer.model_files import check_destination, save_model
+    from wfst_asr.recognizer.model_files import save_model
     from wfst_asr.train import adapt as adapting
 
-    check_destination(output)
-    options.refuse_overwriting(output, model)
+    adapting.check_replaceable(Path(output))
     corpus, base = read_corpus(*corpora, transcribed=False), load_model(model)
     adapting.check_adaptable(base)
     utterances = corpus.utterances
@@ -158,6 +157,7 @@ def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str,
     help="[default: ctm]",
 )
 @click.option("--output", "-o", metavar="FOLDER", help="Where TextGrids go.")
+@click.option("--overwrite", is_flag=True, help="Replace TextGrids that are there already.")
 @options.model
 @options.lexicon
 @options.workers
@@ -166,6 +166,7 @@ def align(
     as_json: bool,
     layout: str,
     output: str | None,
+    overwrite: bool,
     jobs: int,
     scheduler: str | None,
     model: str | None,
@@ -195,7 +196,11 @@ def align(
             elif not output:
                 click.echo(timings.to_ctm(found, phones=layout == "phone-ctm"), nl=False)
             elif found.words:
-                timings.write_textgrid(found, Path(output))
+                try:
+                    timings.write_textgrid(found, Path(output), overwrite=overwrite)
+                except AsrError as error:
+                    log.error("%s", error)
+                    failed = True
             advance()
     sys.exit(2 * failed)
 

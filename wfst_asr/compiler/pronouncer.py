@@ -16,7 +16,8 @@ from wfst_asr.words import word_key
 
 log = logging.getLogger("wfst_asr")
 
-_MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
+MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
+"""What transcribers write for a noise, or for a word that they could not make out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Pronouncer:
         return spoken, guessed
 
     def _guess(self, word: str) -> Sequence[Pronunciation]:
-        if _MARKER.fullmatch(word) or (g2p := self.g2p()) is None:
+        if MARKER.fullmatch(word) or (g2p := self.g2p()) is None:
             return ()
         if (parts := spoken_parts(word, False)) is None:
             return g2p.guess(word)

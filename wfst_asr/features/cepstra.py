@@ -15,6 +15,7 @@ from wfst_asr.features.spectrum import MelScale, band_powers, frames_of, mel_fil
 from wfst_asr.kernels import Array
 
 _QUIETEST_PEAK = 0.03
+_DITHER = 1 / 32768
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ class FrontEnd:
     """How many frames' weight `mean_prior` has in the mean; a short word is a poor guide to its channel."""
     mean_prior: tuple[float, ...] = ()
 
-    def cepstra(self, samples: Array) -> Array:
-        """Cepstra of shape [frames, coefficients], from samples within ±1."""
+    def cepstra(self, samples: Array, kept: Array | None = None) -> Array:
+        """Cepstra of shape [frames, coefficients], from samples within ±1. `kept` picks some of the frames."""
         signal = samples.astype(np.float32) * 32768
         signal[1:] -= np.float32(self.preemphasis) * signal[:-1]
         frames = frames_of(signal, self.window, self.rate // FRAME_RATE)
+        frames = frames if kept is None else frames[kept]
         taper = np.hamming(self.window).astype(np.float32)
         if self.kind == "lpc":
             cepstra = lpc_cepstra(frames * taper, self.rate // 1000 + 4, self.coefficients)
@@ -64,11 +66,18 @@ class FrontEnd:
         return cepstra - self.steadied(*self.channel(cepstra))
 
     def audible(self, samples: Array) -> Array:
-        """The cepstra, with a very quiet recording turned up first."""
-        peak = float(np.abs(samples).max(initial=0))
-        if 0 < peak < _QUIETEST_PEAK:  # the floors in the front end are absolute
-            samples = samples * np.float32(_QUIETEST_PEAK / max(peak, 1e-20))
-        return self.cepstra(samples)
+        """The cepstra, with a very quiet recording turned up first.
+
+        No model has heard the digital silence that editors and noise gates leave, and it would match any sound.
+        The recording's own quietest frames stand in for it.
+        """
+        samples, kept = _turned_up(samples), self.above_dither(samples)
+        if kept.all() or not kept.any():
+            return self.cepstra(samples)
+        heard = self.cepstra(samples, kept)
+        filled = np.tile(heard[heard[:, 0] <= np.percentile(heard[:, 0], 5)].mean(axis=0), (len(kept), 1))
+        filled[kept] = heard
+        return filled
 
     def channel(self, cepstra: Array) -> tuple[Array, int]:
         """The mean, which holds the microphone and the volume, and how many frames it rests on."""
@@ -86,6 +95,18 @@ class FrontEnd:
             return means
         trust = self.mean_prior_frames / (self.mean_prior_frames + np.asarray(frames)[..., None])
         return np.asarray(means + trust * (np.arange(self.coefficients) > 0) * (self.mean_prior - means), np.float32)
+
+    def above_dither(self, samples: Array) -> Array:
+        """Which frames have more than the last bit of sound in each of the three hops that they reach into."""
+        hop, count = self.rate // FRAME_RATE, len(frames_of(samples, self.window, self.rate // FRAME_RATE))
+        live = np.append(frames_of(_turned_up(samples), hop, hop).std(axis=1) > _DITHER, True)
+        return np.asarray(live[:count] & live[1 : count + 1] & live[2 : count + 2])
+
+
+def _turned_up(samples: Array) -> Array:
+    """The floors in the front end are absolute."""
+    peak = float(np.abs(samples).max(initial=0))
+    return samples * np.float32(_QUIETEST_PEAK / max(peak, 1e-20)) if 0 < peak < _QUIETEST_PEAK else samples
 
 
 def loud_frames(cepstra: Array) -> Array:

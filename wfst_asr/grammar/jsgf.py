@@ -16,15 +16,15 @@ from wfst_asr.phones import GARBAGE
 SUFFIXES = (".jsgf", ".gram", ".jgram", ".jgrammar")
 
 _HEADER = re.compile(r"\s*#JSGF\s*V?(?P<version>[^\s;]*)[^;\n]*(?P<end>;?)", re.IGNORECASE)
-_QUOTED = re.compile(r"""^(["'])(.*)\1$""")
+_QUOTED = re.compile(r"""^(["'“‘])(.*)(?:\1|[”’])$""")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
 class _File(RuleParser):
     tokens = re.compile(
-        COMMENTS + r"""(?:(?P<word>[^\s;=|*+<>()\[\]{}/"]+(?:/[^\s;=|*+<>()\[\]{}/"]+)*)"""
+        COMMENTS + r"""(?:(?P<word>[^\s;=|*+<>()\[\]{}/"“]+(?:/[^\s;=|*+<>()\[\]{}/"“]+)*)"""
         r"""|(?P<rule><[^<>\s]+>)|(?P<tag>\{(?>(?:[^}\\]|\\.)*)\})"""
-        r"""|(?P<quoted>"(?>(?:[^"\\]|\\.)*)")|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
+        r"""|(?P<quoted>"(?>(?:[^"\\]|\\.)*)"|“[^“”\n]*[“”])|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
         re.DOTALL,
     )
 

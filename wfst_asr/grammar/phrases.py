@@ -16,15 +16,17 @@ from wfst_asr.grammar.tags import Op, Tag
 SlotValues = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str | tuple[str, Any]]
 """The path of a list file, phrases, or spoken forms with their written ones."""
 
-_COMMENT = re.compile(r"^(?:#(?![0-9])|//).*|\s#\s+(?![0-9]).*")
-_RULE_SYNTAX = re.compile(r"[|\[\]{}]|<\S+>|=>")
+_COMMENT = re.compile(r"^(?:#(?![0-9])|//).*|\s#\s*[^\s0-9].*")
+_ARROW = re.compile("->|=>|→")
+_QUOTED = re.compile('^["“]([^"“”]*)["”]$')
+_RULE_SYNTAX = re.compile(r"[|\[\]{}]|<\S+>")
 
 
 def slot_list(values: SlotValues) -> tuple[Expansion, list[str]]:
     """The list as a rule's body, and a note if any entries cannot be said."""
     entries: Iterable[tuple[Any, Any]]
     if isinstance(values, os.PathLike | str):
-        entries = (entry[1:] for entry in _entries(read_text(values, GrammarError), os.fspath(values)))
+        entries = (entry[1:] for entry in list_entries(read_text(values, GrammarError), os.fspath(values)))
     elif isinstance(values, Mapping):
         entries = values.items()
     else:
@@ -53,7 +55,7 @@ def slot_list(values: SlotValues) -> tuple[Expansion, list[str]]:
 def phrase_rules(text: str, name: str) -> RuleSet:
     """A grammar of whole phrases. In `lights on -> switch_on`, the right side is the intent."""
     phrases: dict[tuple[str | Tag, ...], None] = {}
-    for place, spoken, intent in _entries(text, name):
+    for place, spoken, intent in list_entries(text, name):
         if found := _RULE_SYNTAX.search(spoken):
             raise GrammarError(f"'{found[0]}' means nothing in a list of phrases; write each out, or use JSGF", place)
         if any(map(can_be_said, words := spoken.split())):  # a line of dashes is only a divider
@@ -63,11 +65,14 @@ def phrase_rules(text: str, name: str) -> RuleSet:
     return RuleSet(name, {"": Rule(choice([Series(phrase) for phrase in phrases]), Place(name))}, [""])
 
 
-def _entries(text: str, name: str) -> Iterator[tuple[Place, str, str | None]]:
-    for number, line in numbered_lines(text):
-        spoken, arrow, written = (part.strip() for part in _COMMENT.sub("", line).partition("->"))
-        if arrow and not (spoken and written):
-            raise GrammarError(
-                "'->' needs the spoken form on its left, and the written on its right", Place(name, number)
-            )
-        yield Place(name, number), spoken, written or None
+def list_entries(text: str, name: str) -> Iterator[tuple[Place, str, str | None]]:
+    """The spoken form on each line, and what follows its arrow."""
+    lines = [(Place(name, number), _COMMENT.sub("", line).strip()) for number, line in numbered_lines(text)]
+    lines = [(place, line) for place, line in lines if line]
+    if lines and all(line.count("\t") == 1 and not _ARROW.search(line) for _, line in lines):
+        raise GrammarError("a tab could part words or columns; put a space or '->' there", lines[0][0])
+    for place, line in lines:
+        spoken, *written = (_QUOTED.sub(r"\1", part.rstrip(" \t,;").strip()) for part in _ARROW.split(line, 1))
+        if written and not (spoken and written[0]):
+            raise GrammarError("'->' needs the spoken form on its left, and the written on its right", place)
+        yield place, spoken, written[0] if written else None

@@ -23,7 +23,7 @@ from wfst_asr.grammar.srgs.link import srgs_rules
 if TYPE_CHECKING:
     import pynini
 
-_SRGS = re.compile(r"\s*(#ABNF|<\?xml|<!|<grammar\s)")
+_SRGS = re.compile(r"\s*((?i:#ABNF)|<\?xml|<!|<grammar\s)")
 _JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
 _FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
 
@@ -72,6 +72,8 @@ def fst_grammar(acceptor: pynini.Fst) -> Grammar:
 
 def _parse(text: str, name: str, folder: Path | None) -> RuleSet:
     suffix = Path(name).suffix.lower()
+    if not text.strip():
+        raise GrammarError("the grammar is empty", Place(name))
     if _SRGS.match(text) or suffix in (".abnf", ".grxml", ".xml"):
         return srgs_rules(text, name, folder)
     if _JSGF.search(text) or suffix in jsgf.SUFFIXES:

@@ -64,7 +64,7 @@ class RuleParser(ABC):
         return Place(self._name, line, offset - self._line_starts[line - 1] + 1)
 
     def fail(self, message: str) -> NoReturn:
-        unclosed = {'"': "quotation", "{": "tag", "<": "name"}.get(self.kind)
+        unclosed = {'"': "quotation", "“": "quotation", "{": "tag", "<": "name"}.get(self.kind)
         unclosed = "comment" if self._text.startswith("/*", self._start) else unclosed
         found = (
             "the end of the file"

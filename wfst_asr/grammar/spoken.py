@@ -10,6 +10,7 @@ from wfst_asr.errors import GrammarError
 from wfst_asr.grammar.numerals import SCALES, TENS, UNITS
 from wfst_asr.grammar.rules import NULL, Expansion, Series, choice, enclosed, optional
 from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.words import plain_words
 
 RANGE = re.compile(r"(-?[0-9]{1,20})\.\.(-?[0-9]{1,20})")
 MAX_NUMBER = 10**12 - 1
@@ -68,7 +69,8 @@ def spoken_parts(token: str, acronyms: bool = True) -> tuple[tuple[str, ...], ..
             )
             parts += _amount(piece["whole"].replace(",", ""), piece["fraction"], currency, scale)
         elif letters := piece["letters"]:
-            as_word = [letters.lower()] if len(letters) > 2 and re.search("[AEIOUY].", letters) else []
+            shouted = plain_words(token) == [letters] != [token] and re.search("[AEIOUY]", letters)  # "turn it ON!"
+            as_word = [letters.lower()] if shouted or (len(letters) > 2 and re.search("[AEIOUY].", letters)) else []
             parts.append([" ".join(letters.lower()), *as_word] if _is_acronym(letters) else [letters])
         elif piece["minus"] or piece["dot"]:
             parts.append(["minus"] if piece["minus"] else ["dot", ""])

@@ -37,7 +37,7 @@ def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple
         ):
             figures = _MOST_FIGURES
         place = Place(name, number)
-        if re.search("[,;\N{NO-BREAK SPACE}]" if not rest else r"\w[,;]$", word):
+        if re.search("[,;\N{NO-BREAK SPACE}]" if not rest else r"\w[,;|](?![0-9]{3})", word):
             raise LexiconError(f"put a plain space or a tab after the word, and between phones, in '{word}'", place)
         probability = float(rest[0].replace(",", ".")) if figures else 1.0
         yield _VARIANT.sub("", word), rest[figures:], probability, place

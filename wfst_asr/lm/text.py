@@ -14,7 +14,7 @@ import numpy as np
 from wfst_asr.errors import LanguageModelError
 from wfst_asr.kernels import Array
 from wfst_asr.lm.model import END, NEVER, RESERVED, START, UNKNOWN, NGramModel
-from wfst_asr.words import BREAKS, plain_words, word_key
+from wfst_asr.words import plain_words, spaced, word_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Text:
         numbers: dict[bytes, int] = defaultdict(count().__next__)
         boundary, blocks, lines = numbers[b"</s>"], [], iter(sentences)
         while block := list(islice(lines, 20_000)):
-            tokens = BREAKS.sub(" ", " </s> ".join(block) + " </s>").encode().split()
+            tokens = spaced("\n</s> ".join(block) + "\n</s>").encode().split()
             blocks.append(np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens)))
         raw = np.concatenate([[boundary], *blocks])
         spellings = ["".join(plain_words(token.decode())) for token in numbers]

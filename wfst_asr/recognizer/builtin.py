@@ -38,6 +38,8 @@ def load_model(model: Model | PathLike | None = None) -> Model:
         return neural_model() if name == DEFAULT else sphinx_model()
     if Path(name, MODEL_FILE).exists():
         return read_model(Path(name))
+    if any(Path(name).glob("unfinished-*")):
+        raise ModelError(f"the training of '{name}' has not finished; run the same command again, and it resumes")
     on_the_hub = isinstance(model, str) and re.fullmatch(r"[\w-]+/[\w.-]+", name) and not Path(name).parent.exists()
     if on_the_hub or Path(name, "vocab.json").is_file():
         return ctc_model(name)
@@ -68,7 +70,7 @@ def sphinx_model() -> Model:
     )
     topology = Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE)
     acoustics = Acoustics(tying, topology, tunings.FILLER_COSTS, hesitation_costs=tunings.HESITATION_COSTS)
-    scorer = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures)
+    scorer = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures, silent_units=acoustics.silent_units)
     return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, tunings.calibration("en-us-gmm"))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wfst_asr.acoustic.classical import SURELY_NOT
 from wfst_asr.acoustic.ctc import CtcScorer
 from wfst_asr.compiler.spelling import PIECE
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
@@ -48,6 +49,11 @@ class Engine:
         acoustics = self.model.acoustics
         last = acoustics.plain_hmms[acoustics.phones.index[acoustics.phones.fillers[-1]]]
         return np.flatnonzero(np.isin(self.graph.units, last))
+
+    @cached_property
+    def silence(self) -> Array:
+        """The scores of a frame that is surely silent."""
+        return np.where(np.isin(self.columns, self.model.acoustics.silent_units), 0, SURELY_NOT).astype(np.float32)
 
     @cached_property
     def _free_columns(self) -> list[Array]:

@@ -20,6 +20,7 @@ from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.recognizer.model import Model
+from wfst_asr.recognizer.pieces import is_featureless
 from wfst_asr.recognizer.recognizer import Recognizer
 
 _EDIT_COST = 5.0
@@ -47,10 +48,11 @@ class WordRanker:
     def rank(
         self, audio: Audio, *, rate: int | None = None, by: Literal["forward", "viterbi"] = "forward"
     ) -> list[Ranked]:
-        """The words, best first: by the sum over all their paths, or by the best one."""
+        """The words, best first: by the sum over all their paths, or by the best one. Silence gets none."""
         scorer, scale = self._model.scorer, self._model.tuning.acoustic_scale
-        blocks = scorer.scores(read_audio(audio, scorer.rate, source_rate=rate), self._units)
-        scores, ranked = np.concatenate([np.zeros((0, len(self._units)), np.float32), *blocks]), []
+        if is_featureless(samples := read_audio(audio, scorer.rate, source_rate=rate), scorer.rate):
+            return []
+        scores, ranked = np.concatenate(list(scorer.scores(samples, self._units))), []
         for word, graph in self._graphs.items():
             own = scores[:, np.searchsorted(self._units, graph.units)]
             if by == "forward":
@@ -93,7 +95,9 @@ class PhoneLoop:
         edits, lg = to_fst(self._edits()), cascade.fst("LG").set_input_symbols(None)
 
         def words(audio: Audio, *, rate: int | None = None) -> list[str]:
-            lattice = self._recognizer.lattice(audio, rate=rate).pruned(_PHONE_LATTICE_BEAM).to_fst().rmepsilon()
+            if not (found := self._recognizer.lattice(audio, rate=rate)).best().spans:
+                return []
+            lattice = found.pruned(_PHONE_LATTICE_BEAM).to_fst().rmepsilon()
             heard = pynini.determinize(lattice, weight=_PHONE_LATTICE_BEAM).set_output_symbols(None)
             best = to_table(pynini.shortestpath(compose(compose(heard, edits), lg)).topsort())
             return [cascade.words[label] for label in best.arcs["output"].tolist() if label]

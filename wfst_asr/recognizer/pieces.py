@@ -10,7 +10,6 @@ from wfst_asr.kernels import Array
 
 LONGEST_SECONDS = 36
 _PAUSE_FRAMES = 15
-_STEADY_RATIO = 1.5
 
 
 def pieces(blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
@@ -27,10 +26,10 @@ def pieces(blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
     yield held, True
 
 
-def is_featureless(samples: Array, rate: int) -> bool:
-    """Too short or too steady to be speech: digital silence, an offset, hiss."""
+def is_featureless(samples: Array, rate: int, ratio: float = 1.5) -> bool:
+    """Too short or too steady to be speech: digital silence, an offset, hiss. `ratio` is of loudest to quietest."""
     energies = _energies(samples, rate // 20)
-    return len(energies) < 2 or bool(energies.max() <= _STEADY_RATIO * energies.min())
+    return len(energies) < 2 or bool(energies.max() <= ratio * energies.min())
 
 
 def _energies(samples: Array, hop: int) -> Array:

@@ -177,7 +177,7 @@ class Recognizer:
         """The word lattice of one utterance."""
         search, own_rate = Search(self.engine), self.model.scorer.rate
         for samples, _ in pieces(audio_blocks(audio, own_rate, source_rate=rate), own_rate):
-            search.consume(self.engine.scores(samples))
+            search.consume([] if is_featureless(samples, own_rate) else self.engine.scores(samples))
         return search.lattice()
 
     def stream(

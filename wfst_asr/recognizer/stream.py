@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.live import live_scores
 from wfst_asr.audio import Resampler, as_mono
 from wfst_asr.decoder.decoder import Decoder
@@ -24,6 +25,7 @@ CHUNK_SECONDS = 0.16
 _IDLE_CHUNKS, _LEAD_IN_CHUNKS = 25, 3
 _SPEECH_RUN_SECONDS = 0.06
 _CONTENT_TO_STOP = 6.0
+_HISS_RATIO = 4.0
 
 
 class Stream:
@@ -141,6 +143,8 @@ class _Utterance:
         self.chunks.append(chunk)
         if not len(scores := self._score(chunk)):
             return
+        if self._only_hiss():
+            scores = np.tile(self.engine.silence, (len(scores), 1))
         self._note_speech(self.engine.speech_in(scores) & chunk.any())
         self._decoder.advance(with_talk(self.engine, scores))
         path = self._decoder.partial()
@@ -172,7 +176,16 @@ class _Utterance:
         samples = np.concatenate(self.chunks[first : len(self.chunks) - leave])
         if is_featureless(samples, self.engine.model.scorer.rate):
             return Result("no-speech")
-        return find_command(self.engine, np.concatenate(list(self.engine.scores(samples))), self.seconds(first), nbest)
+        return find_command(self.engine, list(self.engine.scores(samples)), self.seconds(first), nbest)
+
+    def _only_hiss(self) -> bool:
+        """A classical scorer takes out the mean and the volume, so until it has heard speech, hiss looks like it."""
+        scorer = self.engine.model.scorer
+        return (
+            isinstance(scorer, ClassicalScorer)
+            and not self.begun
+            and is_featureless(np.concatenate(self.chunks), scorer.rate, _HISS_RATIO)
+        )
 
     def _note_speech(self, speech: Array) -> None:
         """Note the first frame of speech, and the one after the last run of it too long to be a click."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from wfst_asr.acoustic.discrete import DiscreteOutputs
 from wfst_asr.audio import audio_blocks
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.corpus import Utterance
-from wfst_asr.errors import AsrError, CorpusError, ModelError
+from wfst_asr.errors import AsrError, CorpusError, ModelError, Place
 from wfst_asr.kernels import Array
 from wfst_asr.recognizer.model import Model
+from wfst_asr.recognizer.model_files import MODEL_FILE, check_destination, read_model
 from wfst_asr.recognizer.pieces import pieces
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.train.align import align
@@ -32,6 +34,16 @@ def check_adaptable(model: Model) -> ClassicalScorer:
             f"'{model.name}' has no Gaussians to adapt; use en-us-gmm, or fine-tune with train --neural --from"
         )
     return model.scorer
+
+
+def check_replaceable(folder: Path) -> None:
+    """An adapted model may take the place of another, and never of one that took training."""
+    check_destination(folder)
+    if (folder / MODEL_FILE).exists() and getattr(read_model(folder).scorer, "adaptation", None) is None:
+        raise ModelError(
+            "the output would overwrite a trained model; to adapt that one, give it with --model and choose another -o",
+            Place(str(folder)),
+        )
 
 
 def transcribe(utterances: Sequence[Utterance], recognizer: Recognizer, skipped: dict[str, str]) -> list[Utterance]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -12,14 +13,16 @@ import numpy as np
 
 from wfst_asr.acoustic.ctc import CtcScorer
 from wfst_asr.audio import audio_blocks
-from wfst_asr.compiler.pronouncer import Pronouncer
+from wfst_asr.compiler.pronouncer import MARKER, Pronouncer
 from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError, CorpusError
 from wfst_asr.kernels import Array
+from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.recognizer.model import Model
 from wfst_asr.recognizer.pieces import pieces
 from wfst_asr.train.forced import best_states, phones_of, transcript_network
+from wfst_asr.words import word_key
 from wfst_asr.workers import LOCAL, Workers
 
 _WINDOW_SECONDS = 1.5
@@ -66,7 +69,9 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
     """Align one recording, of any length. Bad input comes back in `error` and a poor fit in `flag`."""
     words = utterance.words or ()
     try:
-        spoken, _ = (pronouncer or Vocabulary().pronouncer(model)).pronounce(words)
+        pronouncer, noise = pronouncer or Vocabulary().pronouncer(model), model.acoustics.phones.fillers[-1:]
+        markers = {word_key(word): [Pronunciation(noise)] for word in words if MARKER.fullmatch(word)}
+        spoken, _ = replace(pronouncer, lexicon=ChainMap(pronouncer.lexicon, markers)).pronounce(words)  # type: ignore[arg-type]
         network = transcript_network(words, spoken, model.acoustics)
         listener = _Listener(utterance, model, network.units)
         path = best_states(network, listener.scores, model.tuning.acoustic_scale)

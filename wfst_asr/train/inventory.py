@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from wfst_asr.compiler.acoustics import Acoustics
-from wfst_asr.compiler.pronouncer import Pronouncer, report_guesses
+from wfst_asr.compiler.pronouncer import MARKER, Pronouncer, report_guesses
 from wfst_asr.context import Tying
 from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import CorpusError, some_of
@@ -43,7 +44,10 @@ def pronounce_corpus(
     g2p = G2P.train(lexicon) if learn else None
     found, guessed = Pronouncer(lexicon, lambda: g2p).pronounce(words, droppable=True)
     spoken, usable = dict(zip(words, found, strict=True)), []
-    for utterance in corpus.utterances:
+    # Silence may come between any two words, and can stand for a noise. It cannot stand for an unknown word.
+    noises = {word for word in words if not spoken[word] and MARKER.fullmatch(word) and "unk" not in word.lower()}
+    for written in corpus.utterances:
+        utterance = replace(written, words=tuple(word for word in written.words or () if word not in noises))
         if not utterance.words:
             corpus.skipped[utterance.id] = "the transcript is empty"
         elif missing := [word for word in dict.fromkeys(utterance.words) if not spoken[word]]:

@@ -159,6 +159,8 @@ class Run:
         """MLLT: turn the feature space so that diagonal Gaussians lose least."""
         outputs, projection, size = self.scorer.outputs, self.scorer.projection, len(sums["squares"])
         assert isinstance(outputs, Mixtures) and projection is not None
+        if sums["rotated"] < 10 * size:  # too few frames would be flattened along some direction
+            return
         turn = maximise_rows(
             np.eye(size), sums["squares"] + np.eye(size), np.zeros((size, size)), float(sums["rotated"]) + 1
         ).T

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from wfst_asr.errors import AsrError, Place
 from wfst_asr.files import atomic_path
 from wfst_asr.train.align import Alignment
 from wfst_asr.transcripts import ctm_line
@@ -28,8 +29,8 @@ def to_ctm(alignment: Alignment, *, phones: bool = False) -> str:
     )
 
 
-def write_textgrid(alignment: Alignment, folder: Path) -> None:
-    """`<id>.TextGrid`, with a tier of words and one of phones."""
+def write_textgrid(alignment: Alignment, folder: Path, *, overwrite: bool = False) -> None:
+    """`<id>.TextGrid`, with a tier of words and one of phones. A different one there may hold someone's corrections."""
     from praatio import textgrid
 
     grid, end = textgrid.Textgrid(), round(alignment.duration + 0.0005, 3)
@@ -39,8 +40,9 @@ def write_textgrid(alignment: Alignment, folder: Path) -> None:
                 name, [(one.start, one.end, one.label) for one in intervals if one.end > one.start], 0, end
             )
         )
-    name = "".join(
-        quote(sign, safe="") if sign in "/\\%" else sign for sign in alignment.utterance.id
-    )  # an id is never a path
-    with atomic_path(folder / f"{name}.TextGrid") as scratch:
+    # An id is never a path.
+    name = "".join(quote(sign, safe="") if sign in "/\\%" else sign for sign in alignment.utterance.id)
+    with atomic_path(path := folder / f"{name}.TextGrid") as scratch:
         grid.save(str(scratch), format="long_textgrid", includeBlankSpaces=True)
+        if not overwrite and path.exists() and path.read_bytes() != scratch.read_bytes():
+            raise AsrError("it differs from the new alignment, and is kept; --overwrite replaces it", Place(str(path)))

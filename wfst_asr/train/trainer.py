@@ -70,5 +70,6 @@ def train(
         corpus.skipped |= run.follow(plan(recipe, speech_frames, acoustics.topology.unit_count), folder, progress)
         tuning, word_cost = tunings.TRAINED_DISCRETE if recipe.outputs == "discrete" else tunings.TRAINED
         acoustics = replace(run.acoustics, word_cost=word_cost)
-        save_model(Model(str(output), run.scorer, acoustics, lambda: own, tuning), output)
+        scorer = replace(run.scorer, silent_units=acoustics.silent_units)
+        save_model(Model(str(output), scorer, acoustics, lambda: own, tuning), output)
     return read_model(Path(output))

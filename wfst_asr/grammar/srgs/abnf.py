@@ -15,8 +15,8 @@ _HEADER = re.compile(r"\s*#ABNF 1\.0(?: [\w.:-]+)?;[ \t]*\r?\n")
 class _Parser(RuleParser):
     tokens = re.compile(
         COMMENTS + r"""(?:(?P<meta>(?:meta|http-equiv)\s+(?:"[^"]*"|'[^']*')\s+is\s+(?:"[^"]*"|'[^']*'))"""
-        r"""|(?P<word>[^\s;=|*+?<>()\[\]{}/"$!~]+)|(?P<rule>\$[\w-]+)|(?P<uri>\$<[^<>]*>)|(?P<angled><[^<>]*>)"""
-        r"""|(?P<tag>\{!\{.*?\}!\}|\{[^}]*\})|(?P<quoted>"[^"]*")|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
+        r"""|(?P<word>[^\s;=|*+?<>()\[\]{}/"“$!~]+)|(?P<rule>\$[\w-]+)|(?P<uri>\$<[^<>]*>)|(?P<angled><[^<>]*>)"""
+        r"""|(?P<tag>\{!\{.*?\}!\}|\{[^}]*\})|(?P<quoted>"[^"]*"|“[^“”\n]*[“”])|(?P<weight>/[^/*\n]+/)|(?P<end>\Z)|(?P<sign>.))""",
         re.DOTALL,
     )
 
