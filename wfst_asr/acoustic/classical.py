@@ -53,7 +53,7 @@ class ClassicalScorer:
         dead = sounding == np.pad(sounding, (_LONGEST_CLOSURE_FRAMES, 0))[: len(sounding)]
         for start, block in zip(count(first_frame, _BLOCK), blocks):
             if self.silent_units is not None and (rows := dead[start : start + _BLOCK]).any():
-                block[rows] = block[rows].max(axis=1, keepdims=True) + SURELY_NOT * ~np.isin(units, self.silent_units)
+                block[rows] = np.where(np.isin(units, self.silent_units), 0, SURELY_NOT)
             yield block
 
     def feature_scores(self, features: Array, units: Array) -> Iterator[Array]:

@@ -85,12 +85,8 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
     phones, starts, ends = phones_of(path, model.acoustics)
     unsaid = {*model.acoustics.phones.fillers, model.acoustics.delimiter}
     # How far the aligned path has fallen behind the best sound of each frame, at every frame.
-    aligned = np.interp(
-        np.arange(path.length + 1), np.r_[path.frames, path.length], np.r_[path.acoustic_costs, path.acoustic_cost]
-    )
-    behind = (
-        np.r_[0, np.cumsum(np.concatenate(listener.free), dtype=np.float64)] + aligned / model.tuning.acoustic_scale
-    )
+    costs = np.r_[path.acoustic_costs, path.acoustic_cost] / model.tuning.acoustic_scale
+    behind = np.interp(np.arange(path.length + 1), np.r_[path.frames, path.length], costs)
     shortfall = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
     window = round(_WINDOW_SECONDS * rate)
     recent = (behind - behind[np.maximum(np.arange(len(behind)) - window, 0)]) / window
@@ -116,17 +112,16 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
 
 
 class _Listener:
-    """Scores a recording piece by piece, noting each frame's time and best score."""
+    """Scores a recording piece by piece, noting each frame's time. Scores count from the frame's best."""
 
     def __init__(self, utterance: Utterance, model: Model, units: Array) -> None:
         self._utterance, self._scorer = utterance, model.scorer
         self._used, self._columns = len(units), np.r_[units, model.acoustics.plain_units]
         self.times: list[Array] = []
-        self.free: list[Array] = []
         self.duration = 0.0
 
     def scores(self) -> Iterator[Array]:
-        scorer, self.times, self.free, start = self._scorer, [], [np.zeros(0)], 0.0
+        scorer, self.times, start = self._scorer, [], 0.0
         for samples, last in pieces(
             audio_blocks(self._utterance.path, scorer.rate, segment=self._utterance.segment), scorer.rate
         ):
@@ -134,6 +129,5 @@ class _Listener:
             if last and isinstance(scorer, CtcScorer):
                 blocks.append(scorer.closing_frame()[:, self._columns])
             self.times.append(start + np.arange(sum(map(len, blocks))) / scorer.frame_rate)
-            self.free += [block.max(axis=1) for block in blocks]
             self.duration = start = start + len(samples) / scorer.rate
-            yield from (block[:, : self._used] for block in blocks)
+            yield from (block[:, : self._used] - block.max(axis=1, keepdims=True) for block in blocks)
