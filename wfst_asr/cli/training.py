@@ -42,6 +42,11 @@ _NEURAL_OPTIONS = ("base", "encoder", "steps")
 @click.option("--gaussians", type=click.IntRange(1), metavar="N", help="[default: by the amount of speech]")
 @click.option("--codebook", type=int, metavar="N", help="Entries for discrete outputs.  [default: 256]")
 @click.option("--lda/--no-lda", default=None, help="LDA and MLLT.  [default: from five minutes of speech]")
+@click.option(
+    "--perturb/--no-perturb",
+    default=None,
+    help="Learn at 0.9 and 1.1 times the speed too.  [default: up to 10,000 utterances]",
+)
 @click.option("--denoise/--no-denoise", default=None, help="Suppress steady noise in MFCCs.  [default: on]")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same model.")
 @click.option("--neural", is_flag=True, help="Train a network on the states of another model.")

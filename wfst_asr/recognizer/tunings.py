@@ -17,7 +17,7 @@ NEURAL = Tuning(acoustic_scale=0.13, lm_beam=12.0, max_active=5_000, sensitivity
 CTC = Tuning(acoustic_scale=7.0, beam=200.0, lm_beam=26.0, unfinished_cost=100.0, sensitivity=0.75, misfit=1.5)
 
 
-TRAINED = Tuning(acoustic_scale=0.05, misfit=5.0), -2.0
+TRAINED = Tuning(acoustic_scale=0.06, misfit=5.0), -0.5
 TRAINED_DISCRETE = Tuning(acoustic_scale=0.4, misfit=2.0), 0.0
 """For models that users train, each with its word cost."""
 

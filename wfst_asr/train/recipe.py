@@ -78,11 +78,12 @@ class Step(NamedTuple):
     """For `estimate`, how many to split towards afterwards. For `tie`, the number of tied states."""
 
 
-def plan(recipe: Recipe, speech_frames: int, plain_units: int) -> list[Step]:
+def plan(recipe: Recipe, speech_frames: int, plain_units: int, speeds: int) -> list[Step]:
     tied = recipe.tied
     project = speech_frames >= 30_000 if recipe.lda is None else recipe.lda
-    leaves = recipe.tied_states or max(plain_units, min(int(speech_frames**0.5), 6_000))
-    gaussians = recipe.gaussians or int(1.4 * speech_frames**0.7)
+    worth = speech_frames * (1 + speeds) / 2  # a take at another speed is worth half a new one
+    leaves = recipe.tied_states or max(plain_units, min(int(worth**0.5), 6_000))
+    gaussians = recipe.gaussians or min(int(1.2 * worth**0.7), 100_000)
 
     def grow(start: int, target: int, rounds: int, rotate: bool = False) -> list[Step]:
         steps = []

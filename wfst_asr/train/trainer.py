@@ -47,12 +47,13 @@ def train(
     corpus.require(utterances)
     narrow = np.median([sample_rate_of(one.path) for one in utterances[:50]]) < 16_000
     front_end = recipe.front_end(recipe.rate or (8_000 if narrow else 16_000))
+    speeds = recipe.speeds(len(utterances))
 
     with workshop(output, utterances, (recipe, own.to_text(), lexicon and len(lexicon))) as folder:
         survey = extract_all(
             make_shards(utterances, spoken, folder),
             front_end,
-            recipe.speeds(len(utterances)),
+            speeds,
             corpus,
             workers,
             progress,
@@ -67,7 +68,9 @@ def train(
         inventory.report_unheard(own, spoken, survey.speech)
         acoustics = inventory.plain_acoustics(own.phones(), states, own_states, in_context=recipe.tied)
         run = Run(recipe, survey.shards, workers, front_end, acoustics, speech_frames)
-        corpus.skipped |= run.follow(plan(recipe, speech_frames, acoustics.topology.unit_count), folder, progress)
+        corpus.skipped |= run.follow(
+            plan(recipe, speech_frames, acoustics.topology.unit_count, len(speeds)), folder, progress
+        )
         tuning, word_cost = tunings.TRAINED_DISCRETE if recipe.outputs == "discrete" else tunings.TRAINED
         acoustics = replace(run.acoustics, word_cost=word_cost)
         scorer = replace(run.scorer, silent_units=acoustics.silent_units)
