@@ -63,7 +63,9 @@ prefetch = cast(Callable[[Array, Any], None], _prefetch)
 
 def offsets(counts: Array) -> Array:
     """Where each row starts when rows of these lengths lie end to end, and where the last ends."""
-    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+    first = np.zeros(len(counts) + 1, np.int64)
+    np.add.accumulate(counts, dtype=np.int64, out=first[1:])
+    return first
 
 
 def ranges(starts: Array, counts: Array) -> Array:

@@ -41,17 +41,18 @@ class Mixtures:
 
     def moments(self, features: Array, units: Array) -> tuple[Array, Array]:
         """For each frame and its unit, the expected 1 / variance and mean / variance of the Gaussian."""
-        frame, gaussian, share = self.shares(features, np.arange(len(units)), units)
-        expected = np.add.reduceat(
-            self.coefficients[gaussian] * share[:, None], np.flatnonzero(np.diff(frame, prepend=-1))
-        )
+        expected = np.zeros((len(units), self.coefficients.shape[1]), np.float32)
+        _expect(features, self.coefficients, self.first, units, expected)
         return -2 * expected[:, : features.shape[1]], expected[:, features.shape[1] : -1]
 
-    def shares(self, features: Array, frames: Array, units: Array) -> tuple[Array, Array, Array]:
-        """How each pair of a frame and a unit divides among the unit's Gaussians: pair, Gaussian, share."""
-        counts = np.diff(self.first)[units]
-        pair, gaussian = np.repeat(np.arange(len(units)), counts), ranges(self.first[units], counts)
-        return pair, gaussian, _shares(powers(features), self.coefficients, frames, gaussian, offsets(counts))
+    def sums(self, features: Array, frames: Array, units: Array, weights: Array) -> tuple[Array, float, Array]:
+        """Divide each weighted pair of a frame and a unit among the unit's Gaussians.
+
+        Returns each Gaussian's sums of x², x and 1, the log likelihood, and the likeliest Gaussian of each pair.
+        """
+        sums, likeliest = np.zeros(self.coefficients.shape), np.empty(len(units), np.int64)
+        likelihood = _accumulate(features, self.coefficients, self.first, frames, units, weights, sums, likeliest)
+        return sums, likelihood, likeliest
 
 
 @vector_kernel
@@ -67,18 +68,58 @@ def _sum_by_unit(densities: Array, first: Array) -> tuple[Array, Array]:
 
 
 @vector_kernel
-def _shares(features: Array, table: Array, frames: Array, gaussians: Array, first: Array) -> Array:
-    shares = np.empty(len(gaussians), np.float32)
+def _share_out(frame: Array, table: Array, terms: Array, shares: Array) -> tuple[float, int]:
+    """Fill `terms` with x², x and 1, and `shares` with the posterior of each row. Returns the score and best row."""
+    best, peak, total, plain = 0, np.float32(-1e30), np.float32(0), terms[len(frame) :]
+    for term in range(len(frame)):
+        terms[term] = frame[term] * frame[term]
+    for term in range(len(frame)):
+        plain[term] = frame[term]
+    terms[-1] = 1
+    for row in range(len(table)):
+        density = table[row, -1]
+        for term in range(len(terms) - 1):
+            density += terms[term] * table[row, term]
+        shares[row], best, peak = density, row if density > peak else best, max(peak, density)
+    for row in range(len(table)):
+        shares[row] = np.exp(shares[row] - peak) if shares[row] > peak - 10 else 0
+        total += shares[row]
+    for row in range(len(table)):
+        shares[row] /= total
+    return peak + np.log(total), best
+
+
+@vector_kernel
+def _accumulate(
+    features: Array,
+    table: Array,
+    first: Array,
+    frames: Array,
+    units: Array,
+    weights: Array,
+    sums: Array,
+    likeliest: Array,
+) -> float:
+    terms, shares, likelihood = np.empty(table.shape[1], np.float32), np.empty(len(table), np.float32), 0.0
     for pair in range(len(frames)):
-        frame, peak, total = features[frames[pair]], np.float32(-1e30), np.float32(0)
-        for index in range(first[pair], first[pair + 1]):
-            row, density = table[gaussians[index]], np.float32(0)
-            for term in range(len(frame)):
-                density += frame[term] * row[term]
-            shares[index], peak = density, max(peak, density)
-        for index in range(first[pair], first[pair + 1]):
-            shares[index] = np.exp(max(shares[index] - peak, np.float32(-30)))
-            total += shares[index]
-        for index in range(first[pair], first[pair + 1]):
-            shares[index] /= total
-    return shares
+        low, high = first[units[pair]], first[units[pair] + 1]
+        score, best = _share_out(features[frames[pair]], table[low:high], terms, shares)
+        likelihood, likeliest[pair] = likelihood + weights[pair] * score, low + best
+        for gaussian in range(low, high):
+            weight = weights[pair] * shares[gaussian - low]
+            if weight > 1e-4:
+                own = sums[gaussian]
+                for term in range(len(terms)):
+                    own[term] += weight * terms[term]
+    return likelihood
+
+
+@vector_kernel
+def _expect(features: Array, table: Array, first: Array, units: Array, expected: Array) -> None:
+    terms, shares = np.empty(table.shape[1], np.float32), np.empty(len(table), np.float32)
+    for frame in range(len(units)):
+        own = table[first[units[frame]] : first[units[frame] + 1]]
+        _share_out(features[frame], own, terms, shares)
+        for row in range(len(own)):
+            for term in range(len(terms)):
+                expected[frame, term] += shares[row] * own[row, term]

@@ -123,5 +123,6 @@ def spliced(features: Array, reach: int) -> Array:
 
 def with_deltas(cepstra: Array) -> Array:
     """Cepstra followed by their first and second differences."""
-    near = spliced(cepstra, 3)
-    return np.hstack([cepstra, near[:, 5] - near[:, 1], (near[:, 6] - near[:, 2]) - (near[:, 4] - near[:, 0])])
+    held = cepstra.take(np.arange(-3, len(cepstra) + 3), axis=0, mode="clip") if len(cepstra) else cepstra
+    deltas = held[4:] - held[:-4]
+    return np.hstack([cepstra, deltas[1:-1], deltas[2:] - deltas[:-2]])

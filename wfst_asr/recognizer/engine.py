@@ -110,20 +110,18 @@ class Search:
 
     def lattice(self) -> Lattice:
         """With the whole language model applied."""
-        graph, scorer = self._engine.graph, self._engine.model.scorer
-        if isinstance(scorer, CtcScorer) and not self._closed:
-            self.consume([scorer.closing_frame()[:, self._engine.columns]])
-            self._closed = True
-        lattice = self.decoder.lattice()
+        self._close()
+        graph, lattice = self._engine.graph, self.decoder.lattice()
         return lattice.rescored(graph.full_model, replacing=graph.language_model) if graph.full_model else lattice
 
     def result(self, nbest: int = 0) -> Result:
         engine, grammar = self._engine, self._engine.graph.grammar
-        paths = self.lattice().nbest(max(nbest, _RIVALS if grammar else 1))
+        self._close()
+        paths = self.lattice().nbest(max(nbest, _RIVALS if grammar else 1)) if not grammar or self._finished() else []
         blank = Result("no-speech", start=self._start, end=self._seconds(self.decoder.frames))
         if grammar and engine.is_speech(np.concatenate(self._free)).sum() >= _LEAST_SPEECH_SECONDS * engine.frame_rate:
             blank = replace(blank, status="no-match")
-        if not paths or not paths[0].spans or (grammar and not self._finished()):
+        if not paths or not paths[0].spans:
             return blank
         rivals = [
             path
@@ -149,6 +147,11 @@ class Search:
             self._engine.options.acoustic_scale,
             self._engine.model.tuning.clear_speech,
         )
+
+    def _close(self) -> None:
+        if isinstance(scorer := self._engine.model.scorer, CtcScorer) and not self._closed:
+            self.consume([scorer.closing_frame()[:, self._engine.columns]])
+            self._closed = True
 
     def _finished(self) -> bool:
         """Whether the speech got to the end of a sentence, rather than being forced there."""

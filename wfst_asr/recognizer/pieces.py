@@ -28,8 +28,10 @@ def pieces(blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
 
 def is_featureless(samples: Array, rate: int, ratio: float = 1.5) -> bool:
     """Too short or too steady to be speech: digital silence, an offset, hiss. `ratio` is of loudest to quietest."""
-    energies = _energies(samples, rate // 20)
-    return len(energies) < 2 or bool(energies.max() <= ratio * energies.min())
+    if len(samples) < rate // 10:
+        return True
+    energies = _energies(samples, min(rate // 20, len(samples) // 8))
+    return bool(energies.max() <= ratio * energies.min())
 
 
 def _energies(samples: Array, hop: int) -> Array:

@@ -56,7 +56,9 @@ def phones_of(path: StatePath, acoustics: Acoustics) -> tuple[Array, Array, Arra
 def contexts_of(path: StatePath, acoustics: Acoustics) -> Array:
     """For each frame: the phone before, the phone's label, the phone after, the state, and 1 if it stayed there."""
     (phone, starts, ends), (word_starts, word_ends) = phones_of(path, acoustics), path.word_frames().T
-    position = Position.BEGIN * np.isin(starts, word_starts) + Position.END * np.isin(ends, word_ends)
+    position = np.zeros(len(phone), np.int64)
+    position[starts.searchsorted(word_starts)] += Position.BEGIN
+    position[ends.searchsorted(word_ends)] += Position.END
     silence = acoustics.phones.silence
     by_phone = np.c_[np.r_[silence, phone[:-1]], 1 + phone * POSITIONS + position, np.r_[phone[1:], silence]]
     stayed = np.ones(path.length, np.int32)

@@ -71,11 +71,11 @@ class Recipe:
 
 
 class Step(NamedTuple):
-    action: Literal[
-        "flat start", "sum over paths", "align", "estimate", "rotate", "perturb", "project", "tie", "quantise"
-    ]
+    action: Literal["flat start", "sum over paths", "align", "estimate", "rotate", "project", "tie", "quantise"]
     gaussians: int = 0
     """For `estimate`, how many to split towards afterwards. For `tie`, the number of tied states."""
+    takes: Literal["sample", "spoken", "perturbed"] = "spoken"
+    """What to learn from: a part of a large corpus, all of it, or all of it at every speed."""
 
 
 def plan(recipe: Recipe, speech_frames: int, plain_units: int, speeds: int) -> list[Step]:
@@ -99,16 +99,22 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int, speeds: int) -> l
         return [*steps, Step("align")] if steps[-1].action != "align" else steps
 
     steps = [Step("flat start"), *[Step("sum over paths")] * 3, Step("align")]
+    rough = len(steps)
     steps += grow(
         plain_units, min(gaussians, 4 * plain_units) if tied or project else gaussians, 4 if tied or project else 8
     )
+    if tied:  # these monophones only have to align the corpus for the tree
+        steps = [*(step._replace(takes="sample") for step in steps[:-1]), steps[-1]]
     if tied and project:  # context-dependent states make sharper classes for LDA
         steps += [Step("tie", leaves), Step("estimate"), Step("align")]
-    steps += [Step("perturb")]
     if project or tied:
+        rough = len(steps)
         steps += [Step("project")] * project + [Step("tie", leaves)] * tied
         steps += grow(leaves if tied else plain_units, gaussians, 6, rotate=project)
     if recipe.outputs == "discrete":
         again = [Step("sum over paths")] if recipe.method == "baum-welch" else [Step("estimate"), Step("align")]
         steps += [Step("quantise"), Step("estimate"), Step("align"), *again * 2]
-    return [*steps, Step("sum over paths" if recipe.method == "baum-welch" else "estimate")]
+    steps.append(Step("sum over paths" if recipe.method == "baum-welch" else "estimate"))
+    return steps[:rough] + [
+        step if step.action in ("align", "rotate") else step._replace(takes="perturbed") for step in steps[rough:]
+    ]

@@ -39,6 +39,7 @@ _DIMENSIONS = 40
 _VARIANCE_SMOOTHING = 20.0
 _LEAST_LEAF_FRAMES = 60
 _CODEBOOK_SAMPLE = 60_000
+_SAMPLE_FRAMES = 50_000
 
 
 class Run:
@@ -57,7 +58,7 @@ class Run:
         untrained = np.ones((acoustics.topology.unit_count, 1 + 6 * front_end.coefficients))
         self.scorer, self.acoustics = ClassicalScorer(front_end, estimate.single_gaussians(untrained)), acoustics
         self.alignment: int | None = None
-        self.perturbed = False
+        self._corpus, self._perturbed = shards, False
 
     def follow(self, steps: Sequence[Step], folder: Path, progress: Progress) -> dict[str, str]:
         """Take the steps that no earlier run has, saving after each. Returns the utterances that did not fit."""
@@ -70,7 +71,8 @@ class Run:
             log.info("resuming after step %d of %d", done, len(steps))
         with progress("Training", len(steps) - done) as advance:
             for number, step in enumerate(steps[done:], done + 1):
-                self.perturbed = any(earlier.action == "perturb" for earlier in steps[:number])
+                every = max(self.speech_frames // _SAMPLE_FRAMES, 1) if step.takes == "sample" else 1
+                self.shards, self._perturbed = self._corpus[::every], step.takes == "perturbed"
                 if step.action == "align":
                     self.alignment = number
                     misfits = {
@@ -184,7 +186,7 @@ class Run:
         self.acoustics = replace(self.acoustics, topology=topology)
 
     def _job(self, *, aligned: bool = True) -> Job:
-        return Job(self.scorer, self.acoustics, self.alignment if aligned else None, self.perturbed)
+        return Job(self.scorer, self.acoustics, self.alignment if aligned else None, self._perturbed)
 
     def _sum(self, job: Callable[[Shard], Sums]) -> Sums:
         return reduce(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -102,7 +103,9 @@ class Shard:
 def make_shards(
     utterances: Sequence[Utterance], spoken: Mapping[str, Sequence[Pronunciation]], folder: Path
 ) -> list[Shard]:
-    groups = [utterances[start : start + _UTTERANCES] for start in range(0, len(utterances), _UTTERANCES)]
+    """Dealt out like cards, so that any few shards are a fair sample of speakers and words."""
+    count = math.ceil(len(utterances) / _UTTERANCES)
+    groups = [utterances[start::count] for start in range(count)]
     return [
         Shard(folder / f"shard-{number}", group, {word: spoken[word] for one in group for word in one.words or ()})
         for number, group in enumerate(groups)

@@ -84,16 +84,11 @@ class Job:
             likelihood = float(table[codes, found.units] @ found.weights)
         else:
             assert isinstance(outputs, Mixtures)
-            pair, gaussian, share = outputs.shares(found.features, found.frames, found.units)
-            weight = share * found.weights[pair]
-            sums["sums"] = _summed(powers(found.features), gaussian, len(outputs.means), found.frames[pair], weight)
-            likelihood = float((sums["sums"] * outputs.coefficients).sum() - weight @ np.log(share))
-            if rotation:  # the likeliest Gaussian of every third frame says nearly all
-                chosen = np.flatnonzero(weight > 0.4)[::3]
-                offsets = found.features[found.frames[pair[chosen]]] - outputs.means[gaussian[chosen]].astype(
-                    np.float32
-                )
-                precisions = (1 / outputs.variances[gaussian[chosen]]).astype(np.float32)
+            sums["sums"], likelihood, likeliest = outputs.sums(found.features, found.frames, found.units, found.weights)
+            if rotation:  # the likeliest Gaussian of every other frame says nearly all
+                chosen = np.flatnonzero(found.weights > 0.4)[::2]
+                offsets = found.features[found.frames[chosen]] - outputs.means[likeliest[chosen]].astype(np.float32)
+                precisions = (1 / outputs.variances[likeliest[chosen]]).astype(np.float32)
                 sums["squares"] = np.stack([(offsets.T * column) @ offsets for column in precisions.T]).astype(
                     np.float64
                 )
@@ -104,7 +99,7 @@ class Job:
         """Sums for one Gaussian a unit. These need no scores, so they carry training across a change of model."""
         found = self._occupied(shard)
         count = self.acoustics.topology.unit_count
-        return {"sums": _summed(powers(found.features), found.units, count, found.frames), "stays": found.stays}
+        return {"sums": _summed(powers(found.features[found.frames]), found.units, count), "stays": found.stays}
 
     def spliced(self, shard: Shard) -> Sums:
         """Sums for LDA, with units as classes."""
@@ -121,7 +116,8 @@ class Job:
 
     def contexts(self, shard: Shard) -> ContextSums:
         takes = self._takes(shard)
-        frames, left, label, right, state, _ = self._rows(shard, takes).T
+        frames, rows = self._rows(shard, takes)
+        left, label, right, state, _ = rows.T
         contexts = np.c_[(label - 1) // POSITIONS, state, left, (label - 1) % POSITIONS, right]
         return merged(ContextSums(contexts, powers(self._features(takes)[frames])))
 
@@ -138,17 +134,19 @@ class Job:
     def _features(self, takes: Takes) -> Array:
         return takes.mapped(self.scorer.features)
 
-    def _rows(self, shard: Shard, takes: Takes) -> Array:
+    def _rows(self, shard: Shard, takes: Takes) -> tuple[Array, Array]:
+        """The frames that have an alignment, and a row of `contexts_of` for each."""
         assert self.alignment is not None
         with WORK.load(shard.alignment_path(self.alignment)) as (_, arrays):
             row_of = np.full(len(takes.cepstra), -1)
             row_of[arrays["rows"][:, 0]] = np.arange(len(arrays["rows"]))
             borrowed = row_of[takes.origins()]
             frames = np.flatnonzero(borrowed >= 0)
-            return np.c_[frames, arrays["rows"][borrowed[frames], 1:]]
+            return frames, arrays["rows"].take(borrowed[frames], axis=0)[:, 1:]
 
     def _aligned_units(self, shard: Shard, takes: Takes) -> tuple[Array, Array, Array]:
-        frames, left, label, right, state, stayed = self._rows(shard, takes).T
+        frames, rows = self._rows(shard, takes)
+        left, label, right, state, stayed = rows.T
         table = self.acoustics.tying.hmm_of
         return (
             frames,
@@ -197,20 +195,15 @@ def merged(*parts: ContextSums) -> ContextSums:
     return ContextSums(contexts[first], _summed(sums.astype(np.float32), row, len(first)))
 
 
-def _summed(
-    vectors: Array, classes: Array, count: int, rows: Array | None = None, weights: Array | None = None
-) -> Array:
-    """For each class, the weighted sum of its rows of `vectors`."""
+def _summed(vectors: Array, classes: Array, count: int) -> Array:
+    """For each class, the sum of its rows of `vectors`."""
     sums = np.zeros((count, vectors.shape[1]))
-    rows = np.arange(len(classes)) if rows is None else rows
-    _add_rows(vectors, classes.astype(np.int64), rows, np.ones(len(classes)) if weights is None else weights, sums)
+    _add_rows(vectors, classes.astype(np.int64), sums)
     return sums
 
 
 @vector_kernel
-def _add_rows(vectors: Array, classes: Array, rows: Array, weights: Array, sums: Array) -> None:
-    for index in range(len(classes)):
-        if weights[index] > 1e-4:
-            total, vector = sums[classes[index]], vectors[rows[index]]
-            for term in range(len(vector)):
-                total[term] += weights[index] * vector[term]
+def _add_rows(vectors: Array, classes: Array, sums: Array) -> None:
+    for row in range(len(classes)):
+        for term in range(vectors.shape[1]):
+            sums[classes[row], term] += vectors[row, term]
