@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,6 +27,9 @@ _IDLE_CHUNKS, _LEAD_IN_CHUNKS = 25, 3
 _SPEECH_RUN_SECONDS = 0.06
 _CONTENT_TO_STOP = 6.0
 _HISS_RATIO = 4.0
+
+# glibc would keep what the longest utterance needed, so memory would creep up with each longer one.
+_release_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda _spare: 0)
 
 
 class Stream:
@@ -107,6 +111,7 @@ class Stream:
         else:
             return None
         self._restart(carried)
+        _release_free_memory(ctypes.c_size_t(0))
         if result.status == "no-speech":
             return None
         self._quiet_since = utterance.seconds(len(utterance.chunks))
