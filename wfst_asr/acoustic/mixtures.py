@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,10 @@ class Mixtures:
         expected = np.zeros((len(units), self.coefficients.shape[1]), np.float32)
         _expect(features, self.coefficients, self.first, units, expected)
         return -2 * expected[:, : features.shape[1]], expected[:, features.shape[1] : -1]
+
+    def moved(self, shifts: Array) -> Mixtures:
+        """With the means of each unit moved by its row of `shifts`."""
+        return replace(self, means=self.means + shifts.repeat(np.diff(self.first), axis=0))
 
     def sums(self, features: Array, frames: Array, units: Array, weights: Array) -> tuple[Array, float, Array]:
         """Divide each weighted pair of a frame and a unit among the unit's Gaussians.

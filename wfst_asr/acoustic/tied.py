@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,12 @@ class TiedMixtures:
             return _add_peaks(np.log(likelihoods, out=likelihoods), peaks, books)
 
         return score
+
+    def moved(self, shifts: Array) -> TiedMixtures:
+        """With the means of each unit moved by its row of `shifts`. Units that share a codebook must agree."""
+        by_codebook = np.zeros((len(self.means), shifts.shape[1]), np.float32)
+        by_codebook[self.codebook] = shifts
+        return replace(self, means=self.means + by_codebook.reshape(len(self.means), -1, 1, self.means.shape[-1]))
 
     def moments(self, features: Array, units: Array) -> tuple[Array, Array]:
         """For each frame and its unit, the expected 1 / variance and mean / variance of the Gaussian."""

@@ -1,8 +1,8 @@
-"""Fitting a Gaussian model to one speaker by an affine transform of the features: fMLLR (Gales, 1998)."""
+"""Fitting a Gaussian model to one speaker by fMLLR (Gales, 1998), and a shift of each phone's means."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from wfst_asr.train.align import align
 from wfst_asr.train.transforms import maximise_rows
 
 _ROUNDS = 3
-_PRIOR_FRAMES = 200.0
+_PRIOR_FRAMES, _PHONE_PRIOR_FRAMES = 70.0, 100.0
 _SILENCE_WEIGHT = 0.1
 _LEAST_SPEECH_FRAMES = 200
 
@@ -69,35 +69,53 @@ def adapt(
     skipped: dict[str, str] | None = None,
 ) -> Model:
     """A model for the speaker of these transcribed utterances. It shares its graphs with `model`."""
-    plain = replace(check_adaptable(model), adaptation=None)
-    assert not isinstance(plain.outputs, DiscreteOutputs)
+    plain, skipped = replace(check_adaptable(model), adaptation=None), {} if skipped is None else skipped
+    scorer, outputs = plain, plain.outputs
+    assert not isinstance(outputs, DiscreteOutputs)
     size = plain.features(np.zeros((1, plain.front_end.coefficients), np.float32)).shape[1]
-    scorer, skipped = plain, {} if skipped is None else skipped
     for _ in range(_ROUNDS):
         squares, products, frames = np.zeros((size, size + 1, size + 1)), np.zeros((size, size + 1)), 0.0
-        for utterance in utterances:
-            alignment = align(utterance, replace(model, scorer=scorer), pronouncer)
-            # A speaker worth adapting to may fit badly throughout, so only a hopeless fit is left out.
-            if alignment.units is None or not alignment.words or alignment.shortfall > 1.5 * model.tuning.misfit:
-                skipped[utterance.id] = alignment.error or alignment.flag or "the transcript is empty"
-                continue
-            skipped.pop(utterance.id, None)
-            done = 0
-            for samples, _ in pieces(audio_blocks(utterance.path, plain.rate, segment=utterance.segment), plain.rate):
-                cepstra = plain.front_end.normalised(samples)
-                units, done = alignment.units[done : done + len(cepstra)], done + len(cepstra)
-                weights = np.where(np.isin(units, model.acoustics.silent_units), _SILENCE_WEIGHT, 1.0)
-                precision, pull = plain.outputs.moments(scorer.features(cepstra), units)
-                extended = np.c_[plain.features(cepstra), np.ones(len(cepstra))]
-                squares += np.stack([(extended.T * (weights * row)) @ extended for row in precision.T])
-                products += (pull.T * weights) @ extended
-                frames += weights.sum()
+        for cepstra, units in _aligned(replace(model, scorer=scorer), utterances, pronouncer, skipped):
+            weights = np.where(np.isin(units, model.acoustics.silent_units), _SILENCE_WEIGHT, 1.0)
+            precision, pull = outputs.moments(scorer.features(cepstra), units)
+            extended = np.c_[plain.features(cepstra), np.ones(len(cepstra))]
+            squares += np.stack([(extended.T * (weights * row)) @ extended for row in precision.T])
+            products += (pull.T * weights) @ extended
+            frames += weights.sum()
         if frames < _LEAST_SPEECH_FRAMES:
             raise CorpusError(
                 f"adapting needs at least {_LEAST_SPEECH_FRAMES / 100:.0f} seconds of speech that fits its words"
             )
         scorer = replace(plain, adaptation=_estimate(squares, products, frames).T.astype(np.float32))
-    return replace(model, scorer=scorer)
+
+    # One transform for all sounds cannot hold an accent, so each phone then moves towards what is left over.
+    phone_of_unit = model.acoustics.unit_owners[0]
+    residue, certainty = np.zeros((2, len(model.acoustics.phones.names), size))
+    for cepstra, units in _aligned(replace(model, scorer=scorer), utterances, pronouncer, skipped):
+        precision, pull = outputs.moments(features := scorer.features(cepstra), units)
+        np.add.at(residue, phone_of_unit[units], precision * features - pull)
+        np.add.at(certainty, phone_of_unit[units], precision)
+    shifts = residue / (certainty + _PHONE_PRIOR_FRAMES * squares[:, -1, -1] / frames)
+    return replace(model, scorer=replace(scorer, outputs=outputs.moved(shifts[phone_of_unit].astype(np.float32))))
+
+
+def _aligned(
+    model: Model, utterances: Sequence[Utterance], pronouncer: Pronouncer | None, skipped: dict[str, str]
+) -> Iterator[tuple[Array, Array]]:
+    """Stretches of cepstra, with the unit of each frame."""
+    front_end = check_adaptable(model).front_end
+    for utterance in utterances:
+        alignment = align(utterance, model, pronouncer)
+        # A speaker worth adapting to may fit badly throughout, so only a hopeless fit is left out.
+        if alignment.units is None or not alignment.words or alignment.shortfall > 1.5 * model.tuning.misfit:
+            skipped[utterance.id] = alignment.error or alignment.flag or "the transcript is empty"
+            continue
+        skipped.pop(utterance.id, None)
+        blocks, done = audio_blocks(utterance.path, front_end.rate, segment=utterance.segment), 0
+        for samples, _ in pieces(blocks, front_end.rate):
+            cepstra = front_end.normalised(samples)
+            yield cepstra, alignment.units[done : done + len(cepstra)]
+            done += len(cepstra)
 
 
 def _estimate(squares: Array, products: Array, frames: float) -> Array:
