@@ -75,18 +75,16 @@ def adapt() -> Figures:
 
 
 def train_scale() -> Figures:
-    """Time and memory of training on a tenth of AN4, and on all of it."""
-    figures, lines = {}, (AN4 / "train" / "text").read_text().splitlines()
-    for every in 10, 1:
+    """Time and memory of training on a tenth of AN4, on all of it, and on all of it ten times over."""
+    figures, utterances = {}, read_corpus(AN4 / "train").utterances
+    for corpus in utterances[::10], utterances, utterances * 10:
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "text").write_text("\n".join(lines[::every]))
-            Path(folder, "wav.scp").write_text(
-                "\n".join(f"{name} {AN4.resolve()}/train/{name}.flac" for name, *_ in map(str.split, lines[::every]))
-            )
+            Path(folder, "text").write_text("".join(f"{n} {' '.join(one.words)}\n" for n, one in enumerate(corpus)))
+            Path(folder, "wav.scp").write_text("".join(f"{n} {one.path}\n" for n, one in enumerate(corpus)))
             seconds, memory = run_cli(
                 "train", folder, "--lexicon", AN4 / "an4.dic", "--lda", "-o", Path(folder, "model")
             )
-            figures |= {f"{len(lines[::every])} utterances s": seconds, f"{len(lines[::every])} utterances MB": memory}
+            figures[f"{len(corpus)} utterances"] = {"s": round(seconds), "MB": round(memory)}
     return figures
 
 

@@ -78,11 +78,11 @@ def order_trials(names: list[str]) -> Iterator[Recording]:
 
 
 def talk_trials(start: int, every: int) -> Iterator[Recording]:
-    """Read prose: whole, against the menu; and cut into words and phrases, against small grammars."""
+    """Read prose: whole, against the menu and ten short words; and cut into words and phrases, against small grammars."""
     chance, short = random.Random(0), "yes no stop go up down on off left right".split()
     for utterance in read_corpus(SPEECH / "librispeech-dev").utterances[start::every]:
         samples, words = utterance.samples(RATE), align(utterance, asr.load_model("en-us-gmm")).words
-        yield samples, [Trial("unrelated talk", menu(), None)]
+        yield samples, [Trial("unrelated talk", grammar, None) for grammar in (menu(), phrase_grammar(short))]
         # A word that is said in full is the nearest thing in prose to a command.
         ends = [number for number, word in enumerate(words) if word.end - word.start >= 0.25]
         for last, count in zip(chance.sample(ends, min(len(ends), 3)), (1, 1, 4), strict=False):

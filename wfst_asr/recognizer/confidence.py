@@ -83,7 +83,7 @@ class Evidence:
 
 
 def _stray_speech(free_scores: Array, starts: Array, ends: Array, most: float) -> tuple[float, float]:
-    """How much like speech the pauses are: beside the words, and at their worst anywhere.
+    """How much like speech the pauses are: beside the words, and at their worst for a command of this length.
 
     `most` is the path's own shortfall there, which is small if a hesitation explains the sound.
     """
@@ -99,4 +99,5 @@ def _stray_speech(free_scores: Array, starts: Array, ends: Array, most: float) -
     speech, beside = np.maximum(free_scores[:, 0] - free_scores[:, 1], 0) * pause, covered(_BESIDE_FRAMES) & pause
     running = np.r_[0, np.cumsum(speech - _CLEARLY_SPEECH)]
     burst = min((running - np.minimum.accumulate(running)).max(), most)
-    return float(np.log1p(min(speech[beside].sum(), most) / (beside.sum() + 10))), float(np.log1p(burst / 20))
+    near = min(speech[beside].sum(), most) / (beside.sum() + 10)
+    return float(np.log1p(near)), float(np.log1p(burst / (10 + 0.3 * (ends - starts).sum())))
