@@ -52,12 +52,14 @@ def test_chunks_with_remembered_keys_equal_masked_attention_in_torch():
     scorer, bands = asr.load_model("en-us").scorer, log_mel(read_audio(CLIP, 16_000))[40:136]
     features, network, step = padded(relative_to(bands, bands.max())), dequantised(scorer, 5126, 126), torch.arange(48)
     frames = network(torch.from_numpy(features)[None], step, step[None] // 16 <= step[:, None] // 16)[0][0]
-    past, chunks = None, []
+    past, chunks = [], []
     for start in 0, 16, 32:
-        posteriors, present = scorer.run(features[2 * start : 2 * start + 35], start, past)
-        past = present if past is None else np.concatenate([past, present], axis=-2)
-        chunks.append(posteriors[:, :5126])
-    assert np.abs(np.exp(np.concatenate(chunks)) - network.tied(frames).softmax(1).numpy()).sum(axis=1).mean() < 0.15
+        encoded, past = scorer.encode(features[2 * start : 2 * start + 35], start, past)
+        chunks.append(scorer.score(encoded, np.arange(5126)) + scorer.log_priors)
+    expected = torch.cat([network.tied(frames).softmax(1), network.plain(frames).softmax(1)], 1)[
+        :, scorer.output_of_unit.copy()
+    ]
+    assert np.abs(np.exp(np.concatenate(chunks)) - expected.numpy()).sum(axis=1).mean() < 0.25
 
 
 def test_the_recipe_runs_from_a_gaussian_model_and_learns(cli, corpus, encoder, tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -20,6 +20,7 @@ from wfst_asr.kernels import Array
 POSITIONS = 1_500
 MEMORY_STEPS = 192
 _WINDOW_FRAMES, _MARGIN_FRAMES, _LEAD_FRAMES = 1_100, 80, 20
+_HEAD_FRAMES = 128
 
 
 def padded(features: Array) -> Array:
@@ -31,8 +32,10 @@ def padded(features: Array) -> Array:
 class NeuralScorer:
     """A score is a log posterior less the log prior, which stands in for a log likelihood."""
 
-    network: Array
-    """The bytes of an ONNX model: bands, positions and past keys in; log posteriors and new keys out."""
+    encoder: Array
+    """The bytes of an ONNX model: bands, positions and past keys in; a vector for each frame and all keys out."""
+    head: Array
+    """Another, from those vectors to log posteriors. It is so wide that it is given a few frames at a time."""
     output_of_unit: Array
     log_priors: Array
     """By unit."""
@@ -53,33 +56,35 @@ class NeuralScorer:
             (np.linspace(first_frame, len(bands), windows + 1).astype(int) + _LEAD_FRAMES).tolist()
         ):
             low = max(start - _MARGIN_FRAMES, 0)
-            posteriors, _ = self.run(padded(features[low : end + _MARGIN_FRAMES]), 0, None)
-            yield self.scaled(posteriors[start - low : end - low], units)
+            frames = self.encode(padded(features[low : end + _MARGIN_FRAMES]))[0][start - low : end - low]
+            yield from (self.score(frames[at : at + _HEAD_FRAMES], units) for at in range(0, len(frames), _HEAD_FRAMES))
 
-    def run(self, features: Array, position: int, past: Array | None) -> tuple[Array, Array]:
-        session = self._session
-        if past is None:
-            past = np.zeros(
-                [size if isinstance(size, int) else 0 for size in session.get_inputs()[2].shape], np.float32
-            )
-        positions = position + np.arange(len(features) // 2 - 1)
-        posteriors, present = session.run(None, {"bands": features[None], "positions": positions, "past": past})
-        return posteriors, present
+    def encode(self, features: Array, position: int = 0, past: Sequence[Array] = ()) -> tuple[Array, list[Array]]:
+        """A vector for each frame, and each layer's keys and values with those of these steps added."""
+        inputs = {"bands": features[None], "positions": position + np.arange(len(features) // 2 - 1)}
+        inputs |= zip(self._no_past, past or self._no_past.values(), strict=True)
+        frames, *present = self._sessions[0].run(None, inputs)
+        return frames[0], present
 
-    def scaled(self, posteriors: Array, units: Array) -> Array:
-        scores: Array = posteriors.take(self.output_of_unit[units], axis=1)
+    def score(self, frames: Array, units: Array) -> Array:
+        (posteriors,) = self._sessions[1].run(None, {"frames": frames[None]})
+        scores: Array = posteriors[0].take(self.output_of_unit[units], axis=1)
         scores -= self.log_priors[units]
         return scores
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NeuralScorer, (
-            self.network,
-            self.output_of_unit,
-            self.log_priors,
-        )  # a session cannot travel to a cluster
+        """A session cannot travel to a cluster."""
+        return NeuralScorer, (self.encoder, self.head, self.output_of_unit, self.log_priors)
 
     @cached_property
-    def _session(self) -> Any:
+    def _no_past(self) -> dict[str, Array]:
+        return {
+            one.name: np.zeros([size if isinstance(size, int) else 0 for size in one.shape], np.float32)
+            for one in self._sessions[0].get_inputs()[2:]
+        }
+
+    @cached_property
+    def _sessions(self) -> list[Any]:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -87,7 +92,10 @@ class NeuralScorer:
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # streams and files are the unit of parallelism
         options.enable_mem_pattern = False  # it would keep a plan for every length of audio
         try:
-            return onnxruntime.InferenceSession(self.network.tobytes(), options, providers=["CPUExecutionProvider"])
+            return [
+                onnxruntime.InferenceSession(part.tobytes(), options, providers=["CPUExecutionProvider"])
+                for part in (self.encoder, self.head)
+            ]
         except Exception as cause:  # onnxruntime's errors share no base class
             raise ModelError(f"onnxruntime cannot load the network: {cause}") from cause
 
@@ -98,7 +106,7 @@ class LiveScores:
     def __init__(self, scorer: NeuralScorer, units: Array) -> None:
         self._scorer, self._units = scorer, units
         self._samples, self._bands = np.zeros(0, np.float32), np.zeros((0, BANDS), np.float32)
-        self._past: Array | None = None
+        self._past: list[Array] = []
         self._position, self._peak = 0, -np.inf
 
     def __call__(self, samples: Array) -> Array:
@@ -110,15 +118,11 @@ class LiveScores:
         if (steps := (len(self._bands) - 3) // 2) < 1:
             return np.zeros((0, len(self._units)), np.float32)
         if self._position + steps > POSITIONS:
-            self._position, self._past = 0, None
+            self._position, self._past = 0, []
         self._peak = max(self._peak, self._bands.max())
-        posteriors, present = self._scorer.run(
+        frames, present = self._scorer.encode(
             relative_to(self._bands[: 2 * steps + 3], self._peak), self._position, self._past
         )
-        self._past = (
-            present
-            if self._past is None
-            else np.concatenate([self._past[..., steps - MEMORY_STEPS :, :], present], axis=-2)
-        )
+        self._past = [part[:, :, -MEMORY_STEPS:] for part in present]
         self._bands, self._position = self._bands[2 * steps :], self._position + steps
-        return self._scorer.scaled(posteriors, self._units)
+        return self._scorer.score(frames, self._units)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import tempfile
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +23,23 @@ from wfst_asr.train.neural.network import TiedStateNetwork
 _UNSEEN_FRAMES = 20.0
 
 
-class _Inference(nn.Module):
+class _Encoder(nn.Module):
     def __init__(self, network: TiedStateNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, bands: Tensor, positions: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, bands: Tensor, positions: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
         frames, present = self.network(bands, positions, None, past)
-        return torch.cat([layer(frames).log_softmax(2) for layer in (self.network.tied, self.network.plain)], dim=2)[
-            0
-        ], present
+        return frames, *present
+
+
+class _Head(nn.Module):
+    def __init__(self, network: TiedStateNetwork) -> None:
+        super().__init__()
+        self.tied, self.plain = network.tied, network.plain
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return torch.cat([layer(frames).log_softmax(2) for layer in (self.tied, self.plain)], dim=2)
 
 
 def plain_targets(acoustics: Acoustics) -> Array:
@@ -47,22 +55,27 @@ def export(network: TiedStateNetwork, counts: Array, acoustics: Acoustics) -> Ne
     # Context-free states are rarely a target themselves, so the second output layer speaks for them.
     outputs, speech = np.arange(units), np.setdiff1d(acoustics.plain_units, acoustics.silent_units)
     outputs[speech] = units + plain[speech]
+    bands, positions = torch.zeros(1, 23, BANDS), torch.arange(10)
+    frames, keys = network(bands, positions)
+    past = {f"past{number}": (part, 2) for number, part in enumerate(keys)}
     return NeuralScorer(
-        np.frombuffer(_quantised(network), np.uint8), outputs, np.log(priors[outputs]).astype(np.float32)
+        _quantised(_Encoder(network), {"bands": (bands, 1), "positions": (positions, 0)} | past),
+        _quantised(_Head(network), {"frames": (frames, 1)}),
+        outputs,
+        np.log(priors[outputs]).astype(np.float32),
     )
 
 
-def _quantised(network: TiedStateNetwork) -> bytes:
-    bands, positions = torch.zeros(1, 23, BANDS), torch.arange(10)
+def _quantised(module: nn.Module, inputs: Mapping[str, tuple[Tensor, int]]) -> Array:
+    """The bytes of an ONNX model. `inputs` has an example of each, and the axis whose length varies."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
         exact, small = Path(folder, "exact.onnx"), Path(folder, "small.onnx")
         torch.onnx.export(
-            _Inference(network).eval(),
-            (bands, positions, network(bands, positions)[1]),
+            module.eval(),
+            tuple(example for example, _ in inputs.values()),
             exact,
-            input_names=["bands", "positions", "past"],
-            output_names=["posteriors", "present"],
-            dynamic_axes={"bands": {1: "frames"}, "positions": {0: "steps"}, "past": {4: "remembered"}},
+            input_names=list(inputs),
+            dynamic_axes={name: {axis: f"{name}_length"} for name, (_, axis) in inputs.items()},
             opset_version=17,
             dynamo=False,
         )
@@ -72,21 +85,23 @@ def _quantised(network: TiedStateNetwork) -> bytes:
         logging.disable(logging.NOTSET)
         model = onnx.load(small)
     onnx.helper.strip_doc_string(model)  # it holds the paths of the source files
-    return bytes(model.SerializeToString())
+    return np.frombuffer(model.SerializeToString(), np.uint8)
 
 
 def dequantised(scorer: NeuralScorer, units: int, plain_units: int) -> TiedStateNetwork:
     """The network of a finished model, to train further."""
-    graph = onnx.load_from_string(scorer.network.tobytes()).graph
+    encoder, head = (onnx.load_from_string(part.tobytes()).graph for part in (scorer.encoder, scorer.head))
+    _, heads, _, head_width = (axis.dim_value for axis in encoder.input[2].type.tensor_type.shape.dim)
+    network = TiedStateNetwork(heads * head_width, heads, len(encoder.input) // 2 - 1, units, plain_units)
+    weights = _weights(encoder) | _weights(head)
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    return network
+
+
+def _weights(graph: onnx.GraphProto) -> dict[str, Tensor]:
     stored = {tensor.name: torch.from_numpy(onnx.numpy_helper.to_array(tensor).copy()) for tensor in graph.initializer}
-    weights = {name.removeprefix("network."): tensor for name, tensor in stored.items() if name.startswith("network.")}
     for node in graph.node:
         if node.op_type == "MatMulInteger":  # named for its module, as in /network/blocks.0/merge/MatMul_quant
-            module = ".".join(node.name.removeprefix("/network").split("/")[1:-1])
-            weights[f"{module}.weight"] = (
-                stored[node.input[1]] * stored[node.input[1].replace("_quantized", "_scale")]
-            ).T
-    layers, _, _, heads, _, head_width = (axis.dim_value for axis in graph.input[2].type.tensor_type.shape.dim)
-    network = TiedStateNetwork(heads * head_width, heads, layers, units, plain_units)
-    network.load_state_dict(weights)
-    return network
+            module, matrix = ".".join(node.name.split("/")[1:-1]), node.input[1]
+            stored[f"{module}.weight"] = (stored[matrix] * stored[matrix.replace("_quantized", "_scale")]).T
+    return {name.removeprefix("network."): tensor for name, tensor in stored.items()}

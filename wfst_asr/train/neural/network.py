@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -16,20 +17,23 @@ FRAME_WIDTH = 192
 class Block(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.scale = heads, (width // heads) ** -0.5
         self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.widen, self.narrow = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
 
-    def forward(self, steps: Tensor, mask: Tensor | None, past: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Also returns the keys and values of these steps, for the next chunk's `past`."""
+    def forward(self, steps: Tensor, mask: Tensor | None, past: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """`past` is empty, or the keys and values of earlier steps. They come back with those of these steps added."""
         batch, length, width = steps.shape
-        projected = self.project(self.attention_norm(steps)).view(batch, length, 3, self.heads, width // self.heads)
-        queries, present = projected.permute(2, 0, 3, 1, 4).split([1, 2])
-        keys, values = present if past is None else torch.cat([past, present], dim=3)
-        attended = scaled_dot_product_attention(queries[0], keys, values, attn_mask=mask)
+        projected = self.project(self.attention_norm(steps)).view(batch, length, 3 * self.heads, -1).transpose(1, 2)
+        queries, keys, values = projected.split(self.heads, dim=1)
+        if past:  # spelled out, since the exported form of torch's attention copies the keys twice more
+            keys, values = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
+            attended = (queries * self.scale @ keys.transpose(2, 3)).softmax(3) @ values
+        else:
+            attended = scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
         steps = steps + self.merge(attended.transpose(1, 2).reshape(batch, length, width))
-        return steps + self.narrow(gelu(self.widen(self.mlp_norm(steps)))), present
+        return steps + self.narrow(gelu(self.widen(self.mlp_norm(steps)))), [keys, values]
 
 
 class TiedStateNetwork(nn.Module):
@@ -74,14 +78,14 @@ class TiedStateNetwork(nn.Module):
         return network
 
     def forward(
-        self, bands: Tensor, positions: Tensor, mask: Tensor | None = None, past: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+        self, bands: Tensor, positions: Tensor, mask: Tensor | None = None, past: Sequence[Tensor] = ()
+    ) -> tuple[Tensor, list[Tensor]]:
         """From [batch, 2 + 2 * steps + 1, 80] to [batch, 2 * steps, 192], with every layer's keys and values."""
         fine = gelu(self.first(torch.cat([bands[:, :-2], bands[:, 1:-1], bands[:, 2:]], dim=2)))
         steps = gelu(self.second(torch.cat([fine[:, :-2:2], fine[:, 1:-1:2], fine[:, 2::2]], dim=2)))
         steps = steps + self.positions[positions]
         presents = []
         for layer, block in enumerate(self.blocks):
-            steps, present = block(steps, mask, None if past is None else past[layer])
-            presents.append(present)
-        return gelu(self.split(self.norm(steps))).view(len(bands), -1, FRAME_WIDTH), torch.stack(presents)
+            steps, present = block(steps, mask, past[2 * layer : 2 * layer + 2])
+            presents += present
+        return gelu(self.split(self.norm(steps))).view(len(bands), -1, FRAME_WIDTH), presents
