@@ -78,7 +78,7 @@ def order_trials(names: list[str]) -> Iterator[Recording]:
 
 
 def talk_trials(start: int, every: int) -> Iterator[Recording]:
-    """Read prose: whole, against the menu and ten short words; and cut into words and phrases, against small grammars."""
+    """Read prose: whole, against the menu and ten short words; and cut into phrases, against small grammars."""
     chance, short = random.Random(0), "yes no stop go up down on off left right".split()
     for utterance in read_corpus(SPEECH / "librispeech-dev").utterances[start::every]:
         samples, words = utterance.samples(RATE), align(utterance, asr.load_model("en-us-gmm")).words
