@@ -59,7 +59,7 @@ def test_chunks_with_remembered_keys_equal_masked_attention_in_torch():
     expected = torch.cat([network.tied(frames).softmax(1), network.plain(frames).softmax(1)], 1)[
         :, scorer.output_of_unit.copy()
     ]
-    assert np.abs(np.exp(np.concatenate(chunks)) - expected.numpy()).sum(axis=1).mean() < 0.25
+    assert np.abs(np.exp(np.concatenate(chunks)) - expected.numpy()).sum(axis=1).mean() < 0.15
 
 
 def test_the_recipe_runs_from_a_gaussian_model_and_learns(cli, corpus, encoder, tmp_path):

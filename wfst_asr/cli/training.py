@@ -133,6 +133,7 @@ def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str,
     from wfst_asr.recognizer.model_files import save_model
     from wfst_asr.train import adapt as adapting
 
+    options.refuse_overwriting(output, model)
     adapting.check_replaceable(Path(output))
     corpus, base = read_corpus(*corpora, transcribed=False), load_model(model)
     adapting.check_adaptable(base)
