@@ -28,6 +28,12 @@ def padded(features: Array) -> Array:
     return np.pad(features, ((2, 1 + len(features) % 2), (0, 0)), mode="edge")
 
 
+def with_lead(bands: Array) -> Array:
+    """A word cut with no pause around it is heard far better between pauses, so it gets some of its own quiet."""
+    quiet = np.tile(bands.min(axis=0), (_LEAD_FRAMES, 1))
+    return np.concatenate([quiet, bands, quiet])
+
+
 @dataclass(frozen=True, eq=False)
 class NeuralScorer:
     """A score is a log posterior less the log prior, which stands in for a log likelihood."""
@@ -48,9 +54,7 @@ class NeuralScorer:
         bands = log_mel(samples)
         if len(bands) <= first_frame:
             return
-        # A word cut with no pause around it is heard far better between pauses, so it gets some of its own quiet.
-        quiet = np.tile(bands.min(axis=0), (_LEAD_FRAMES, 1))
-        features = relative_to(np.concatenate([quiet, bands, quiet]), bands.max())
+        features = relative_to(with_lead(bands), bands.max())
         windows = math.ceil((len(bands) - first_frame) / _WINDOW_FRAMES)
         for start, end in pairwise(
             (np.linspace(first_frame, len(bands), windows + 1).astype(int) + _LEAD_FRAMES).tolist()

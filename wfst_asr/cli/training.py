@@ -17,7 +17,7 @@ log = logging.getLogger("wfst_asr")
 
 _corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True)
 _output = click.option("--output", "-o", required=True, metavar="MODEL_DIR", help="The folder for the model.")
-_NEURAL_OPTIONS = ("base", "encoder", "steps")
+_NEURAL_OPTIONS = ("base", "encoder", "teacher", "noise", "rooms", "steps", "batch", "device")
 
 
 @click.command()
@@ -54,7 +54,7 @@ _NEURAL_OPTIONS = ("base", "encoder", "steps")
     "--from",
     "base",
     metavar="NAME|DIR",
-    help="With --neural: that model. A neural one is fine-tuned.  [default: en-us-gmm]",
+    help="With --neural: that model. A neural one is fine-tuned, unless --encoder is given.  [default: en-us-gmm]",
 )
 @click.option(
     "--encoder",
@@ -65,8 +65,17 @@ _NEURAL_OPTIONS = ("base", "encoder", "steps")
     "--steps",
     type=click.IntRange(1),
     metavar="N",
-    help="With --neural: batches of 36 s.  [default: by the amount of speech]",
+    help="With --neural: how many batches.  [default: five passes]",
 )
+@click.option(
+    "--batch", type=click.IntRange(2, 3600), metavar="SECONDS", help="With --neural.  [default: 36; 288 on a GPU]"
+)
+@click.option("--device", metavar="auto|cpu|cuda|...", help="With --neural.  [default: a GPU if there is one]")
+@click.option(
+    "--teacher", metavar="NAME|DIR", help="With --neural: a Whisper model, to label recordings with no transcript."
+)
+@click.option("--noise", metavar="FOLDER", multiple=True, help="With --neural: recordings of noise. Repeatable.")
+@click.option("--rooms", metavar="FOLDER", multiple=True, help="With --neural: impulse responses. Repeatable.")
 @options.workers
 def train(
     corpora: tuple[str, ...],
@@ -90,11 +99,11 @@ def train(
     from wfst_asr.train.recipe import Recipe
     from wfst_asr.workers import open_workers
 
-    given = {name: value for name, value in settings.items() if value is not None}
+    given = {name: value for name, value in settings.items() if value not in (None, ())}
     if stray := [name for name in given if name != "seed" and (name in _NEURAL_OPTIONS) != neural]:
         option = stray[0].replace("base", "from").replace("_", "-")
         raise click.UsageError(f"--{option} {'does not go' if neural else 'goes only'} with --neural")
-    corpus, words = read_corpus(*corpora), read_lexicons(lexicon)
+    corpus, words = read_corpus(*corpora, transcribed="teacher" not in given), read_lexicons(lexicon)
     try:
         with open_workers(jobs, scheduler) as workers:
             if neural:

@@ -12,9 +12,9 @@ LONGEST_SECONDS = 36
 _PAUSE_FRAMES = 15
 
 
-def pieces(blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
-    """Yield stretches of at most `LONGEST_SECONDS`, each with whether it is the last. Cuts fall on 20 ms steps."""
-    longest, hop = LONGEST_SECONDS * rate, rate // 50
+def pieces(blocks: Iterable[Array], rate: int, seconds: int = LONGEST_SECONDS) -> Iterator[tuple[Array, bool]]:
+    """Yield stretches of at most `seconds`, each with whether it is the last. Cuts fall on 20 ms steps."""
+    longest, hop = seconds * rate, rate // 50
     held = np.zeros(0, np.float32)
     for block in blocks:
         held = np.concatenate([held, block])

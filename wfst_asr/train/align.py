@@ -49,7 +49,8 @@ class Alignment:
     """Why the audio or the words could not be used."""
     units: Array | None = None
     frame_times: Array | None = None
-    """The unit and the start of each frame."""
+    shortfalls: Array | None = None
+    """The unit, the start and the shortfall of each frame."""
 
 
 def align_all(
@@ -65,15 +66,18 @@ def _align_group(model: Model, pronouncer: Pronouncer, group: Sequence[Utterance
     return [align(utterance, model, pronouncer) for utterance in group]
 
 
-def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = None) -> Alignment:
-    """Align one recording, of any length. Bad input comes back in `error` and a poor fit in `flag`."""
+def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = None, samples: Array | None = None) -> Alignment:
+    """Align one recording, of any length. Bad input comes back in `error` and a poor fit in `flag`.
+
+    `samples`, at 16 kHz, stand in for the utterance's file.
+    """
     words = utterance.words or ()
     try:
         pronouncer, noise = pronouncer or Vocabulary().pronouncer(model), model.acoustics.phones.fillers[-1:]
         markers = {word_key(word): [Pronunciation(noise)] for word in words if MARKER.fullmatch(word)}
         spoken, _ = replace(pronouncer, lexicon=ChainMap(pronouncer.lexicon, markers)).pronounce(words)  # type: ignore[arg-type]
         network = transcript_network(words, spoken, model.acoustics)
-        listener = _Listener(utterance, model, network.units)
+        listener = _Listener(utterance, samples, model, network.units)
         path = best_states(network, listener.scores, model.tuning.acoustic_scale)
     except CorpusError as misfit:
         return Alignment(utterance, duration=listener.duration, flag=str(misfit))
@@ -108,14 +112,16 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
         flag,
         units=path.unit_by_frame(),
         frame_times=times[:-1],
+        shortfalls=np.diff(behind),
     )
 
 
 class _Listener:
     """Scores a recording piece by piece, noting each frame's time. Scores count from the frame's best."""
 
-    def __init__(self, utterance: Utterance, model: Model, units: Array) -> None:
-        self._utterance, self._scorer = utterance, model.scorer
+    def __init__(self, utterance: Utterance, samples: Array | None, model: Model, units: Array) -> None:
+        self._audio, self._segment = (utterance.path, utterance.segment) if samples is None else (samples, None)
+        self._scorer = model.scorer
         self._used, self._columns = len(units), np.r_[units, model.acoustics.plain_units]
         self.times: list[Array] = []
         self.duration = 0.0
@@ -123,7 +129,7 @@ class _Listener:
     def scores(self) -> Iterator[Array]:
         scorer, self.times, start = self._scorer, [], 0.0
         for samples, last in pieces(
-            audio_blocks(self._utterance.path, scorer.rate, segment=self._utterance.segment), scorer.rate
+            audio_blocks(self._audio, scorer.rate, source_rate=16_000, segment=self._segment), scorer.rate
         ):
             blocks = list(scorer.scores(samples, self._columns))
             if last and isinstance(scorer, CtcScorer):

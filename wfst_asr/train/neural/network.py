@@ -27,11 +27,13 @@ class Block(nn.Module):
         batch, length, width = steps.shape
         projected = self.project(self.attention_norm(steps)).view(batch, length, 3 * self.heads, -1).transpose(1, 2)
         queries, keys, values = projected.split(self.heads, dim=1)
-        if past:  # spelled out, since the exported form of torch's attention copies the keys twice more
+        if past:
             keys, values = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
-            attended = (queries * self.scale @ keys.transpose(2, 3)).softmax(3) @ values
-        else:
+        if steps.is_cuda:
             attended = scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
+        else:  # spelled out, it trains faster on a CPU, and is exported with fewer copies of the keys
+            affinity = queries * self.scale @ keys.transpose(2, 3)
+            attended = (affinity if mask is None else affinity.masked_fill(~mask, -torch.inf)).softmax(3) @ values
         steps = steps + self.merge(attended.transpose(1, 2).reshape(batch, length, width))
         return steps + self.narrow(gelu(self.widen(self.mlp_norm(steps)))), [keys, values]
 

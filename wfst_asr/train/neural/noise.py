@@ -1,4 +1,4 @@
-"""Synthetic noise of the kinds that rooms have. No recorded noise is used in training."""
+"""Synthetic noise of the kinds that rooms have."""
 
 from __future__ import annotations
 

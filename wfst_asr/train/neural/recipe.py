@@ -11,30 +11,34 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.neural import NeuralScorer
-from wfst_asr.corpus import Corpus, Utterance
+from wfst_asr.corpus import Corpus
 from wfst_asr.errors import ModelError
+from wfst_asr.features import FRAME_RATE
 from wfst_asr.files import PathLike
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer import tunings
 from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.recognizer.model import Model
 from wfst_asr.recognizer.model_files import read_model, save_model
-from wfst_asr.train.align import align
-from wfst_asr.train.neural.batches import BATCH_FRAMES, Batches, Example
+from wfst_asr.train.neural.batches import Batches
+from wfst_asr.train.neural.device import choose_device
 from wfst_asr.train.neural.export import dequantised, export, plain_targets
-from wfst_asr.train.neural.fit import fit
+from wfst_asr.train.neural.fit import Schedule, fit
 from wfst_asr.train.neural.network import TiedStateNetwork
-from wfst_asr.train.shards import WORK
+from wfst_asr.train.neural.surroundings import Surroundings
+from wfst_asr.train.neural.targets import read_examples, write_examples
+from wfst_asr.train.neural.teacher import Teacher
 from wfst_asr.train.workshop import workshop
 from wfst_asr.workers import LOCAL, Workers
 
 log = logging.getLogger("wfst_asr")
 
+DEFAULT_ENCODER = "openai/whisper-tiny"
 _GROUP = 200
 _PASSES = 5
-_FINE_TUNING_PACE = 0.2
+_FINE_TUNING_PACE = 0.15
+_CPU_BATCH_SECONDS, _GPU_BATCH_SECONDS = 36, 288
 
 
 def train_neural(
@@ -43,101 +47,64 @@ def train_neural(
     base: Model,
     vocabulary: Vocabulary | None = None,
     *,
-    encoder: str = "openai/whisper-tiny",
+    encoder: str | None = None,
+    teacher: str | None = None,
+    noise: Sequence[PathLike] = (),
+    rooms: Sequence[PathLike] = (),
     steps: int | None = None,
+    batch: int | None = None,
+    device: str = "auto",
     seed: int = 0,
     workers: Workers = LOCAL,
     progress: Progress = silent,
 ) -> Model:
-    """Train a network on the states of `base`, which aligns the corpus. Each step sees 36 s of audio.
+    """Train a network on the states of `base`, which aligns the corpus. Each step sees `batch` seconds of audio.
 
-    A Gaussian `base` starts from the Whisper `encoder`. A neural one is itself fine-tuned.
+    The network starts from the Whisper `encoder`. If none is named and `base` is neural, that is fine-tuned.
+    The Whisper model `teacher` transcribes the utterances that have no words.
     """
-    if not isinstance(base.scorer, ClassicalScorer | NeuralScorer):
+    if base.scorer.frame_rate != FRAME_RATE or base.acoustics.delimiter:
         raise ModelError(f"'{base.name}' has no tied states to learn")
     vocabulary, acoustics = vocabulary or Vocabulary(), replace(base.acoustics, word_cost=tunings.NEURAL_WORD_COST)
-    with workshop(
-        output, corpus.utterances, (acoustics.fingerprint, base.name, vocabulary.lexicon.to_text(), encoder, seed)
-    ) as folder:
-        groups = [corpus.utterances[start : start + _GROUP] for start in range(0, len(corpus.utterances), _GROUP)]
-        tasks, examples = [(folder / f"targets-{number}", group) for number, group in enumerate(groups)], []
-        with progress("Aligning", len(tasks)) as advance:
-            for (path, group), _ in zip(
-                tasks, workers.map(partial(_write_targets, base, vocabulary), tasks), strict=True
-            ):
-                examples += _read_targets(path, group, corpus.skipped)
-                advance()
-        corpus.require(examples)
-
-        steps = steps or max(_PASSES * sum(len(example.units) for example in examples) // BATCH_FRAMES, 100)
+    device, surroundings = choose_device(device), Surroundings.read(noise, rooms)
+    batch = batch or (_CPU_BATCH_SECONDS if device == "cpu" else _GPU_BATCH_SECONDS)
+    tuned = base.scorer if isinstance(base.scorer, NeuralScorer) and not encoder else None
+    settings = acoustics.fingerprint, base.name, vocabulary.lexicon.to_text(), encoder, teacher, seed
+    with workshop(output, corpus.utterances, settings) as folder:
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)
-        shape, tuned = (
-            (acoustics.topology.unit_count, len(acoustics.plain_units)),
-            isinstance(base.scorer, NeuralScorer),
-        )
-        network = (
-            dequantised(base.scorer, *shape)
-            if isinstance(base.scorer, NeuralScorer)
-            else TiedStateNetwork.from_whisper(encoder, *shape)
-        )
-        batches, losses = (
-            Batches(examples, int(np.median(acoustics.plain_hmms[acoustics.phones.silence, :-1])), seed),
-            [],
-        )
+        shape = acoustics.topology.unit_count, len(acoustics.plain_units)
+        network = dequantised(tuned, *shape) if tuned else TiedStateNetwork.from_whisper(encoder or DEFAULT_ENCODER, *shape)
+        labeller = Teacher(teacher, device) if teacher else None
+        files = _align(corpus, folder, partial(write_examples, base, vocabulary.pronouncer(base), labeller), workers, progress)
+        silence = int(np.median(acoustics.plain_hmms[acoustics.phones.silence, :-1]))
+        batches = Batches(files, surroundings, silence, batch * FRAME_RATE, seed)
+        corpus.require(batches.examples)
+        log.info("learning from %.1f hours of speech, on %s", batches.steps_in_a_pass * batch / 3600, device)
+
+        steps = steps or max(round(_PASSES * batches.steps_in_a_pass), 100)
         with progress("Training", steps) as advance:
 
-            def report(step: int, loss: float) -> None:
-                losses.append(loss)
-                if step % 50 == 0 or step == steps:
-                    log.info("step %d of %d: log likelihood %.3f a frame", step, steps, -np.mean(losses[-50:]))
+            def report(step: int, loss: float | None) -> None:
+                if loss is not None:
+                    log.info("step %d of %d: log likelihood %.3f a frame", step, steps, -loss)
                 advance()
 
-            counts = fit(
-                network,
-                batches,
-                plain_targets(acoustics),
-                steps,
-                folder / "checkpoint",
-                report,
-                _FINE_TUNING_PACE if tuned else 1.0,
-            )
-        scorer = export(network, counts.numpy(), acoustics)
-        if isinstance(base.scorer, NeuralScorer):  # the old priors hold for all that the new recordings lack
-            scorer = replace(
-                scorer, log_priors=np.logaddexp(scorer.log_priors, base.scorer.log_priors) - np.float32(np.log(2))
-            )
+            schedule = Schedule(steps, _FINE_TUNING_PACE if tuned else 1.0)
+            counts = fit(network, batches, plain_targets(acoustics), schedule, device, folder / "checkpoint", report)
+        scorer = export(network, counts, acoustics)
+        if tuned:  # the old priors hold for all that the new recordings lack
+            scorer = replace(scorer, log_priors=np.logaddexp(scorer.log_priors, tuned.log_priors) - np.float32(np.log(2)))
         lexicon = base.read_lexicon if not vocabulary.lexicon else lambda: vocabulary.pronouncer(base).lexicon
         save_model(Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, tunings.calibration("en-us")), output)
     return read_model(Path(output))
 
 
-def _write_targets(model: Model, vocabulary: Vocabulary, task: tuple[Path, Sequence[Utterance]]) -> None:
-    path, utterances = task
-    if path.exists():
-        return
-    pronouncer, arrays, skipped = vocabulary.pronouncer(model), {}, {}
-    for number, utterance in enumerate(utterances):
-        found = align(utterance, model, pronouncer)
-        if found.units is None or found.frame_times is None or not found.words or found.shortfall > model.tuning.misfit:
-            skipped[utterance.id] = found.error or found.flag or "the transcript is empty"
-        else:
-            # Frames lost where a long recording was cut are made up, so that targets keep time with the audio.
-            held = (
-                np.searchsorted(found.frame_times, np.arange(round(found.frame_times[-1] * 100) + 1) / 100 + 1e-4) - 1
-            )
-            arrays[f"units-{number}"] = found.units[held].astype(np.int32)
-            arrays[f"words-{number}"] = (
-                np.round(100 * np.array([word[1:] for word in found.words])).astype(np.int32).clip(max=len(held))
-            )
-    WORK.save(path, skipped, arrays)
-
-
-def _read_targets(path: Path, utterances: Sequence[Utterance], skipped: dict[str, str]) -> list[Example]:
-    with WORK.load(path) as (misfits, arrays):
-        skipped |= misfits
-        return [
-            Example(utterance, arrays[f"units-{number}"], arrays[f"words-{number}"])
-            for number, utterance in enumerate(utterances)
-            if utterance.id not in misfits
-        ]
+def _align(corpus: Corpus, folder: Path, write: partial[None], workers: Workers, progress: Progress) -> list[Path]:
+    starts = range(0, len(corpus.utterances), _GROUP)
+    tasks = [(folder / f"targets-{start}", corpus.utterances[start : start + _GROUP]) for start in starts]
+    with progress("Aligning", len(tasks)) as advance:
+        for (path, _), _ in zip(tasks, workers.map(write, tasks), strict=True):
+            corpus.skipped |= read_examples(path)[1]
+            advance()
+    return [path for path, _ in tasks]
