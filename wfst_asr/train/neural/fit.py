@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader
 
 from wfst_asr.files import atomic_path
@@ -103,7 +102,12 @@ def _losses(network: TiedStateNetwork, frames: Tensor, units: Tensor, plain: Ten
     # Neighbouring frames teach much the same, and the output layer is dear: take one of each pair.
     pair = torch.arange(len(units) // 2, device=units.device)
     chosen = 2 * pair + (pair + step) % 2
-    return cross_entropy(network.tied(frames[chosen]).float(), units[chosen]), cross_entropy(network.plain(frames), plain[units])
+    return _cross_entropy(network.tied(frames[chosen]), units[chosen]), _cross_entropy(network.plain(frames), plain[units])
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Spelled out, because on a CPU the gradient of torch's own takes a fifth of the whole step."""
+    return -(logits.softmax(1, dtype=torch.float32).gather(1, targets[:, None]) + 1e-30).log().mean()
 
 
 def _loader(batches: Batches, steps: range, kind: str) -> DataLoader[Batch]:
