@@ -56,7 +56,7 @@ def random_lexicon(random, words):
 
 
 def cascade_of(language, acoustics, lexicon):
-    return asr.Cascade(language, acoustics, Pronouncer(lexicon))
+    return asr.Cascade.of(language, acoustics, Pronouncer(lexicon))
 
 
 def plain_acoustics(states, stay):

@@ -10,8 +10,8 @@ from benchmarks.ctc import WAV2VEC2
 from benchmarks.trials import Outcome, half_of_all_trials, run_dictation, run_trials, weight_of
 
 import wfst_asr as asr
-from wfst_asr.kernels import Array
-from wfst_asr.recognizer.tunings import CALIBRATIONS
+from wfst_asr.arrays import Array
+from wfst_asr.model.tunings import CALIBRATIONS
 
 _SHRINKAGE = 0.1
 _WORD_LENGTH, _WORD_COUNT = 3, 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,37 +20,42 @@ if TYPE_CHECKING:
     from wfst_asr.lexicon.lexicon import Lexicon as Lexicon
     from wfst_asr.lm.model import NGramModel as NGramModel
     from wfst_asr.lm.read import read_language_model as read_language_model
-    from wfst_asr.recognizer.builtin import load_model as load_model
-    from wfst_asr.recognizer.endpoints import Endpointing as Endpointing
-    from wfst_asr.recognizer.model import Model as Model
+    from wfst_asr.model.builtin import load_model as load_model
+    from wfst_asr.model.model import Model as Model
+    from wfst_asr.recognizer.live.endpoints import Endpointing as Endpointing
+    from wfst_asr.recognizer.live.stream import Stream as Stream
     from wfst_asr.recognizer.recognizer import Recognizer as Recognizer
-    from wfst_asr.recognizer.stream import Stream as Stream
     from wfst_asr.result import Partial as Partial
     from wfst_asr.result import Result as Result
     from wfst_asr.result import Word as Word
 
 __version__ = "0.1.0"
 
+# onnxruntime stores a device id and posts events unless this is set before it is first imported. The hub's client
+# describes the machine with each download, and transformers asks a server to convert old checkpoints.
+for _switch in "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION":
+    os.environ[_switch] = "1"
+
 # Imported on first use, so that `wfst-asr --help` and `score` need not wait for Numba.
 _HOMES = {
     "AsrError": "errors",
     "Cascade": "compiler.cascade",
     "Decoder": "decoder.decoder",
-    "Endpointing": "recognizer.endpoints",
+    "Endpointing": "recognizer.live.endpoints",
     "G2P": "g2p.guesser",
     "Grammar": "grammar.grammar",
     "Graph": "graph.graph",
     "Lattice": "decoder.lattice",
     "Lexicon": "lexicon.lexicon",
-    "Model": "recognizer.model",
+    "Model": "model.model",
     "NGramModel": "lm.model",
     "Partial": "result",
     "Recognizer": "recognizer.recognizer",
     "Result": "result",
     "SearchOptions": "decoder.decoder",
-    "Stream": "recognizer.stream",
+    "Stream": "recognizer.live.stream",
     "Word": "result",
-    "load_model": "recognizer.builtin",
+    "load_model": "model.builtin",
     "parse_grammar": "grammar.read",
     "read_grammar": "grammar.read",
     "read_language_model": "lm.read",

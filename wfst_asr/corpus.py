@@ -9,12 +9,12 @@ from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from wfst_asr.audio import find_audio, read_audio
+from wfst_asr.arrays import Array
 from wfst_asr.errors import CorpusError, Place, some_of
-from wfst_asr.files import PathLike, fields, read_text
-from wfst_asr.kernels import Array
-from wfst_asr.tables import read_table
-from wfst_asr.words import plain_words
+from wfst_asr.io.audio import Segment, find_audio, read_audio
+from wfst_asr.io.files import PathLike, fields, read_text
+from wfst_asr.io.tables import read_table
+from wfst_asr.text.words import plain_words
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,17 @@ class Utterance:
     words: tuple[str, ...] | None
     """None where there is no transcript."""
     speaker: str = ""
-    segment: tuple[float, float] | None = None
-    """Start and end in seconds, where the file holds more than this utterance."""
+    segment: Segment | None = None
+    recording: str = ""
+    """Where the file holds more than this utterance: which part, and the id of the whole."""
 
     def samples(self, rate: int) -> Array:
         return read_audio(self.path, rate, segment=self.segment)
 
     def part(self, start: float, end: float) -> Utterance:
         """A stretch of this utterance, in seconds from its start."""
-        first, last = self.segment or (0.0, math.inf)
-        return replace(self, words=None, segment=(first + start, min(first + end, last)))
+        first, last, channel = Segment(*self.segment or ())
+        return replace(self, words=None, segment=Segment(first + start, min(first + end, last), channel))
 
 
 @dataclass
@@ -66,7 +67,7 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
         if not texts and "text" not in found:
             texts = _table(folder / "text.txt")
         speakers = _table(folder / "utt2spk")
-        for name, (path, segment) in found.items():
+        for name, (path, segment, recording) in found.items():
             if name not in texts and path.is_relative_to(folder):
                 for alias in _aliases(path.relative_to(folder)):
                     if alias in texts and alias not in found:
@@ -77,7 +78,7 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
                 continue
             words = None if text is None else tuple(plain_words(text))
             homes.append(re.sub(r"\s", "_", folder.as_posix()))  # for ids that several folders share
-            corpus.utterances.append(Utterance(name, path.resolve(), words, speakers.get(name, ""), segment))
+            corpus.utterances.append(Utterance(name, path.resolve(), words, speakers.get(name, ""), segment, recording))
         corpus.skipped |= {name: "no recording" for name in texts if name not in found and name not in corpus.skipped}
     uses = Counter(one.id for one in corpus.utterances)
     corpus.utterances = [
@@ -101,7 +102,8 @@ def name_recordings(paths: list[Path]) -> list[str]:
     return [re.sub(r"\s", "_", names[distinct[path]]) for path in paths]
 
 
-_Recordings = dict[str, tuple[Path, tuple[float, float] | None]]
+_Recordings = dict[str, tuple[Path, Segment | None, str]]
+_CHANNELS = {"A": "0", "B": "1"}
 
 
 def _table(path: Path) -> dict[str, str]:
@@ -122,7 +124,7 @@ def _text_beside(audio: Path) -> str | None:
 
 def _folder_recordings(folder: Path) -> _Recordings:
     paths = find_audio(folder)
-    return {name: (path, None) for name, path in zip(name_recordings(paths), paths, strict=True)}
+    return {name: (path, None, "") for name, path in zip(name_recordings(paths), paths, strict=True)}
 
 
 def _kaldi_recordings(folder: Path, skipped: dict[str, str]) -> _Recordings:
@@ -135,21 +137,22 @@ def _kaldi_recordings(folder: Path, skipped: dict[str, str]) -> _Recordings:
         bases = (folder, Path(), *folder.resolve().parents)
         paths[name] = next((base / entry for base in bases if (base / entry).is_file()), folder / entry)
     if not (folder / "segments").is_file():
-        return {name: (path, None) for name, path in paths.items()}
+        return {name: (path, None, "") for name, path in paths.items()}
     found: _Recordings = {}
     for name, entry in read_table(folder / "segments").items():
         try:
-            recording, start, end = fields(entry)
-            segment = float(start), math.inf if float(end) == -1 else float(end)
-            if not 0 <= segment[0] < segment[1]:
+            recording, start, end, *more = fields(entry)
+            (channel,) = [int(_CHANNELS.get(one.upper(), one)) for one in more] or [None]
+            segment = Segment(float(start), math.inf if float(end) == -1 else float(end), channel)
+            if not 0 <= segment.start < segment.end or (channel or 0) < 0:
                 raise ValueError
         except ValueError:
             raise CorpusError(
-                f"'{name}' needs just a recording, a start and a later end, as in 'talk 0.5 2.25'",
+                f"'{name}' needs a recording, a start, a later end and perhaps a channel, as in 'talk 0.5 2.25'",
                 Place(str(folder / "segments")),
             ) from None
         if recording in paths:
-            found[name] = paths[recording], segment
+            found[name] = paths[recording], segment, recording
         else:
             skipped[name] = skipped.get(recording, f"wav.scp has no '{recording}'")
     return found

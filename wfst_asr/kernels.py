@@ -1,42 +1,62 @@
-"""What every Numba kernel shares: compile options, a cache hint, and helpers for rows of varying length."""
+"""What every Numba kernel shares: compile options, the disk cache, and a prefetch hint."""
 
 from __future__ import annotations
 
 import logging
 import os
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import caching, cgutils, event, types
 from numba.extending import intrinsic, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from wfst_asr.arrays import Array
 
-Array = np.ndarray[Any, Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
 """For arguments inside kernels: the callee is compiled again for each width of integer that it is given."""
 
-_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+class _ReadOnlyLocator(caching.InTreeCacheLocator):
+    """The last resort, where no folder can be written: what the package came with is used, and nothing is kept."""
+
+    def ensure_cache_path(self) -> None:
+        """There is nothing to be done about it."""
+
+
+class _Cache(caching.FunctionCache):
+    class _impl_class(caching.CompileResultCacheImpl):
+        _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator]  # noqa: RUF012
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full or read-only disk only makes the next start slow
+            super().save_overload(signature, compiled)
+
+
+def _jit(function: Function, **options: bool) -> Function:
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and release the GIL."""
-    return cast(Function, _jit()(function))
+    return _jit(function)
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so can do without reference counts on its arrays."""
-    return cast(Function, _jit(_nrt=False)(function))
+    return _jit(function, _nrt=False)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel over finite numbers, whose sums may be reordered so that they vectorise."""
-    return cast(Function, _jit(fastmath=True)(function))
+    return _jit(function, fastmath=True)
 
 
 def inner(function: Function) -> Function:
@@ -59,20 +79,6 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 prefetch = cast(Callable[[Array, Any], None], _prefetch)
 """Start loading `array[index]` into the cache. Inside kernels only."""
-
-
-def offsets(counts: Array) -> Array:
-    """Where each row starts when rows of these lengths lie end to end, and where the last ends."""
-    first = np.zeros(len(counts) + 1, np.int64)
-    np.add.accumulate(counts, dtype=np.int64, out=first[1:])
-    return first
-
-
-def ranges(starts: Array, counts: Array) -> Array:
-    """`arange(start, start + count)` for each pair, end to end."""
-    first = offsets(counts)
-    spread: Array = np.repeat(starts - first[:-1], counts) + np.arange(first[-1])
-    return spread
 
 
 class _FirstRunNotice(event.Listener):

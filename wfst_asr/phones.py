@@ -22,7 +22,7 @@ class Position(IntEnum):
 
 
 POSITIONS = len(Position)
-_SUFFIXES = ("_I", "_B", "_E", "_S", "")
+SUFFIXES = ("_I", "_B", "_E", "_S", "")
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,4 @@ class PhoneSet:
 
     def symbols(self) -> list[str]:
         """The name of every label, epsilon first."""
-        return ["<eps>", *(name + suffix for name in self.names for suffix in _SUFFIXES)]
+        return ["<eps>", *(name + suffix for name in self.names for suffix in SUFFIXES)]

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 Status = Literal["ok", "no-match", "no-speech", "error"]
+Reason = Literal["out of range", "negated", "unfinished", "not in the grammar", "ambiguous"]
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,15 @@ class Result:
     end: float = 0.0
     """The audio that this is the result of, in seconds."""
     alternatives: Sequence[Result] = ()
-    """Where asked for, the n best readings. The first is this one."""
+    """The n best readings, where asked for; and always, those that sound the same as the best and mean something else."""
     error: str | None = None
+    reason: Reason | None = None
+    heard: str = ""
+    """For `no-match`: why, and the likeliest words, with … for those that could not be made out. Never act on them."""
+    tags: Sequence[str] = ()
+    """The JSGF tags along the sentence, in order."""
+    written: str = ""
+    """The sentence with each token as the grammar or the list wrote it."""
 
     @property
     def ok(self) -> bool:
@@ -43,14 +51,23 @@ class Result:
     def text(self) -> str:
         return " ".join(word.word for word in self.words)
 
+    @property
+    def summary(self) -> str:
+        """The status and, for a rejection, why."""
+        return ": ".join(filter(None, [self.status, self.reason, self.heard and f"heard '{self.heard}'"]))
+
     def to_json(self) -> dict[str, Any]:
         shown: dict[str, Any] = {
             "status": self.status,
             "text": self.text,
+            "written": self.written,
             "intent": self.intent,
             "slots": dict(self.slots),
+            "tags": list(self.tags),
         }
         shown |= {"confidence": self.confidence, "words": [asdict(word) for word in self.words]}
+        if self.reason:
+            shown |= {"reason": self.reason, "heard": self.heard}
         if self.alternatives:
             shown["alternatives"] = [alternative.to_json() for alternative in self.alternatives]
         return shown | ({"error": self.error} if self.error else {})

@@ -3,11 +3,11 @@ import pytest
 from helpers import CLIP
 from scipy.special import logsumexp
 from scipy.stats import norm
+from wfst_asr.acoustic.live import live_scores
 
 import wfst_asr as asr
-from wfst_asr.acoustic.live import live_scores
 from wfst_asr.acoustic.mixtures import Mixtures
-from wfst_asr.audio import read_audio
+from wfst_asr.io.audio import read_audio
 
 
 def test_mixtures_match_scipy():

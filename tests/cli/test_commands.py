@@ -11,10 +11,10 @@ import pytest
 import soundfile
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT
 
-from wfst_asr.audio import read_audio
 from wfst_asr.cli import cli as group
+from wfst_asr.io.audio import read_audio
+from wfst_asr.io.transcripts import to_srt, to_vtt
 from wfst_asr.result import Word
-from wfst_asr.transcripts import to_srt, to_vtt
 
 
 def test_compile_decode_and_score(cli, write, tmp_path):

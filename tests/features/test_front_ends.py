@@ -4,10 +4,10 @@ import pocketsphinx
 import pytest
 import scipy.linalg
 
-from wfst_asr.audio import read_audio
 from wfst_asr.features.cepstra import FrontEnd, with_deltas
 from wfst_asr.features.logmel import log_mel
 from wfst_asr.features.lpc import lpc_cepstra
+from wfst_asr.io.audio import read_audio
 
 
 @pytest.fixture

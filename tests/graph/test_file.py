@@ -4,7 +4,7 @@ from helpers import CLIP, CLIP_SLOTS, ROOT, cascade_of, decode, jsgf, random_aco
 
 import wfst_asr as asr
 from wfst_asr.graph.graph import FORMAT
-from wfst_asr.storage import Format
+from wfst_asr.io.storage import Format
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from benchmarks.data import BARISTA, RATE, orders, percent_right, transcribed, w
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, jsgf
 
 import wfst_asr as asr
-from wfst_asr.audio import read_audio
+from wfst_asr.io.audio import read_audio
 from wfst_asr.recognizer.batch import decode_all
 from wfst_asr.recognizer.isolated import PhoneLoop, WordRanker
 from wfst_asr.workers import open_workers

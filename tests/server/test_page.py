@@ -8,7 +8,7 @@ import soundfile
 from helpers import CLIP, HOME
 from playwright.sync_api import expect, sync_playwright
 
-from wfst_asr.audio import read_audio
+from wfst_asr.io.audio import read_audio
 
 expect.set_options(timeout=60_000)
 

@@ -9,7 +9,7 @@ from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from wfst_asr.audio import read_audio
+from wfst_asr.io.audio import read_audio
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 from wyoming.info import Describe, Info
 
-from wfst_asr.audio import read_audio
+from wfst_asr.io.audio import read_audio
 
 
 @pytest.fixture(scope="module")

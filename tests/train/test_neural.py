@@ -6,8 +6,8 @@ from transformers import WhisperConfig, WhisperModel
 
 import wfst_asr as asr
 from wfst_asr.acoustic.neural import padded
-from wfst_asr.audio import read_audio
 from wfst_asr.features.logmel import log_mel, relative_to
+from wfst_asr.io.audio import read_audio
 from wfst_asr.train.neural import batches
 from wfst_asr.train.neural.export import dequantised
 from wfst_asr.train.neural.network import TiedStateNetwork

@@ -19,7 +19,7 @@ from wfst_asr.recognizer.batch import decode_all
 from wfst_asr.train import run, trainer
 from wfst_asr.train.align import align_all
 from wfst_asr.train.recipe import Recipe, Step
-from wfst_asr.train.shards import Takes
+from wfst_asr.train.shards import Utterances
 from wfst_asr.train.trainer import train
 from wfst_asr.train.tree import ContextSums, tie_states
 from wfst_asr.workers import open_workers
@@ -165,7 +165,7 @@ def test_silence_around_words_that_training_never_had(noise, digits, tmp_path):
 
 
 def test_takes_at_other_speeds_keep_time_with_the_original():
-    takes = Takes([None, None], np.arange(15.0)[:, None], np.array([2, 4, 4, 2, 1, 2]))
+    takes = Utterances([None, None], np.arange(15.0)[:, None], np.array([2, 4, 4, 2, 1, 2]))
     assert takes.origins().tolist() == [0, 1, 2, 3, 4, 5, 0, 0, 1, 1, 3, 5, 1, 3, 5]
     assert takes.mapped(lambda rows: np.roll(rows, 1, axis=0))[:6, 0].tolist() == [0, 0, 2, 2, 3, 4]
 

@@ -11,7 +11,7 @@ import wfst_asr as asr
 from benchmarks import sphinx_peer, trials
 from benchmarks.data import BARISTA, RATE, ROOT, SPEECH, order_slots, orders, percent_right, transcribed
 from benchmarks.measure import Figures, run_cli, seconds_of, timed
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
 
 RHINO = {6: 96, 9: 97, 12: 98, 15: 99, 18: 99, 21: 99, 24: 99}
 """As Picovoice publishes them, on all 619 orders."""

@@ -12,8 +12,8 @@ import numpy as np
 import wfst_asr as asr
 from benchmarks.data import transcribed, word_error_rate
 from benchmarks.measure import Figures, timed
-from wfst_asr.files import cache_folder
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
+from wfst_asr.io.files import cache_folder
 from wfst_asr.lm.arpa import write_arpa
 from wfst_asr.lm.model import RESERVED
 from wfst_asr.recognizer.dictation import english_ngrams

@@ -11,15 +11,16 @@ from pathlib import Path
 import jiwer
 import numpy as np
 
-from wfst_asr.audio import read_audio
+from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
-from wfst_asr.kernels import Array
+from wfst_asr.io.audio import read_audio
 from wfst_asr.result import Result
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("WFST_ASR_DATA", ROOT.parent / "shared"))
 SPEECH = DATA / "speech"
 BARISTA = SPEECH / "barista" / "barista.jsgf"
+HOME = ROOT / "grammars" / "home.jsgf"
 RATE = 16_000
 
 

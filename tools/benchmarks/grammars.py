@@ -13,7 +13,7 @@ import numpy as np
 import wfst_asr as asr
 from benchmarks.data import BARISTA, DATA, ROOT
 from benchmarks.measure import Figures, run_cli, timed
-from wfst_asr.recognizer.model_files import english_dictionary
+from wfst_asr.model.model import english_dictionary
 
 _CALL = "#JSGF V1.0; grammar call; public <call> = (call | dial) <name> {name} [at home | at work];"
 

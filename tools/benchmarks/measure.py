@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from benchmarks.data import RATE
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
 
 Figures = dict[str, Any]
 Answer = TypeVar("Answer")

@@ -11,8 +11,8 @@ import numpy as np
 import wfst_asr as asr
 from benchmarks.data import BARISTA, orders, transcribed
 from benchmarks.measure import Figures, timed
+from wfst_asr.arrays import Array
 from wfst_asr.fst.openfst import to_fst
-from wfst_asr.kernels import Array
 
 
 def search_grammar() -> Figures:

@@ -6,9 +6,9 @@ import numpy as np
 import pocketsphinx
 import pynini
 
+from wfst_asr.arrays import Array
 from wfst_asr.fst.openfst import to_fst, to_table
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.kernels import Array
 
 
 def grammar_decoder(grammar: Grammar) -> pocketsphinx.Decoder:

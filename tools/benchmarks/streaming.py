@@ -18,7 +18,7 @@ from websockets.asyncio.client import connect
 import wfst_asr as asr
 from benchmarks.data import BARISTA, RATE, is_right, order_slots, orders, percent_right, transcribed
 from benchmarks.measure import Figures, resident_megabytes
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
 
 _BLOCK = RATE // 50
 _STREAMS, _LOAD_SECONDS = 30, 60

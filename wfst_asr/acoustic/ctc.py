@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from wfst_asr.acoustic.scorer import Scored, Scorer, between
+from wfst_asr.arrays import Array
 from wfst_asr.context import Tying
 from wfst_asr.errors import ModelError, Place, needs_extra
-from wfst_asr.files import read_text
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import Array
+from wfst_asr.io.files import read_text
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 
 DELIMITER = "|"
@@ -23,7 +24,7 @@ _BLANKS = ("<pad>", "[PAD]", "<blank>")
 
 
 @dataclass(frozen=True, eq=False)
-class CtcScorer:
+class CtcScorer(Scorer):
     name: str
     tokens: tuple[str, ...]
 
@@ -66,6 +67,13 @@ class CtcScorer:
             extractor, network = self._network
             logits = network(extractor(samples, sampling_rate=self.rate, return_tensors="pt").input_values).logits
             yield self.normalised(logits[0, first_frame:].numpy())[:, units]
+
+    def scored(self, samples: Array) -> Scored:
+        blocks = list(self.scores(samples, np.arange(len(self.tokens))))
+        return lambda units, start=0, end=None: (block[:, units] for block in between(blocks, start, end))
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        raise ModelError(f"'{self.name}' is a model already; its own folder is the way to keep it")
 
     def normalised(self, logits: Array) -> Array:
         """Log posteriors, from logits or from log posteriors."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.kernels import Array, vector_kernel
+from wfst_asr.arrays import Array
+from wfst_asr.kernels import vector_kernel
 
 
 def coefficients(means: Array, variances: Array) -> Array:

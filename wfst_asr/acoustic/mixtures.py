@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from wfst_asr.acoustic.gaussians import coefficients, exp_below_peak, powers
-from wfst_asr.kernels import Array, offsets, ranges, vector_kernel
+from wfst_asr.arrays import Array, offsets, ranges
+from wfst_asr.kernels import vector_kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from wfst_asr.acoustic.scorer import LiveScores, Scored, Scorer, between
+from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.logmel import BANDS, HOP, RATE, log_mel, relative_to
-from wfst_asr.kernels import Array
+from wfst_asr.io.storage import arrays_of, nest, require, unnest
 
 # The network takes one step for every two frames.
 POSITIONS = 1_500
@@ -35,7 +37,7 @@ def with_lead(bands: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class NeuralScorer:
+class NeuralScorer(Scorer):
     """A score is a log posterior less the log prior, which stands in for a log likelihood."""
 
     encoder: Array
@@ -50,6 +52,25 @@ class NeuralScorer:
     frame_rate = FRAME_RATE
 
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
+        return (self._scaled(block, units) for block in self._posterior_blocks(samples, first_frame))
+
+    def scored(self, samples: Array) -> Scored:
+        blocks = list(self._posterior_blocks(samples, 0))
+        return lambda units, start=0, end=None: (self._scaled(block, units) for block in between(blocks, start, end))
+
+    def live(self, units: Array) -> LiveScores:
+        return _Chunks(self, units)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {"scorer": "neural"}, nest("scorer", arrays_of(self))
+
+    @classmethod
+    def restored(cls, _meta: dict[str, Any], arrays: dict[str, Array], units: int) -> NeuralScorer:
+        scorer = cls(**unnest("scorer", arrays))
+        require(scorer.output_of_unit.shape == scorer.log_priors.shape == (units,), "bad outputs")
+        return scorer
+
+    def _posterior_blocks(self, samples: Array, first_frame: int) -> Iterator[Array]:
         """In overlapping windows, so that time and memory grow with the length and not its square."""
         bands = log_mel(samples)
         if len(bands) <= first_frame:
@@ -61,7 +82,7 @@ class NeuralScorer:
         ):
             low = max(start - _MARGIN_FRAMES, 0)
             frames = self.encode(padded(features[low : end + _MARGIN_FRAMES]))[0][start - low : end - low]
-            yield from (self.score(frames[at : at + _HEAD_FRAMES], units) for at in range(0, len(frames), _HEAD_FRAMES))
+            yield from (self._posteriors(frames[at : at + _HEAD_FRAMES]) for at in range(0, len(frames), _HEAD_FRAMES))
 
     def encode(self, features: Array, position: int = 0, past: Sequence[Array] = ()) -> tuple[Array, list[Array]]:
         """A vector for each frame, and each layer's keys and values with those of these steps added."""
@@ -71,8 +92,13 @@ class NeuralScorer:
         return frames[0], present
 
     def score(self, frames: Array, units: Array) -> Array:
-        (posteriors,) = self._sessions[1].run(None, {"frames": frames[None]})
-        scores: Array = posteriors[0].take(self.output_of_unit[units], axis=1)
+        return self._scaled(self._posteriors(frames), units)
+
+    def _posteriors(self, frames: Array) -> Array:
+        return self._sessions[1].run(None, {"frames": frames[None]})[0][0]
+
+    def _scaled(self, posteriors: Array, units: Array) -> Array:
+        scores: Array = posteriors.take(self.output_of_unit[units], axis=1)
         scores -= self.log_priors[units]
         return scores
 
@@ -91,7 +117,6 @@ class NeuralScorer:
     def _sessions(self) -> list[Any]:
         import onnxruntime
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # streams and files are the unit of parallelism
         options.enable_mem_pattern = False  # it would keep a plan for every length of audio
@@ -104,7 +129,7 @@ class NeuralScorer:
             raise ModelError(f"onnxruntime cannot load the network: {cause}") from cause
 
 
-class LiveScores:
+class _Chunks:
     """Scores audio as it comes. Each chunk attends to itself and to the last few seconds."""
 
     def __init__(self, scorer: NeuralScorer, units: Array) -> None:

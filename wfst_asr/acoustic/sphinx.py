@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.context import Tying
 from wfst_asr.errors import ModelError
-from wfst_asr.kernels import Array
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 
 _PHONE = np.dtype(

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from wfst_asr.acoustic.gaussians import coefficients, exp_below_peak, powers
-from wfst_asr.kernels import Array, offsets, vector_kernel
+from wfst_asr.arrays import Array, offsets
+from wfst_asr.kernels import vector_kernel
 
 _SMALLEST_VARIANCE = 1e-4
 

@@ -46,6 +46,16 @@ def main() -> None:
     except AsrError as error:
         log.error("%s", error)
         sys.exit(2)
+    except MemoryError:
+        log.error("out of memory")
+        sys.exit(2)
+    except OSError as error:
+        log.error("%s: %s", error.filename or "cannot write the results", error.strerror or error)
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, with a traceback
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(2)
 
 
 def _collect_once() -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 import sys
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,7 +16,8 @@ from wfst_asr.cli import options
 from wfst_asr.errors import GrammarError, some_of
 
 if TYPE_CHECKING:
-    from wfst_asr.recognizer.model import Model
+    from wfst_asr.grammar.matching import Match
+    from wfst_asr.model.model import Model
     from wfst_asr.recognizer.recognizer import Recognizer
 
 log = logging.getLogger("wfst_asr")
@@ -25,10 +28,10 @@ _MOST_SOUND_ALIKES = 50
 @click.command("compile")
 @click.argument("grammar")
 @click.option("--output", "-o", required=True, metavar="OUT.wfst", help="Where to write the graph.")
+@options.overwrite
 @options.compiling
 def compile_(grammar: str, output: str, **settings: Any) -> None:
     """Compile a grammar into a graph file."""
-    options.refuse_overwriting(output, grammar, *options.input_files(settings))
     options.open_recognizer(grammar, **settings).graph.save(output)
 
 
@@ -50,15 +53,12 @@ def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -
         log.warning("%s", note)
     match = rules.parse(" ".join(text))
     if as_json:
-        shown = {
-            "status": "ok" if match.ok else "no-match",
-            "text": " ".join(match.words),
-            "intent": match.intent,
-            "slots": match.slots,
-        }
+        shown = _shown(match) | (
+            {"alternatives": [_shown(one) for one in (match, *match.alternatives)]} if match.alternatives else {}
+        )
         options.print_json(shown if match.ok else shown | {"matched": match.matched, "expected": match.expected})
     elif match.ok:
-        click.echo("\n".join([match.intent or "ok", *(f"  {name} = {value}" for name, value in match.slots.items())]))
+        click.echo("\nor: ".join(map(_described, [match, *match.alternatives])))
     else:
         click.echo("no-match")
     if not match.ok:
@@ -66,6 +66,25 @@ def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -
         found = f"'{match.words[match.matched]}'" if match.matched < len(match.words) else "the end"
         log.info("%s came %s; expected %s", where, found, some_of(match.expected) or "the end")
         sys.exit(1)
+
+
+def _shown(match: Match) -> dict[str, Any]:
+    return {
+        "status": "ok" if match.ok else "no-match",
+        "text": " ".join(match.words),
+        "written": match.written,
+        "intent": match.intent,
+        "slots": match.slots,
+        "tags": list(match.tags),
+    }
+
+
+def _described(match: Match) -> str:
+    slots = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in match.slots.items()
+    }
+    return "\n".join([match.intent or "ok", *(f"  {name} = {value}" for name, value in slots.items())])
 
 
 @click.command()
@@ -78,9 +97,10 @@ def info(grammar: str, samples: int, as_json: bool, **settings: Any) -> None:
 
     Shows example sentences, guessed pronunciations, and sentences that sound the same but mean different things.
     """
-    from wfst_asr.recognizer.builtin import BUILT_IN, load_model
+    from wfst_asr.grammar.read import template_files
+    from wfst_asr.model.builtin import BUILT_IN, load_model
 
-    is_model = grammar in BUILT_IN or os.path.isdir(grammar)
+    is_model = grammar in BUILT_IN or (os.path.isdir(grammar) and not template_files(Path(grammar)))
     facts = (
         _model_facts(load_model(grammar))
         if is_model
@@ -105,7 +125,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
     acoustics, scorer = model.acoustics, model.scorer
     return {
         "model": model.name,
-        "scorer": type(getattr(scorer, "outputs", scorer)).__name__,
+        "scorer": scorer.kind,
         "sample_rate": scorer.rate,
         "phones": " ".join(acoustics.phones.names),
         "tied_states": acoustics.topology.unit_count,
@@ -139,13 +159,16 @@ def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
 @click.command()
 @click.argument("lexicon")
 @click.option("--output", "-o", required=True, metavar="OUT.g2p", help="Where to write the model.")
+@options.overwrite
 def g2p(lexicon: str, output: str) -> None:
     """Learn to guess pronunciations from a lexicon."""
-    from wfst_asr.g2p.guesser import G2P
+    from wfst_asr.g2p.guesser import FORMAT, G2P
+    from wfst_asr.io.outputs import check_output
     from wfst_asr.lexicon.lexicon import Lexicon
 
-    options.refuse_overwriting(output, lexicon)
-    G2P.train(Lexicon.read(lexicon).without_stress()).save(output)
+    words = Lexicon.read(lexicon)
+    check_output(output, FORMAT.files)
+    G2P.train(words.without_stress()).save(output)
 
 
 COMMANDS = compile_, parse, info, g2p

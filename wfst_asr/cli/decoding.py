@@ -16,7 +16,7 @@ from wfst_asr.cli import options
 from wfst_asr.errors import AsrError, AudioError, Place, some_of
 
 if TYPE_CHECKING:
-    from wfst_asr.audio import Audio
+    from wfst_asr.io.audio import Audio
     from wfst_asr.result import Result
 
 log = logging.getLogger("wfst_asr")
@@ -85,7 +85,7 @@ _PATH_OPTIONS = ("model", "lexicon", "g2p", "favour", "slots")
 
 def _absolute(value: Any) -> Any:
     """A cluster's workers have their own working folders."""
-    from wfst_asr.recognizer.builtin import BUILT_IN
+    from wfst_asr.model.builtin import BUILT_IN
     from wfst_asr.recognizer.language import DICTATION
 
     if isinstance(value, dict):
@@ -96,8 +96,8 @@ def _absolute(value: Any) -> Any:
 
 
 def _recordings(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:
-    from wfst_asr.audio import find_audio
     from wfst_asr.corpus import name_recordings
+    from wfst_asr.io.audio import find_audio
 
     paths: list[Path] = []
     for path in map(Path, audio):
@@ -111,12 +111,12 @@ def _recordings(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:
 
 
 def _print(name: str, result: Result, layout: str) -> None:
-    from wfst_asr import transcripts
+    from wfst_asr.io import transcripts
 
     if result.error:
         log.error("%s", result.error.replace("audio: ", "stdin: ", name == "stdin"))
     elif not result.ok and layout != "json":
-        log.info("%s: %s", name, result.status)
+        log.info("%s: %s", name, result.summary)
     match layout:
         case "json":
             options.print_json({"id": name} | result.to_json())
@@ -139,8 +139,8 @@ def score(reference: str, hypothesis: str, as_json: bool) -> None:
     """
     import jiwer
 
-    from wfst_asr.tables import read_table
-    from wfst_asr.words import plain_words, word_key
+    from wfst_asr.io.tables import read_table
+    from wfst_asr.text.words import plain_words, word_key
 
     truth, heard = read_table(reference), read_table("/dev/stdin" if hypothesis == "-" else hypothesis)
     if extra := [name for name in heard if name not in truth]:
@@ -188,9 +188,9 @@ def rank(
     lexicon: tuple[str, ...],
 ) -> None:
     """Isolated words: rank the lines of WORDS for each recording."""
-    from wfst_asr.files import read_text
     from wfst_asr.grammar.phrases import list_entries
-    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.io.files import read_text
+    from wfst_asr.model.builtin import load_model
     from wfst_asr.recognizer.isolated import WordRanker
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
 
@@ -210,7 +210,7 @@ def rank(
 @options.lexicon
 def phones(audio: tuple[str, ...], grammar: str | None, model: str | None, lexicon: tuple[str, ...]) -> None:
     """Recognise phones with a phone loop."""
-    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.model.builtin import load_model
     from wfst_asr.recognizer.isolated import PhoneLoop
 
     loop = PhoneLoop(load_model(model))

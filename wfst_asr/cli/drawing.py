@@ -31,6 +31,7 @@ _LONGEST_SPECTROGRAM = 120
     metavar="FILE",
     help="A .dot, .svg, .png, .pdf or OpenFst .fst file. By default, Graphviz source on stdout.",
 )
+@options.overwrite
 @options.compiling
 def draw(
     grammar: str, audio: str | None, stage: str | None, lattice: bool, output: str | None, **settings: Any
@@ -43,7 +44,6 @@ def draw(
 
     if (audio and stage) or (lattice and not audio):
         raise click.UsageError("--stage goes without AUDIO, and --lattice with it")
-    options.refuse_overwriting(output, grammar, audio, *options.input_files(settings))
     recognizer = options.open_recognizer(grammar, **settings)
     if audio and not lattice:
         _spectrogram(recognizer, audio, output)
@@ -67,34 +67,30 @@ def draw(
 
 
 def _spectrogram(recognizer: Recognizer, audio: str, output: str | None) -> None:
+    import librosa
+    import numpy as np
     from matplotlib.figure import Figure
 
-    from wfst_asr.audio import read_audio
-    from wfst_asr.features.logmel import RATE, log_mel
-    from wfst_asr.files import atomic_path
+    from wfst_asr.features.logmel import RATE
     from wfst_asr.fst.draw import PICTURES
+    from wfst_asr.io.audio import Segment, read_audio
+    from wfst_asr.io.outputs import output_path
 
     if not output or Path(output).suffix.lower() not in PICTURES:
         raise click.UsageError("a spectrogram needs -o with a .png, .svg or .pdf file")
-    samples = read_audio(audio, RATE, segment=(0, _LONGEST_SPECTROGRAM + 1))
+    samples = read_audio(audio, RATE, segment=Segment(0, _LONGEST_SPECTROGRAM + 1))
     if not 0.03 < (seconds := len(samples) / RATE) <= _LONGEST_SPECTROGRAM:
         raise AsrError(f"a spectrogram needs from 0.03 to the limit of {_LONGEST_SPECTROGRAM} seconds of audio")
-    result, bands = recognizer.decode(samples, rate=RATE), log_mel(samples)
+    result, hop = recognizer.decode(samples, rate=RATE), RATE // 100
+    powers = librosa.feature.melspectrogram(y=samples, sr=RATE, n_fft=400, hop_length=hop, n_mels=80)
     figure = Figure(figsize=(max(8, 2.2 * seconds), 3.4), layout="constrained")
-    axes = figure.subplots()
-    axes.imshow(
-        bands.T,
-        origin="lower",
-        aspect="auto",
-        extent=(0, len(bands) / 100, 0, bands.shape[1]),
-        vmin=bands.max() - 7,
-        cmap="magma",
-    )
-    axes.set(xlabel="seconds", ylabel="mel band", title="" if result.ok else result.status)
+    axes, decibels = figure.subplots(), librosa.power_to_db(powers, ref=np.max, top_db=70)
+    librosa.display.specshow(decibels, sr=RATE, hop_length=hop, x_axis="s", y_axis="mel", ax=axes, cmap="magma")
+    axes.set(xlabel="seconds", title="" if result.ok else result.status)
     for word in result.words:
-        axes.vlines([word.start, word.end], 0, bands.shape[1], color="white", linewidth=0.7)
-        axes.text((word.start + word.end) / 2, bands.shape[1] + 2, word.word, ha="center", parse_math=False)
-    with atomic_path(output) as scratch:
+        axes.vlines([word.start, word.end], 0, RATE / 2, color="white", linewidth=0.7)
+        axes.text((word.start + word.end) / 2, 0.54 * RATE, word.word, ha="center", parse_math=False)
+    with output_path(output, PICTURES[Path(output).suffix.lower()]) as scratch:
         figure.savefig(scratch, dpi=110)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import os
 import queue
@@ -20,7 +21,8 @@ from wfst_asr.cli import options
 from wfst_asr.errors import AudioError
 
 if TYPE_CHECKING:
-    from wfst_asr.kernels import Array
+    from wfst_asr.arrays import Array
+    from wfst_asr.recognizer.recognizer import Recognizer
     from wfst_asr.result import Result
 
 log = logging.getLogger("wfst_asr")
@@ -54,9 +56,9 @@ def listen(
 
     Prints "<start> <end> <text>" for each utterance, in seconds from the start of the stream.
     """
-    from wfst_asr.audio import audio_blocks
-    from wfst_asr.pipes import piped_blocks
-    from wfst_asr.recognizer.endpoints import Endpointing
+    from wfst_asr.io.audio import audio_blocks
+    from wfst_asr.io.pcm import piped_blocks
+    from wfst_asr.recognizer.live.endpoints import Endpointing
 
     timeouts = {
         "extensible": settings.pop("pause"),
@@ -64,8 +66,7 @@ def listen(
         "max_length": settings.pop("max_length"),
     }
     endpointing = Endpointing(**{name: seconds for name, seconds in timeouts.items() if seconds is not None})
-    recognizer = options.open_recognizer(grammar, **settings)
-    recognizer.warm_up()
+    recognizer = _ready_to_last(grammar, settings)
     own_rate, count = recognizer.model.scorer.rate, 0
     stream = recognizer.stream(endpointing=endpointing, delay=delay)
     if source == "-" or (source and (Path(source).is_fifo() or _is_raw(source))):
@@ -87,7 +88,7 @@ def listen(
                 )
                 click.echo(f"{start:.2f} {end:.2f} {result.text}")
             else:
-                log.info("%.2f %.2f (%s)", result.start, result.end, result.status)
+                log.info("%.2f %.2f (%s)", result.start, result.end, result.summary)
         if sys.stderr.isatty():
             click.echo(click.style(partial[-(shutil.get_terminal_size().columns - 1) :], dim=True), err=True, nl=False)
 
@@ -96,6 +97,16 @@ def listen(
             with _Uninterrupted():
                 show(stream.feed(block), stream.partial.text)
     show(stream.finish(), "")
+
+
+def _ready_to_last(grammar: str, settings: dict[str, Any]) -> Recognizer:
+    """Start-up collects garbage rarely. A process that lasts must do it often, and need not look at its imports."""
+    recognizer = options.open_recognizer(grammar, **settings)
+    recognizer.warm_up()
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(700)
+    return recognizer
 
 
 def _is_raw(path: str) -> bool:
@@ -116,7 +127,7 @@ class _Uninterrupted:
 
 
 def _microphone(rate: int, device: str | None) -> Iterator[Array]:
-    from wfst_asr.audio import Resampler
+    from wfst_asr.io.samples import Converter
 
     try:
         import sounddevice
@@ -124,17 +135,22 @@ def _microphone(rate: int, device: str | None) -> Iterator[Array]:
         raise AudioError(
             "the microphone needs the PortAudio library (Debian: libportaudio2); or pipe audio to --input -"
         ) from cause
-    heard: queue.Queue[Array] = queue.Queue()
+    heard: queue.Queue[tuple[Array, bool]] = queue.Queue()
     try:
         chosen = int(device) if device and device.isdecimal() else device
         with sounddevice.InputStream(
-            device=chosen, channels=1, callback=lambda block, *_: heard.put(block[:, 0].copy())
+            device=chosen,
+            channels=1,
+            callback=lambda block, _count, _time, status: heard.put((block.copy(), status.input_overflow)),
         ) as microphone:
-            resample = Resampler(round(microphone.samplerate), rate)
+            resample = Converter(round(microphone.samplerate), rate)
             log.info("listening; Ctrl-C stops")
             while microphone.active:
                 with suppress(queue.Empty):
-                    yield resample(heard.get(timeout=0.5))
+                    block, overflowed = heard.get(timeout=0.5)
+                    if overflowed:
+                        log.warning("some audio from the microphone was lost, because the machine fell behind")
+                    yield resample(block)
     except (sounddevice.PortAudioError, ValueError) as cause:
         raise AudioError(f"cannot open a microphone ({cause}); choose one with --device, or use --input") from cause
     raise AudioError("the microphone stopped")
@@ -185,8 +201,7 @@ def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> Non
     policy = Policy(**{field.name: settings.pop(field.name) for field in fields(Policy)})
     policy.check(has_tokens=protocol == "vosk")
     rate, language, partials = (settings.pop(name) for name in ("rate", "language", "partials"))
-    recognizer = options.open_recognizer(grammar, **settings)
-    recognizer.warm_up()
+    recognizer = _ready_to_last(grammar, settings)
     if protocol == "vosk":
         server = vosk.serving(
             recognizer, policy, 2700 if port is None else port, rate, _editable_text(grammar), partials=partials

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("wfst_asr")
 
-_output = click.option(
-    "--output", "-o", required=True, metavar="OUT.arpa", help="Compressed if it ends in .gz, .bz2 or .xz."
+_output = options.group(
+    click.option(
+        "--output", "-o", required=True, metavar="OUT.arpa", help="Compressed if it ends in .gz, .bz2 or .xz."
+    ),
+    options.overwrite,
 )
 
 
@@ -47,7 +50,6 @@ def train(
     """Train a model from text."""
     from wfst_asr.lm.estimate import fit_mix_weights, train_ngrams
 
-    options.refuse_overwriting(output, *text, held_out)
     try:
         shares = [float(weight) for weight in weights.split(",")] if weights else None
     except ValueError:
@@ -74,7 +76,6 @@ def prune(model: str, output: str, threshold: float | None, size: int | None) ->
     """Shrink a model by relative entropy."""
     from wfst_asr.lm import edit
 
-    options.refuse_overwriting(output, model)
     _write(
         edit.prune(_model(model), threshold=(0.0 if size else 1e-7) if threshold is None else threshold, size=size),
         output,
@@ -90,7 +91,6 @@ def mix(model: str, output: str, base: str, weight: float) -> None:
     """Mix a domain model with a general one."""
     from wfst_asr.lm import edit
 
-    options.refuse_overwriting(output, model, base)
     _write(edit.mix(_model(base), _model(model), weight), output)
 
 
@@ -120,7 +120,7 @@ def _model(name: str) -> NGramModel:
 
 
 def _text(*paths: str) -> Text:
-    from wfst_asr.files import read_text
+    from wfst_asr.io.files import read_text
     from wfst_asr.lm.text import Text
 
     return Text.from_sentences(

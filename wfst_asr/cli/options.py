@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfst_asr.errors import AsrError, Place
+from wfst_asr.io import outputs
 
 if TYPE_CHECKING:
     from wfst_asr.recognizer.recognizer import Recognizer
@@ -34,6 +33,18 @@ def _slots(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return files
 
 
+def _guard_files(context: click.Context, _option: click.Parameter, overwrite: bool) -> None:
+    context.with_resource(outputs.command(overwrite=overwrite))
+
+
+overwrite = click.option(
+    "--overwrite",
+    is_flag=True,
+    expose_value=False,
+    callback=_guard_files,
+    help="Let the output replace a file of another kind. It never replaces an input.",
+)
+"""Every command that writes has this."""
 model = click.option(
     "--model", metavar="NAME|DIR", help="en-us (the default), en-us-gmm, a model folder, or a Hugging Face CTC model."
 )
@@ -58,13 +69,15 @@ rules = group(
         "--rule", "rules", metavar="NAME", multiple=True, help="Activate this rule, not all public ones. Repeatable."
     ),
     click.option("--depth", type=int, metavar="N", help="Unroll self-embedding rules this deep."),
+    click.option(
+        "--strict", is_flag=True, help="Refuse what a grammar's standard forbids, and guess no pronunciation."
+    ),
     click.option("--wake", default="", metavar="PHRASE", help="Hear commands only after this phrase."),
 )
 compiling = group(
     model,
     lexicon,
     click.option("--replace-lexicon", is_flag=True, help="Leave the model's own lexicon out."),
-    click.option("--strict", is_flag=True, help="Make a word with no pronunciation an error, not a guess."),
     click.option("--g2p", metavar="FILE", help="Guess with this model, from 'wfst-asr g2p'."),
     click.option(
         "--favour",
@@ -89,7 +102,7 @@ searching = group(
 
 
 def open_recognizer(grammar: str, favour: str | None = None, **options: Any) -> Recognizer:
-    from wfst_asr.files import read_text
+    from wfst_asr.io.files import read_text
     from wfst_asr.recognizer.recognizer import Recognizer
 
     return Recognizer(grammar, favour=read_text(favour) if favour else (), **options)
@@ -97,17 +110,3 @@ def open_recognizer(grammar: str, favour: str | None = None, **options: Any) -> 
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
-
-
-def input_files(settings: dict[str, Any]) -> list[str | None]:
-    """Those that the `compiling` options name."""
-    return [settings["favour"], settings["g2p"], *settings["lexicon"], *settings["slots"].values()]
-
-
-def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
-    if (
-        output
-        and os.path.exists(output)
-        and any(path and os.path.exists(path) and os.path.samefile(output, path) for path in inputs)
-    ):
-        raise AsrError("the output would overwrite an input", Place(output))

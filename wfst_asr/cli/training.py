@@ -16,7 +16,10 @@ from wfst_asr.errors import AsrError, needs_extra
 log = logging.getLogger("wfst_asr")
 
 _corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True)
-_output = click.option("--output", "-o", required=True, metavar="MODEL_DIR", help="The folder for the model.")
+_output = options.group(
+    click.option("--output", "-o", required=True, metavar="MODEL_DIR", help="The folder for the model."),
+    options.overwrite,
+)
 _NEURAL_OPTIONS = ("base", "encoder", "teacher", "noise", "rooms", "steps", "batch", "device")
 
 
@@ -92,8 +95,8 @@ def train(
     data folder; or a LibriSpeech folder.
     """
     from wfst_asr.corpus import read_corpus
+    from wfst_asr.model.builtin import load_model
     from wfst_asr.progress import bar
-    from wfst_asr.recognizer.builtin import load_model
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
     from wfst_asr.train import trainer
     from wfst_asr.train.recipe import Recipe
@@ -137,15 +140,14 @@ def train(
 def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str, ...], grammar: str) -> None:
     """Fit a model to one speaker, with or without transcripts."""
     from wfst_asr.corpus import read_corpus
-    from wfst_asr.recognizer.builtin import load_model
+    from wfst_asr.model.builtin import load_model
+    from wfst_asr.model.files import check_destination, save_model
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
-    from wfst_asr.recognizer.model_files import save_model
     from wfst_asr.train import adapt as adapting
 
-    options.refuse_overwriting(output, model)
-    adapting.check_replaceable(Path(output))
     corpus, base = read_corpus(*corpora, transcribed=False), load_model(model)
     adapting.check_adaptable(base)
+    check_destination(output, adapting.ADAPTED)
     utterances = corpus.utterances
     try:
         if not all(one.words for one in utterances):
@@ -172,7 +174,7 @@ def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str,
     help="[default: ctm]",
 )
 @click.option("--output", "-o", metavar="FOLDER", help="Where TextGrids go.")
-@click.option("--overwrite", is_flag=True, help="Replace TextGrids that are there already.")
+@options.overwrite
 @options.model
 @options.lexicon
 @options.workers
@@ -181,7 +183,6 @@ def align(
     as_json: bool,
     layout: str,
     output: str | None,
-    overwrite: bool,
     jobs: int,
     scheduler: str | None,
     model: str | None,
@@ -189,8 +190,8 @@ def align(
 ) -> None:
     """Find the times of words and phones, and flag transcripts that do not fit."""
     from wfst_asr.corpus import read_corpus
+    from wfst_asr.model.builtin import load_model
     from wfst_asr.progress import bar
-    from wfst_asr.recognizer.builtin import load_model
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
     from wfst_asr.train import timings
     from wfst_asr.train.align import align_all
@@ -201,6 +202,8 @@ def align(
         raise click.UsageError("TextGrids, and only they, go to a folder given with -o")
     corpus, failed = read_corpus(*corpora), False
     _name_skipped(corpus.skipped)
+    if any(one.recording for one in corpus.utterances):  # sclite wants each recording's lines together, and in order
+        corpus.utterances.sort(key=lambda one: (one.recording, timings.channel_of(one), one.segment or ()))
     with open_workers(jobs, scheduler) as workers, bar("Aligning", len(corpus.utterances)) as advance:
         for found in align_all(corpus.utterances, load_model(model), Vocabulary(read_lexicons(lexicon)), workers):
             name, failed = found.utterance.id, failed or bool(found.error)
@@ -212,7 +215,7 @@ def align(
                 click.echo(timings.to_ctm(found, phones=layout == "phone-ctm"), nl=False)
             elif found.words:
                 try:
-                    timings.write_textgrid(found, Path(output), overwrite=overwrite)
+                    timings.write_textgrid(found, Path(output))
                 except AsrError as error:
                     log.error("%s", error)
                     failed = True

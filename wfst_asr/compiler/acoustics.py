@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.context import Tying
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import Array
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lexicon.table import PronunciationTable
 from wfst_asr.phones import GARBAGE, POSITIONS, PhoneSet, Position
@@ -68,6 +68,11 @@ class Acoustics:
         """The units of silence and noise."""
         units = self.plain_hmms[[self.phones.index[name] for name in self.phones.fillers]]
         return np.unique(units[units >= 0])
+
+    @cached_property
+    def talk_units(self) -> Array:
+        """Those of the last filler, which can be made to stand for other talk."""
+        return self.plain_hmms[self.phones.index[self.phones.fillers[-1]]]
 
     def pronounce(
         self, words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], *, hesitations: bool = False

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -13,32 +14,32 @@ import numpy as np
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.compiler.hclg import expand_hc
 from wfst_asr.compiler.lg import compose_lg
-from wfst_asr.compiler.pack import pack
 from wfst_asr.compiler.pronouncer import Pronouncer
-from wfst_asr.compiler.spelling import PIECE, with_spelling
-from wfst_asr.errors import GraphError
-from wfst_asr.files import PathLike, atomic_path
+from wfst_asr.compiler.stages import G, L, make_g, make_l
+from wfst_asr.compiler.symbols import OwnStage, by_name, by_phone
+from wfst_asr.errors import GrammarError, GraphError, some_of
+from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.build import MAX_ARCS
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.review import sound_alikes
 from wfst_asr.graph.graph import Graph
-from wfst_asr.kernels import Array
-from wfst_asr.lexicon.lexicon import Pronunciation
-from wfst_asr.lm.edit import bigram_of
-from wfst_asr.lm.model import UNKNOWN, NGramModel
+from wfst_asr.graph.network import Network
+from wfst_asr.graph.spelling import Spelling
+from wfst_asr.io.files import PathLike
+from wfst_asr.lm.model import NGramModel
 from wfst_asr.phones import GARBAGE, POSITIONS
-from wfst_asr.words import word_key
+from wfst_asr.text.words import word_key
 
 if TYPE_CHECKING:
     import pynini
 
 STAGES = ("H", "C", "L", "G", "LG", "CLG", "HCLG")
 
-WHOLE_MODEL_NGRAMS = 150_000
-FIRST_PASS_BIGRAMS = 400_000
-"""A model with more than the first number of n-grams above its unigrams is searched as a bigram of this size."""
+_MOST_RULE_RECORDS = 40_000_000
+"""640 MB of graph, which takes about 2 GB to build."""
 
 
+@dataclass(frozen=True, eq=False)
 class Cascade:
     """`fst` gives any stage, or a composition of them, as a pynini FST with its symbols.
 
@@ -46,94 +47,74 @@ class Cascade:
     kernels that know the shape of the standard stages, and by pynini if one has been replaced.
     """
 
-    def __init__(
-        self, language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pronouncer, model_name: str = ""
-    ) -> None:
-        self._acoustics, self._model_name = acoustics, model_name
-        self._replaced: dict[str, pynini.Fst] = {}
-        self.grammar = language if isinstance(language, Grammar) else None
-        self._ngrams = self._full = None
-        self.words = language.words
-        if isinstance(language, Grammar):
-            self._g = language.acceptor(pronouncer.knows)
-        else:
-            self._ngrams = language
-            if language.size - len(language.words) > WHOLE_MODEL_NGRAMS:
-                self._ngrams, self._full = bigram_of(language, len(language.words) + FIRST_PASS_BIGRAMS), language
-            g = self._ngrams.acceptor()
-            self._g = g.only(g.arcs["input"] != UNKNOWN)
-            if acoustics.delimiter:
-                letters = [
-                    name
-                    for name in acoustics.phones.names
-                    if name not in (*acoustics.phones.fillers, acoustics.delimiter)
-                ]
-                self._g, self.words = with_spelling(self._g, self.words, letters)
+    standard_g: G
+    acoustics: Acoustics
+    pronouncer: Pronouncer
+    model_name: str = ""
+    own: Mapping[str, OwnStage] = field(default_factory=dict)
 
-        spoken: list[Sequence[Pronunciation]] = [()] * len(self.words)
-        wanted = []
-        for label in np.setdiff1d(self._g.arcs["input"], 0).tolist():
-            if (word := self.words[label]).startswith(PIECE) and acoustics.delimiter:
-                spoken[label] = [Pronunciation((word[1:] or acoustics.delimiter,))]
-            elif word != GARBAGE:
-                wanted.append(label)
-        found, self.guessed = pronouncer.pronounce(
-            [self.words[label] for label in wanted], droppable=self.grammar is None
-        )
-        for label, ways in zip(wanted, found, strict=True):
-            spoken[label] = ways
-        self._l = acoustics.pronounce(self.words, spoken, hesitations=self.grammar is not None)
+    @classmethod
+    def of(
+        cls, language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pronouncer, model_name: str = ""
+    ) -> Cascade:
+        return cls(make_g(language, acoustics, pronouncer), acoustics, pronouncer, model_name)
+
+    @property
+    def words(self) -> Sequence[str]:
+        return self._g.spelling.symbols
 
     def compile(self) -> Graph:
-        acoustics = self._acoustics
-        if self._replaced:
-            from wfst_asr.fst.openfst import to_table
-
-            network = pack(
-                to_table(self.fst("HCLG")), acoustics.topology.unit_count, len(self.words), acoustics.silent_units
-            )
-        else:
-            most = self.grammar.most_arcs if self.grammar else MAX_ARCS
-            network = expand_hc(compose_lg(self._l, self._g, 12 * most), acoustics.tying, acoustics.topology, 25 * most)
-        meaning = (None, None, None) if "G" in self._replaced else (self.grammar, self._ngrams, self._full)
-        return Graph(network, self.words, self._model_name, acoustics.fingerprint, *meaning, self.guessed)
+        g, guessed = self._g, {} if "L" in self.own else self._l.guessed
+        network = self._composed() if self.own else self._built()
+        name, fingerprint = self.model_name, self.acoustics.fingerprint
+        return Graph(
+            network,
+            self.words,
+            name,
+            fingerprint,
+            g.grammar,
+            g.language_model,
+            g.full_model,
+            guessed,
+            g.spelling.letters,
+        )
 
     def replace(self, **stages: pynini.Fst) -> Cascade:
-        """A cascade with some of H, C, L and G replaced by FSTs over the same labels."""
+        """A cascade with some of H, C, L and G replaced. Their symbol tables say what their labels mean."""
+        from wfst_asr.fst.openfst import to_table
+
         if unknown := stages.keys() - set("HCLG"):
             raise GraphError(f"only H, C, L and G can be replaced, not {unknown.pop()}")
-        changed = copy.copy(self)
-        changed._replaced = self._replaced | {name: fst.copy() for name, fst in stages.items()}
-        return changed
+        own = dict(self.own)
+        for name, fst in stages.items():
+            read, written = (
+                None if table is None else dict(table) for table in (fst.input_symbols(), fst.output_symbols())
+            )
+            table = to_table(fst)
+            if name == "G" and (table.arcs["input"] == table.arcs["output"]).all():  # an acceptor needs only one table
+                read, written = read or written, written or read
+            own[name] = OwnStage(name, table, {"input": read, "output": written})
+        return dataclasses.replace(self, own=own)
 
     def fst(self, stage: str) -> pynini.Fst:
         from wfst_asr.fst import openfst
 
         if stage not in STAGES:
             raise GraphError(f"the stages are {', '.join(STAGES)}, not '{stage}'")
-        if stage in self._replaced:
-            return self._replaced[stage].copy()
-        if len(stage) > 1:
-            return openfst.compose(self.fst(stage[0]), self.fst(stage[1:]))
-        tying, phones = self._acoustics.tying, self._acoustics.phones.symbols()
-        if stage == "G":
-            return openfst.to_fst(self._g, self.words, self.words)
-        if stage == "L":
-            return openfst.to_fst(self._l.transducer(), phones, self.words)
-        labels = np.setdiff1d(openfst.to_table(self.fst("L")).arcs["input"], 0)
-        if stage == "C":
-            return openfst.to_fst(tying.transducer(labels), self._hmm_names, phones)
-        used: Array = np.setdiff1d(openfst.to_table(self.fst("C")).arcs["input"], 0) - 1
-        return openfst.to_fst(self._acoustics.topology.transducer(used), self._unit_names, self._hmm_names)
+        phones, (units, hmms) = self.acoustics.phones.symbols(), self._model_symbols
+        sides = {"H": (units, hmms), "C": (hmms, phones), "L": (phones, self.words), "G": (self.words, self.words)}
+        fsts = [openfst.to_fst(self._table(name), *sides[name]) for name in stage]
+        return reduce(lambda right, left: openfst.compose(left, right), reversed(fsts))
 
     def write(self, stage: str, path: PathLike) -> None:
         """Write a stage as an OpenFst file that holds its symbol tables."""
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(self.fst(stage).write_to_string())
+        from wfst_asr.fst.openfst import write_fst
+
+        write_fst(self.fst(stage), path)
 
     def sound_alikes(self) -> Iterator[tuple[str, str]]:
         """Pairs of a rule grammar's sentences that sound the same and mean different things."""
-        table = self._l
+        table, grammar = self._l.table, self._g.grammar
         phones, cuts, by_word = ((table.labels - 1) // POSITIONS).tolist(), table.first.tolist(), table.by_word.tolist()
         sounds = [
             [tuple(phones[cuts[one] : cuts[one + 1]]) for one in range(low, high)] for low, high in pairwise(by_word)
@@ -141,20 +122,90 @@ class Cascade:
         by_key = {
             word_key(word): ways for word, ways in zip(self.words, sounds, strict=True) if ways and word != GARBAGE
         }
-        return sound_alikes(self.grammar, by_key) if self.grammar else iter(())
+        return sound_alikes(grammar, by_key) if grammar else iter(())
+
+    def _built(self) -> Network:
+        acoustics, g, lexicon = self.acoustics, self._g, self._l.table
+        most = min(25 * g.grammar.most_arcs, _MOST_RULE_RECORDS) if g.grammar else 25 * MAX_ARCS
+        # Every state of G gets its own fillers and, at the least, a phone into it. An HMM state takes two records.
+        states_a_phone = (acoustics.plain_hmms >= 0).sum(axis=1).min()
+        if g.table.state_count * (len(lexicon.filler_labels) + 1) * (2 * states_a_phone + 1) > most:
+            raise GrammarError(f"the graph is past the limit of {most * 16 // 10**6:,} MB")
+        return expand_hc(compose_lg(lexicon, g.table, most // 2), acoustics.tying, acoustics.topology, most)
+
+    def _composed(self) -> Network:
+        from wfst_asr.compiler.pack import pack
+        from wfst_asr.fst.openfst import optimised, to_table
+
+        hclg = optimised(to_table(self.fst("HCLG")))
+        return pack(hclg, self.acoustics.topology.unit_count, len(self.words), self.acoustics.silent_units)
+
+    def _table(self, stage: str) -> ArcTable:
+        """With the labels that the standard stages use."""
+        acoustics, own, (units, hmms) = self.acoustics, self.own.get(stage), self._model_symbols
+        phones = acoustics.phones.symbols(), by_phone(acoustics.phones)
+        if stage == "G":
+            return self._g.table
+        if stage == "L":
+            return self._own_l(own) if own else self._l.table.transducer()
+        if stage == "C":
+            if own:
+                return own.relabelled(input=(hmms, by_name(hmms)), output=phones)
+            return acoustics.tying.transducer(np.setdiff1d(self._table("L").arcs["input"], 0))
+        if own:
+            return own.relabelled(input=(units, by_name(units)), output=(hmms, by_name(hmms)))
+        return acoustics.topology.transducer(np.setdiff1d(self._table("C").arcs["input"], 0) - 1)
+
+    def _own_l(self, own: OwnStage) -> ArcTable:
+        standard, phones = self.standard_g.spelling.symbols, self.acoustics.phones
+        known = set(map(word_key, (own.symbols["output"] or dict(enumerate(standard))).values()))
+        needed = [self.words[label] for label in np.setdiff1d(self._g.table.arcs["input"], 0).tolist()]
+        if missing := [f"'{word}'" for word in needed if word_key(word) not in known]:
+            raise GraphError(f"L has no symbol for G's word {some_of(missing)}")
+        return own.relabelled(
+            input=(phones.symbols(), by_phone(phones)), output=(standard, by_name(self.words, word_key))
+        )
 
     @cached_property
-    def _unit_names(self) -> list[str]:
-        """Phone, state and unit, as in AA.1.203."""
-        names, (phone, state) = self._acoustics.phones.names, self._acoustics.unit_owners
-        return ["<eps>", *(f"{names[phone[unit]]}.{state[unit]}.{unit}" for unit in range(len(phone)))]
-
-    @cached_property
-    def _hmm_names(self) -> list[str]:
-        """Phone and HMM, as in AA#1740. All the contexts that are tied share the name."""
-        names, hmms = self._acoustics.phones.names, self._acoustics.topology.hmms
-        last_units = hmms[np.arange(len(hmms)), (hmms >= 0).sum(axis=1) - 1]
-        return [
-            "<eps>",
-            *(f"{names[phone]}#{hmm}" for hmm, phone in enumerate(self._acoustics.unit_owners[0][last_units].tolist())),
+    def _g(self) -> G:
+        """With the words that a replaced L or G brings."""
+        g, sides = self.standard_g, [("G", "input"), ("G", "output"), ("L", "output")]
+        if not self.own:
+            return g
+        standard, letters = g.spelling
+        brought = (
+            word for name, side in sides if name in self.own for word in self.own[name].names(side, standard).values()
+        )
+        first_letter, known = len(standard) - letters, set(standard)
+        words = [
+            *standard[:first_letter],
+            *(word for word in dict.fromkeys(brought) if word not in known),
+            *standard[first_letter:],
         ]
+        own = self.own.get("G") or OwnStage("G", g.table, {"input": None, "output": None})
+        table = own.relabelled(input=(standard, by_name(words, word_key)), output=(standard, by_name(words)))
+        return (
+            G(table, Spelling(words, letters))
+            if "G" in self.own
+            else g._replace(table=table, spelling=Spelling(words, letters))
+        )
+
+    @cached_property
+    def _l(self) -> L:
+        if "G" in self.own and self.standard_g.grammar:  # it keeps the hesitations of the grammar that it replaces
+            return make_l(self._g._replace(grammar=self.standard_g.grammar), self.acoustics, self.pronouncer)
+        return make_l(self._g, self.acoustics, self.pronouncer)
+
+    @cached_property
+    def _model_symbols(self) -> tuple[list[str], list[str]]:
+        """Units as in AA.1.203: phone, state and unit. HMMs as in AA#1740; all the contexts that are tied share one."""
+        names, hmms, (phone, state) = (
+            self.acoustics.phones.names,
+            self.acoustics.topology.hmms,
+            self.acoustics.unit_owners,
+        )
+        last_units = hmms[np.arange(len(hmms)), (hmms >= 0).sum(axis=1) - 1]
+        return (
+            ["<eps>", *(f"{names[phone[unit]]}.{state[unit]}.{unit}" for unit in range(len(phone)))],
+            ["<eps>", *(f"{names[owner]}#{hmm}" for hmm, owner in enumerate(phone[last_units].tolist()))],
+        )

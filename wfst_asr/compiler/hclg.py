@@ -3,7 +3,7 @@
 Crossing an arc of L∘G means passing through one HMM, and which one depends on the next phone. So the
 arc becomes a tree of HMM states over all the phones that may come next, and each leaf leads on only
 to the phones it was built for. States with the same future are made once, whatever came before them.
-Each state pays at once for the cheapest of its next phones, so pruning sees costs one phone early.
+The cost of the cheapest next phone is pushed into each state, so pruning sees costs one phone early.
 """
 
 from __future__ import annotations
@@ -12,19 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.compiler.onward import ANY, Onward, onward_phones
+from wfst_asr.arrays import Array
+from wfst_asr.compiler.right_contexts import ANY, RightContexts, right_contexts
 from wfst_asr.context import Tying
 from wfst_asr.errors import GrammarError
 from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.network import BOUNDARY, LINK, NODE, Network
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import Array, inner, lean_kernel, wide
+from wfst_asr.kernels import inner, lean_kernel, wide
 from wfst_asr.phones import POSITIONS, Position
 
-_PLAN = np.dtype([("state", "i4"), ("label", "i4"), ("left", "i4"), ("hmm", "i4"), ("depth", "i4"), ("paid", "f4")])
+_TREE_NODE = np.dtype(
+    [("state", "i4"), ("label", "i4"), ("left", "i4"), ("hmm", "i4"), ("depth", "i4"), ("pushed_cost", "f4")]
+)
 """A node yet to be written: state `depth` of `hmm`, for phone `label` on the way to L∘G's `state`.
-Label 0 is a junction at `state`, and `hmm` then holds its entry in the `Onward` table."""
+Label 0 is a junction at `state`, and `hmm` then holds its entry in the `RightContexts` table."""
 
 _GROUP = np.dtype([("key", "u8"), ("unit", "i4"), ("hmm", "i4"), ("cost", "f4")])
 _START, _FINAL = 1, 2
@@ -45,7 +48,7 @@ class _Output(NamedTuple):
     counts: Array
     nodes: Array
     links: Array
-    plans: Array
+    tree: Array
     keys: Array
     table: Array
     pending: Array
@@ -56,7 +59,7 @@ class _Output(NamedTuple):
 def expand_hc(lg: ArcTable, tying: Tying, topology: Topology, most_records: int = 125_000_000) -> Network:
     """The packed H∘C∘`lg`. A state of `lg` may have one epsilon arc, as back-off needs, but no cycle of them."""
     as_left, as_right = tying.contexts()
-    onward = onward_phones(lg, as_right)
+    rights = right_contexts(lg, as_right)
     model = _Model(
         tying.hmm_of, as_left, topology.hmms, topology.loop_cost, topology.exit_cost, topology.optional_first
     )
@@ -67,16 +70,16 @@ def expand_hc(lg: ArcTable, tying: Tying, topology: Topology, most_records: int 
             counts=np.array([0, _FINAL + 1, 0]),
             nodes=records.view(NODE).reshape(-1),
             links=records.view(LINK).reshape(-1),
-            plans=np.empty(most_nodes, _PLAN),
+            tree=np.empty(most_nodes, _TREE_NODE),
             keys=np.empty(most_nodes, np.uint64),
             table=np.zeros(1 << (most_nodes * 5 // 4).bit_length(), np.int32),
             pending=np.empty(most_nodes, np.int32),
             positions=np.empty(most_nodes, np.uint32),
             groups=np.empty(tying.hmm_of.shape[2], _GROUP),
         )
-        if _write_nodes(lg.start, onward, model, output):
+        if _write_nodes(lg.start, rights, model, output):
             size, positions = output.counts[_RECORDS], output.positions
-            return Network.assemble(records[:size], positions, _FINAL, onward.ranks + 1, topology.unit_count)
+            return Network.assemble(records[:size], positions, _FINAL, rights.ranks + 1, topology.unit_count)
         if capacity == most_records:
             raise GrammarError(f"the graph is past the limit of {most_records * 16 // 10**6:,} MB")
         capacity = min(capacity * 3, most_records)
@@ -84,77 +87,85 @@ def expand_hc(lg: ArcTable, tying: Tying, topology: Topology, most_records: int 
 
 
 @lean_kernel
-def _write_nodes(start: int, onward: Onward, model: _Model, out: _Output) -> bool:
+def _write_nodes(start: int, rights: RightContexts, model: _Model, out: _Output) -> bool:
     """Write every node, depth first so that neighbours lie close in memory. False if out of room."""
-    counts, first = out.counts, out.plans[_START]
-    first["state"], first["label"], first["left"], first["hmm"], first["paid"] = (
+    counts, first = out.counts, out.tree[_START]
+    first["state"], first["label"], first["left"], first["hmm"], first["pushed_cost"] = (
         start,
         0,
         model.as_left[0],
-        onward.first[start],
+        rights.first[start],
         0,
     )
     out.pending[0], out.pending[1], counts[_PENDING] = _FINAL, _START, 2
     while counts[_PENDING]:
         counts[_PENDING] -= 1
         number, header = out.pending[counts[_PENDING]], counts[_RECORDS]
-        if header >= len(out.nodes) or counts[_NODES] >= len(out.plans):
+        if header >= len(out.nodes) or counts[_NODES] >= len(out.tree):
             return False
         out.positions[number] = header
         counts[_RECORDS] += 1
-        node, plan = out.nodes[header], out.plans[number]
+        node, tree_node = out.nodes[header], out.tree[number]
         node["loop_cost"], node["column"], node["unused"] = np.inf, 0, 0
         if number != _FINAL:
-            if plan["label"] == 0:
-                _leave_junction(plan["state"], plan["left"], plan["hmm"], -plan["paid"], onward, model, out)
+            if tree_node["label"] == 0:
+                _leave_junction(
+                    tree_node["state"],
+                    tree_node["left"],
+                    tree_node["hmm"],
+                    -tree_node["pushed_cost"],
+                    rights,
+                    model,
+                    out,
+                )
             else:
-                unit = node["column"] = model.hmms[plan["hmm"], plan["depth"]]
+                unit = node["column"] = model.hmms[tree_node["hmm"], tree_node["depth"]]
                 node["loop_cost"] = model.loop_cost[unit]
-                _leave_state(number, model.exit_cost[unit] - plan["paid"], onward, model, out)
+                _leave_state(number, model.exit_cost[unit] - tree_node["pushed_cost"], rights, model, out)
         node["arcs"] = counts[_RECORDS] - header - 1
     return True
 
 
 @inner
 def _leave_junction(
-    state: int, left: int, entry: int, cost: float, onward: Onward, model: _Model, out: _Output
+    state: int, left: int, entry: int, cost: float, rights: RightContexts, model: _Model, out: _Output
 ) -> None:
     """Arcs to everything at `state` that starts with the right context of `entry`."""
-    option = onward.options[entry]
+    option = rights.options[entry]
     if option["final"] < np.inf:
-        _add_link(out, _FINAL, cost + option["final"], -1 - onward.ranks, 0)
-    if onward.backoff[state] >= 0:
-        _enter_junction(onward.backoff[state], left, option["right"], cost + onward.backoff_cost[state], 0, onward, out)
+        _add_link(out, _FINAL, cost + option["final"], -1 - rights.ranks, 0)
+    if rights.backoff[state] >= 0:
+        _enter_junction(rights.backoff[state], left, option["right"], cost + rights.backoff_cost[state], 0, rights, out)
     for index in range(option["low"], option["high"]):
-        arc = onward.arcs[index]
+        arc = rights.arcs[index]
         target, label, word = wide(arc["target"]), wide(arc["input"]), arc["output"] << 1
         if option["right"] == ANY and (word or (label - 1) % POSITIONS != _FILLER):
             word |= BOUNDARY  # a run of fillers is one segment, so it ends here and not after each
         hmm = wide(model.hmm_of[left, label, 0])
         for depth in range(1 + model.optional_first[hmm]):
-            _enter_states(target, label, left, hmm, depth, cost + arc["cost"], word, onward, model, out)
+            _enter_states(target, label, left, hmm, depth, cost + arc["cost"], word, rights, model, out)
 
 
 @inner
-def _leave_state(number: int, cost: float, onward: Onward, model: _Model, out: _Output) -> None:
+def _leave_state(number: int, cost: float, rights: RightContexts, model: _Model, out: _Output) -> None:
     """Arcs from an HMM state to the next ones in its phone or, from the last, to what follows the phone."""
-    plan = out.plans[number]
+    tree_node = out.tree[number]
     state, label, left, hmm = (
-        wide(plan["state"]),
-        wide(plan["label"]),
-        wide(plan["left"]),
-        wide(plan["hmm"]),
+        wide(tree_node["state"]),
+        wide(tree_node["label"]),
+        wide(tree_node["left"]),
+        wide(tree_node["hmm"]),
     )
-    depth = plan["depth"] + 1
-    _enter_states(state, label, left, hmm, depth, cost, 0, onward, model, out)
-    low, high = _entries_after(label, state, onward)
+    depth = tree_node["depth"] + 1
+    _enter_states(state, label, left, hmm, depth, cost, 0, rights, model, out)
+    low, high = _entries_after(label, state, rights)
     for entry in range(low, high):
-        right = onward.options[entry]["right"]
+        right = rights.options[entry]["right"]
         if _same_start(model.hmms, model.hmm_of[left, label, right], hmm, depth + 1) and model.hmms[hmm, depth] < 0:
             if (label - 1) % POSITIONS >= _END:  # many words meet many here, so they meet in a junction
-                _enter_junction(state, model.as_left[label], right, cost, BOUNDARY * (right != ANY), onward, out)
+                _enter_junction(state, model.as_left[label], right, cost, BOUNDARY * (right != ANY), rights, out)
             else:
-                _leave_junction(state, model.as_left[label], entry, cost, onward, model, out)
+                _leave_junction(state, model.as_left[label], entry, cost, rights, model, out)
 
 
 @inner
@@ -166,15 +177,15 @@ def _enter_states(
     depth: int,
     cost: float,
     word: int,
-    onward: Onward,
+    rights: RightContexts,
     model: _Model,
     out: _Output,
 ) -> None:
     """An arc to each distinct state at `depth` among the HMMs that agree with `hmm` up to there."""
     groups, count = out.groups, 0
-    low, high = _entries_after(label, state, onward)
+    low, high = _entries_after(label, state, rights)
     for entry in range(low, high):
-        option = onward.options[entry]
+        option = rights.options[entry]
         other = model.hmm_of[left, label, option["right"]]
         if not _same_start(model.hmms, other, hmm, depth) or model.hmms[other, depth] < 0:
             continue
@@ -197,30 +208,32 @@ def _enter_states(
 
 
 @inner
-def _enter_junction(state: int, left: int, right: int, cost: float, label: int, onward: Onward, out: _Output) -> None:
+def _enter_junction(
+    state: int, left: int, right: int, cost: float, label: int, rights: RightContexts, out: _Output
+) -> None:
     """An arc to the first state, backing off from `state`, that has something to offer `right`."""
     while state >= 0:
-        entry, end = onward.first[state], onward.first[state + 1]
-        while entry < end and onward.options[entry]["right"] != right:
+        entry, end = rights.first[state], rights.first[state + 1]
+        while entry < end and rights.options[entry]["right"] != right:
             entry += 1
         if entry == end:
             return
-        option = onward.options[entry]
+        option = rights.options[entry]
         if option["low"] < option["high"] or option["final"] < np.inf:
             key = mix(mix(np.uint64(entry), 0), left)
             node = _node_for(out, key, wide(state), 0, wide(left), entry, 0, option["cost"])
-            _add_link(out, node, cost + option["cost"], -1 - onward.rank[state], label)
+            _add_link(out, node, cost + option["cost"], -1 - rights.rank[state], label)
             return
-        state, cost = onward.backoff[state], cost + onward.backoff_cost[state]
+        state, cost = rights.backoff[state], cost + rights.backoff_cost[state]
 
 
 @inner
-def _entries_after(label: int, state: int, onward: Onward) -> tuple[int, int]:
+def _entries_after(label: int, state: int, rights: RightContexts) -> tuple[int, int]:
     """A filler does not care what follows it, so it takes the state's first entry, which is ANY."""
-    first = onward.first[state]
+    first = rights.first[state]
     if (label - 1) % POSITIONS == _FILLER:
         return first, first + 1
-    return first + 1, onward.first[state + 1]
+    return first + 1, rights.first[state + 1]
 
 
 @inner
@@ -233,18 +246,25 @@ def _same_start(hmms: Array, one: int, other: int, length: int) -> bool:
 
 @inner
 def _node_for(
-    out: _Output, key: np.uint64, state: int, label: int, left: int, hmm: int, depth: int, paid: float
+    out: _Output, key: np.uint64, state: int, label: int, left: int, hmm: int, depth: int, pushed_cost: float
 ) -> int:
     slot, number = slot_for(out.table, out.keys, key), out.counts[_NODES]
-    if not out.table[slot] and number < len(out.plans):
-        out.table[slot], out.keys[number], plan = number, key, out.plans[number]
-        plan["state"], plan["label"], plan["left"], plan["hmm"], plan["depth"], plan["paid"] = (
+    if not out.table[slot] and number < len(out.tree):
+        out.table[slot], out.keys[number], tree_node = number, key, out.tree[number]
+        (
+            tree_node["state"],
+            tree_node["label"],
+            tree_node["left"],
+            tree_node["hmm"],
+            tree_node["depth"],
+            tree_node["pushed_cost"],
+        ) = (
             state,
             label,
             left,
             hmm,
             depth,
-            paid,
+            pushed_cost,
         )
         out.pending[out.counts[_PENDING]] = number
         out.counts[_NODES] += 1

@@ -11,14 +11,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from wfst_asr.arrays import Array, offsets, ranges
 from wfst_asr.errors import GrammarError
 from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ARC, ArcTable
-from wfst_asr.kernels import Array, inner, lean_kernel, offsets, ranges
+from wfst_asr.kernels import inner, lean_kernel
 from wfst_asr.lexicon.table import PronunciationTable
 
 _ITEM = np.dtype([("first", "i4"), ("length", "i4"), ("word", "i4"), ("cost", "f4"), ("target", "i4")])
-_BRANCH = np.dtype([("state", "i4"), ("low", "i4"), ("high", "i4"), ("depth", "i4"), ("paid", "f4")])
+_BRANCH = np.dtype([("state", "i4"), ("low", "i4"), ("high", "i4"), ("depth", "i4"), ("pushed_cost", "f4")])
 
 
 def compose_lg(lexicon: PronunciationTable, g: ArcTable, most_phones: int = 60_000_000) -> ArcTable:
@@ -38,17 +39,17 @@ def compose_lg(lexicon: PronunciationTable, g: ArcTable, most_phones: int = 60_0
         sources,
         arcs,
     )
-    arcs, silent = arcs[:arc_count], g.arcs["input"] == 0
+    arcs, epsilon = arcs[:arc_count], g.arcs["input"] == 0
     fillers = np.repeat(np.arange(g.state_count, dtype=np.int32), len(lexicon.filler_labels))
-    no_labels = np.zeros(silent.sum(), np.int32)
+    no_labels = np.zeros(epsilon.sum(), np.int32)
     return ArcTable.build(
         start=g.start,
         final=np.r_[g.final, np.full(state_count - g.state_count, np.inf, np.float32)],
-        source=np.r_[g.sources[silent], sources[:arc_count], fillers],
-        target=np.r_[g.arcs["target"][silent], arcs["target"], fillers],
+        source=np.r_[g.sources[epsilon], sources[:arc_count], fillers],
+        target=np.r_[g.arcs["target"][epsilon], arcs["target"], fillers],
         input=np.r_[no_labels, arcs["input"], np.tile(lexicon.filler_labels, g.state_count)],
         output=np.r_[no_labels, arcs["output"], np.zeros_like(fillers)],
-        cost=np.r_[g.arcs["cost"][silent], arcs["cost"], np.tile(lexicon.filler_cost, g.state_count)],
+        cost=np.r_[g.arcs["cost"][epsilon], arcs["cost"], np.tile(lexicon.filler_cost, g.state_count)],
     )
 
 
@@ -79,12 +80,12 @@ def _grow_trees(
         while pending:
             pending -= 1
             branch = stack[pending]
-            state, low, end, depth, paid = (
+            state, low, end, depth, pushed_cost = (
                 branch["state"],
                 branch["low"],
                 branch["high"],
                 branch["depth"],
-                branch["paid"],
+                branch["pushed_cost"],
             )
             while low < end:
                 item = items[low]
@@ -94,7 +95,7 @@ def _grow_trees(
                     cost = min(cost, items[high]["cost"]) - np.log1p(np.exp(-abs(cost - items[high]["cost"])))
                     high += 1
                 if high - low > 1:
-                    count = _add_arc(sources, arcs, count, state, label, 0, cost - paid, states)
+                    count = _add_arc(sources, arcs, count, state, label, 0, cost - pushed_cost, states)
                     pending = _push(stack, pending, states, low, high, depth + 1, cost)
                     states += 1
                 else:
@@ -107,15 +108,21 @@ def _grow_trees(
                             count = _add_arc(sources, arcs, count, states, labels[position], 0, 0.0, target)
                             states += 1
                         target = tails[slot]
-                    count = _add_arc(sources, arcs, count, state, label, item["word"], cost - paid, target)
+                    count = _add_arc(sources, arcs, count, state, label, item["word"], cost - pushed_cost, target)
                 low = high
     return states, count
 
 
 @inner
-def _push(stack: Array, size: int, state: int, low: int, high: int, depth: int, paid: float) -> int:
+def _push(stack: Array, size: int, state: int, low: int, high: int, depth: int, pushed_cost: float) -> int:
     branch = stack[size]
-    branch["state"], branch["low"], branch["high"], branch["depth"], branch["paid"] = state, low, high, depth, paid
+    branch["state"], branch["low"], branch["high"], branch["depth"], branch["pushed_cost"] = (
+        state,
+        low,
+        high,
+        depth,
+        pushed_cost,
+    )
     return size + 1
 
 

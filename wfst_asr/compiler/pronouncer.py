@@ -7,17 +7,19 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice, product
 
 from wfst_asr.errors import LexiconError, some_of
 from wfst_asr.g2p.guesser import G2P
-from wfst_asr.grammar.spoken import spoken_parts
 from wfst_asr.lexicon.lexicon import Pronunciation
-from wfst_asr.words import word_key
+from wfst_asr.text.spoken import spoken_parts
+from wfst_asr.text.words import word_key
 
 log = logging.getLogger("wfst_asr")
 
 MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
 """What transcribers write for a noise, or for a word that they could not make out."""
+_MOST_READINGS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +55,16 @@ class Pronouncer:
             return ()
         if (parts := spoken_parts(word, False)) is None:
             return g2p.guess(word)
+        said = (self._say(" ".join(ways).split(), g2p) for ways in islice(product(*parts), _MOST_READINGS))
+        return [Pronunciation(phones) for phones in dict.fromkeys(said) if phones]
+
+    def _say(self, pieces: Sequence[str], g2p: G2P) -> tuple[str, ...]:
         phones: tuple[str, ...] = ()
-        for piece in " ".join(ways[0] for ways in parts).split():
+        for piece in pieces:
             if not (found := self.lexicon.get(word_key(piece)) or g2p.guess(piece)):
                 return ()
             phones += found[-1 if len(piece) == 1 else 0].phones  # "a" is an article first, and then a letter
-        return [Pronunciation(phones)] if phones else ()
+        return phones
 
     def _with_hints(self, words: list[str]) -> list[str]:
         hinted = [f"'{word}'" for word in words]

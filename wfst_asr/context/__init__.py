@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 
 

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wfst_asr.decoder import search, traces
-from wfst_asr.decoder.lattice import Lattice, lattice_from_traces
+from wfst_asr.arrays import Array
+from wfst_asr.decoder import history, search
+from wfst_asr.decoder.history import CROSSED, CROSSING, History
+from wfst_asr.decoder.lattice import Lattice, lattice_from_history
 from wfst_asr.decoder.path import Path, spans_of
 from wfst_asr.errors import AsrError, AudioError
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import BOUNDARY
-from wfst_asr.kernels import Array
 
-_FIRST_TOKENS, _FIRST_TRACES = 1 << 11, 1 << 14
+_FIRST_TOKENS, _FIRST_RECORDS = 1 << 11, 1 << 14
 _SURELY = math.log(0.99)
 
 
@@ -61,15 +62,15 @@ class Decoder:
             trace_arcs,
         )
         state = np.zeros(1, search.STATE)
-        state["tokens"], state["traces"], state["reach"] = 1, 1, options.beam
-        history = np.empty(_FIRST_TRACES, search.TRACE)
-        history[0] = (0, -1, BOUNDARY, 0, 0.0, 0.0)
+        state["tokens"], state["records"], state["adaptive_beam"] = 1, 1, options.beam
+        crossings = np.empty(_FIRST_RECORDS, CROSSING)
+        crossings[0] = (0, CROSSED, BOUNDARY, 0, 0.0, 0.0)
         self._state, self._in_blank = state[0], False
         self._space = search.Workspace(
             state=state,
             queue_heads=np.empty(network.ranks, np.int32),
             histogram=np.empty(search.BINS + 1, np.int32),
-            traces=history,
+            history=History.of(crossings),
             **_token_buffers(np.zeros(1, search.TOKEN), _FIRST_TOKENS),
         )
 
@@ -104,7 +105,7 @@ class Decoder:
         for frame in range(len(scores)):
             self._run(scores[frame : frame + 1], peaks[frame : frame + 1])
             decided = self.frames - self.options.delay - 1
-            self._state["tokens"] = traces.force_agreement(self._space.traces, self._tokens(), decided)
+            self._state["tokens"] = history.force_agreement(self._space.history, self._tokens(), decided)
 
     def partial(self) -> Path:
         """The best path so far, wherever in the graph it has got to."""
@@ -119,38 +120,38 @@ class Decoder:
 
     def settled(self) -> int:
         """How many words of the partial path every surviving path shares. They will not change."""
-        shared = self._steps(traces.common_ancestor(self._history(), self._tokens()))
+        shared = self._steps(history.common_ancestor(History.of(self._records()), self._tokens()))
         closed = np.flatnonzero(shared["label"] & BOUNDARY)[-1]
-        return int(np.count_nonzero(shared["label"][:closed] >> 1))
+        return int(self.graph.spelling.ends_word(shared["label"][:closed] >> 1).sum())
 
     def lattice(self) -> Lattice:
         """Every path within the lattice beam of the one that `finish` returns."""
         end = self._close()
         last = self._last_step(self._space.tokens[0] if end is None else end)
-        history = _joined(self._history(), last) if self._state["tokens"] else self._history()[:1].copy()
-        return lattice_from_traces(history, self.options.lattice_beam, self.graph.words, complete=end is not None)
+        records = _joined(self._records(), last) if self._state["tokens"] else self._records()[:1].copy()
+        return lattice_from_history(records, self.options.lattice_beam, self.graph.spelling, complete=end is not None)
 
     def final_steps(self) -> Array | None:
-        """The labelled traces of the best complete path, between one for its start and one for its end."""
+        """The crossings of the best complete path, between one for its start and one for its end."""
         end = self._close()
-        return None if end is None else _joined(self._steps(int(end["trace"])), self._last_step(end))
+        return None if end is None else _joined(self._steps(int(end["backpointer"])), self._last_step(end))
 
     def _tokens(self) -> Array:
         return self._space.tokens[: self._state["tokens"]]
 
-    def _history(self) -> Array:
-        return self._space.traces[: self._state["traces"]]
+    def _records(self) -> Array:
+        return self._space.history.crossings[: self._state["records"]]
 
-    def _steps(self, trace: int) -> Array:
-        return self._space.traces.take(np.append(0, traces.labelled_steps(self._space.traces, trace)))
+    def _steps(self, record: int) -> Array:
+        return self._space.history.crossings.take(np.append(0, history.crossings_before(self._space.history, record)))
 
     def _last_step(self, token: np.void) -> Array:
         cost, acoustic = (self._state[part] + token[part] for part in ("cost", "acoustic"))
-        return np.array([(token["trace"], -1, BOUNDARY, self.frames, cost, acoustic)], search.TRACE)
+        return np.array([(token["backpointer"], CROSSED, BOUNDARY, self.frames, cost, acoustic)], CROSSING)
 
     def _path(self, token: np.void, *, complete: bool) -> Path:
         *_, cost, acoustic = self._last_step(token)[0].item()
-        spans = spans_of(self._steps(int(token["trace"])), self.frames, acoustic, self.graph.words)
+        spans = spans_of(self._steps(int(token["backpointer"])), self.frames, acoustic, self.graph.spelling)
         return Path(spans, cost, acoustic, complete)
 
     def _close(self) -> np.void | None:
@@ -171,18 +172,18 @@ class Decoder:
             if outcome == search.TOKENS_FULL:
                 self._space = self._space._replace(**_token_buffers(self._tokens(), 2 * len(self._space.successors)))
             else:
-                self._make_room_for_traces()
+                self._make_room_for_history()
 
-    def _make_room_for_traces(self) -> None:
-        history, capacity = self._history(), len(self._space.traces)
-        slack, moved_to = np.full(len(history), np.inf, np.float32), np.empty(len(history), np.int32)
-        ends = self._tokens()["trace"].copy()
-        kept = self._state["traces"] = traces.compact(history, ends, float(self.options.lattice_beam), slack, moved_to)
-        self._tokens()["trace"] = moved_to[ends]
-        if kept == len(history) or kept > capacity // 4:
-            grown = np.empty(2 * capacity, search.TRACE)
-            grown.view(np.uint8)[: history[:kept].nbytes] = history[:kept].view(np.uint8)
-            self._space = self._space._replace(traces=grown)
+    def _make_room_for_history(self) -> None:
+        records, capacity = self._records(), len(self._space.history.merges)
+        slack, moved_to = np.full(len(records), np.inf, np.float32), np.empty(len(records), np.int32)
+        ends, beam = self._tokens()["backpointer"].copy(), float(self.options.lattice_beam)
+        kept = self._state["records"] = history.compact(History.of(records), ends, beam, slack, moved_to)
+        self._tokens()["backpointer"] = moved_to[ends]
+        if kept == len(records) or kept > capacity // 4:
+            grown = np.empty(2 * capacity, CROSSING)
+            grown.view(np.uint8)[: records[:kept].nbytes] = records[:kept].view(np.uint8)
+            self._space = self._space._replace(history=History.of(grown))
 
 
 def _token_buffers(tokens: Array, capacity: int) -> dict[str, Array]:
@@ -200,4 +201,4 @@ def _token_buffers(tokens: Array, capacity: int) -> dict[str, Array]:
 
 def _joined(steps: Array, more: Array) -> Array:
     """`np.concatenate`, without its slow copy of one field at a time."""
-    return np.concatenate([steps.view(np.uint8), more.view(np.uint8)]).view(search.TRACE)
+    return np.concatenate([steps.view(np.uint8), more.view(np.uint8)]).view(CROSSING)

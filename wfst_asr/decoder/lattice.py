@@ -10,18 +10,16 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.decoder import lattice_kernels as kernels
-from wfst_asr.decoder.path import Path, Span
-from wfst_asr.decoder.traces import compact
+from wfst_asr.decoder.history import History, compact
+from wfst_asr.decoder.path import Path, spelled_spans
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array
+from wfst_asr.graph.spelling import Spelling
 from wfst_asr.lm.model import NGramModel
 
 if TYPE_CHECKING:
     import pynini
-
-EDGE = np.dtype([("source", "i4"), ("target", "i4"), ("word", "i4"), ("graph", "f4"), ("acoustic", "f4")])
-"""A word, or with word 0 a silence or noise. `acoustic` includes the acoustic scale."""
 
 _RESCORING_BEAM = 8.0
 
@@ -32,8 +30,13 @@ class Lattice:
 
     frames: Array
     edges: Array
-    words: Sequence[str]
+    spelling: Spelling
     complete: bool = True
+
+    @property
+    def words(self) -> Sequence[str]:
+        """The word of each label."""
+        return self.spelling.symbols
 
     def nbest(self, count: int) -> list[Path]:
         """The cheapest paths with distinct words, best first, each word with its posterior."""
@@ -47,11 +50,12 @@ class Lattice:
     @cached_property
     def posteriors(self) -> Array:
         """The probability that the truth, if it is in the lattice, takes each edge."""
-        edges, nodes = self.edges, len(self.frames)
-        before, after = kernels.sweep(edges, nodes, True, True), kernels.sweep(edges, nodes, False, True)
-        return np.asarray(
-            np.exp(after[0] - before[edges["source"]] - edges["graph"] - edges["acoustic"] - after[edges["target"]])
-        )
+        return np.asarray(np.exp(-self._detours(summed=True)))
+
+    @cached_property
+    def detours(self) -> Array:
+        """How much more the best path through each edge costs than the best of all."""
+        return self._detours(summed=False)
 
     def rescored(self, model: NGramModel, *, replacing: NGramModel | None, beam: float = _RESCORING_BEAM) -> Lattice:
         """With `model`'s costs in place of those of `replacing`, the model the graph was built from.
@@ -60,19 +64,14 @@ class Lattice:
         """
         old = replacing or model
         labels = model.labels_for(self.words), old.labels_for(self.words)
-        rows, origins = kernels.compose(
+        edges, origins = kernels.compose(
             self.edges, self._first, model.trie, old.trie, *labels, float(replacing is not None), float(beam)
         )
-        return replace(self, frames=self.frames[origins], edges=_edges(rows[rows[:, 1] >= 0]))
+        return replace(self, frames=self.frames[origins], edges=_by_source(edges[edges["target"] >= 0]))
 
     def pruned(self, beam: float) -> Lattice:
         """Only the edges on some path within `beam` of the best."""
-        edges, nodes = self.edges, len(self.frames)
-        before, after = kernels.sweep(edges, nodes, True, False), kernels.sweep(edges, nodes, False, False)
-        edges = edges[
-            before[edges["source"]] + edges["graph"] + edges["acoustic"] + after[edges["target"]]
-            <= after[0] + beam + 1e-3
-        ]
+        edges, nodes = self.edges[self.detours <= beam + 1e-3], len(self.frames)
         used = np.unique(np.r_[0, edges["target"], nodes - 1])
         edges["source"], edges["target"] = (
             np.searchsorted(used, edges["source"]),
@@ -96,6 +95,11 @@ class Lattice:
     def _first(self) -> Array:
         return np.searchsorted(self.edges["source"], np.arange(len(self.frames) + 1))
 
+    def _detours(self, *, summed: bool) -> Array:
+        edges = self.edges
+        alpha, beta = (kernels.sweep(edges, len(self.frames), forward, summed) for forward in (True, False))
+        return np.asarray(alpha[edges["source"]] + edges["graph"] + edges["acoustic"] + beta[edges["target"]] - beta[0])
+
     def _path(self, taken: Array) -> Path:
         edges = self.edges[taken]
         spoken = edges[edges["word"] > 0]
@@ -103,23 +107,18 @@ class Lattice:
         chances = kernels.word_posteriors(
             self.edges, self.frames, self.posteriors, spoken["word"].copy(), (starts + ends) // 2
         )
-        names = [self.words[word] for word in spoken["word"].tolist()]
-        spans = map(Span, names, *(column.tolist() for column in (starts, ends, spoken["acoustic"], chances)))
+        spans = spelled_spans(self.spelling, spoken["word"], starts, ends, spoken["acoustic"], chances)
         acoustic = float(edges["acoustic"].sum(dtype=np.float64))
-        return Path(tuple(spans), acoustic + float(edges["graph"].sum(dtype=np.float64)), acoustic, self.complete)
+        return Path(spans, acoustic + float(edges["graph"].sum(dtype=np.float64)), acoustic, self.complete)
 
 
-def lattice_from_traces(history: Array, beam: float, words: Sequence[str], complete: bool) -> Lattice:
-    """The lattice of all that leads to the last trace of `history`, which is used up."""
-    slack, last = np.full(len(history), np.inf, np.float32), np.array([len(history) - 1], np.int32)
-    kept = compact(history, last, float(beam), slack, np.empty(len(history), np.int32))
-    rows, frames = kernels.word_edges(history[:kept], slack, float(beam))
-    return Lattice(frames, _edges(rows), words, complete)
+def lattice_from_history(records: Array, beam: float, spelling: Spelling, complete: bool) -> Lattice:
+    """The lattice of all that leads to the last of a search's `records`, which are used up."""
+    slack, last = np.full(len(records), np.inf, np.float32), np.array([len(records) - 1], np.int32)
+    kept = compact(History.of(records), last, float(beam), slack, np.empty(len(records), np.int32))
+    edges, frames = kernels.word_edges(History.of(records[:kept]), slack, float(beam))
+    return Lattice(frames, _by_source(edges), spelling, complete)
 
 
-def _edges(rows: Array) -> Array:
-    edges = np.empty(len(rows), EDGE)
-    order = np.argsort(rows[:, 0].astype(np.int32), kind="stable")
-    for column, name in enumerate(EDGE.names or ()):
-        edges[name] = rows[order, column]
-    return edges
+def _by_source(edges: Array) -> Array:
+    return edges.take(np.argsort(edges["source"], kind="stable"))

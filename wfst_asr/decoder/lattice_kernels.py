@@ -1,4 +1,4 @@
-"""The kernels behind `Lattice`. Those that make edges return float64 rows with the fields of an edge."""
+"""The kernels behind `Lattice`."""
 
 from __future__ import annotations
 
@@ -6,83 +6,100 @@ import heapq
 
 import numpy as np
 
+from wfst_asr.arrays import Array
+from wfst_asr.decoder.history import History, is_merge
 from wfst_asr.fst.hashing import mix
 from wfst_asr.graph.network import BOUNDARY
-from wfst_asr.kernels import Array, kernel, wide
+from wfst_asr.kernels import inner, kernel, wide
 from wfst_asr.lm.model import END, START, Trie, step, step_and_forget
+
+EDGE = np.dtype([("source", "i4"), ("target", "i4"), ("word", "i4"), ("graph", "f4"), ("acoustic", "f4")])
+"""A word, or with word 0 a silence or noise. `acoustic` includes the acoustic scale."""
+
+_WAY = np.dtype([("source", "i4"), ("word", "i4"), ("extra", "f8"), ("acoustic_extra", "f8")])
+"""A way to a record from lattice node `source`, and how much more it costs than the best way."""
+
+_SPLIT = np.dtype([("next", "i4"), ("new", "i4"), ("old", "i4"), ("node", "i4"), ("cost", "f8")])
+"""A lattice node after one pair of n-gram histories. `next` is another of the same node; `node` is its new number."""
 
 
 @kernel
-def _with_room(rows: Array, needed: int) -> Array:
-    grown = np.empty((2 * needed, rows.shape[1]))
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            grown[row, column] = rows[row, column]
+def _with_room(records: Array, needed: int) -> Array:
+    grown = np.empty(2 * needed, records.dtype)
+    for index in range(len(records)):
+        grown[index] = records[index]
     return grown
 
 
-@kernel
-def word_edges(traces: Array, slack: Array, beam: float) -> tuple[Array, Array]:
-    """Make each boundary trace a node, and the cheapest way between two of them by each word an edge.
+@inner
+def _set_edge(edge: Array, source: int, target: int, word: int, graph: float, acoustic: float) -> None:
+    edge["source"], edge["target"], edge["word"], edge["graph"], edge["acoustic"] = (
+        source,
+        target,
+        word,
+        graph,
+        acoustic,
+    )
 
-    Every trace gets the list of ways to reach it from the boundary before: in order of (boundary, word),
-    each with how much more it costs, in all and acoustically, than the best.
+
+@inner
+def _set_way(way: Array, source: int, word: int, extra: float, acoustic_extra: float) -> None:
+    way["source"], way["word"], way["extra"], way["acoustic_extra"] = source, word, extra, acoustic_extra
+
+
+@kernel
+def word_edges(history: History, slack: Array, beam: float) -> tuple[Array, Array]:
+    """Make each crossing of a boundary a node, and the cheapest way between two of them by each word an edge.
+
+    Every record gets the list of ways to it from the boundary before, in order of source and word.
     """
-    ways, edges = np.empty((1024, 3)), np.empty((1024, 5))
-    first, end = np.zeros(len(traces), np.int64), np.zeros(len(traces), np.int64)
-    boundaries, frames = np.empty(len(traces), np.int64), np.empty(len(traces), np.int32)
+    crossings, merges = history
+    ways, edges = np.empty(1024, _WAY), np.empty(1024, EDGE)
+    first, end = np.zeros(len(crossings), np.int64), np.zeros(len(crossings), np.int64)
+    boundaries, frames = np.empty(len(crossings), np.int64), np.empty(len(crossings), np.int32)
     nodes = used = count = 0
-    for index in range(len(traces)):
-        trace = traces[index]
-        low, high = first[trace["previous"]], end[trace["previous"]]
-        rival, rival_end = (first[trace["rival"]], end[trace["rival"]]) if trace["rival"] >= 0 else (0, 0)
-        if used + high - low + rival_end - rival >= len(ways):
-            ways = _with_room(ways, used + high - low + rival_end - rival)
-        first[index] = used
-        if trace["rival"] < 0 and trace["label"] & BOUNDARY:
+    for record in range(len(crossings)):
+        crossing, merge, merged = crossings[record], merges[record], is_merge(history, record)
+        low, high = first[crossing["previous"]], end[crossing["previous"]]
+        lost, lost_end = (first[merge["loser"]], end[merge["loser"]]) if merged else (0, 0)
+        if used + high - low + lost_end - lost >= len(ways):
+            ways = _with_room(ways, used + high - low + lost_end - lost)
+        first[record] = used
+        if not merged and crossing["label"] & BOUNDARY:
             if count + high - low > len(edges):
                 edges = _with_room(edges, count + high - low)
-            for way in range(low, high):
-                if ways[way, 1] + slack[index] <= beam:
-                    source, word = divmod(int(ways[way, 0]), 1 << 26)
-                    origin = traces[boundaries[source]]
-                    acoustic = trace["acoustic"] - origin["acoustic"] + ways[way, 2]
-                    graph = trace["cost"] - origin["cost"] + ways[way, 1] - acoustic
-                    edges[count, 0], edges[count, 1], edges[count, 2], edges[count, 3], edges[count, 4] = (
-                        source,
-                        nodes,
-                        word,
-                        graph,
-                        acoustic,
-                    )
+            for index in range(low, high):
+                way = ways[index]
+                if way["extra"] + slack[record] <= beam:
+                    origin = crossings[boundaries[way["source"]]]
+                    acoustic = crossing["acoustic"] - origin["acoustic"] + way["acoustic_extra"]
+                    graph = crossing["cost"] - origin["cost"] + way["extra"] - acoustic
+                    _set_edge(edges[count], wide(way["source"]), nodes, wide(way["word"]), graph, acoustic)
                     count += 1
-            ways[used, 0], ways[used, 1], ways[used, 2] = nodes << 26 | trace["label"] >> 1, 0, 0
-            boundaries[nodes], frames[nodes] = index, trace["frame"]
+            _set_way(ways[used], nodes, crossing["label"] >> 1, 0.0, 0.0)
+            boundaries[nodes], frames[nodes] = record, crossing["frame"]
             nodes, used = nodes + 1, used + 1
         else:
-            while low < high or rival < rival_end:
-                if rival == rival_end or (low < high and ways[low, 0] <= ways[rival, 0]):
-                    key, extra, acoustic = (
-                        ways[low, 0] + (trace["label"] >> 1 if trace["rival"] < 0 else 0),
-                        ways[low, 1],
-                        ways[low, 2],
-                    )
-                    low += 1
-                else:
-                    key, extra, acoustic = (
-                        ways[rival, 0],
-                        ways[rival, 1] + trace["cost"],
-                        ways[rival, 2] + trace["acoustic"],
-                    )
-                    rival += 1
-                if used > first[index] and ways[used - 1, 0] == key:
-                    if extra < ways[used - 1, 1]:
-                        ways[used - 1, 1], ways[used - 1, 2] = extra, acoustic
-                elif extra + slack[index] <= beam:
-                    ways[used, 0], ways[used, 1], ways[used, 2] = key, extra, acoustic
+            while low < high or lost < lost_end:
+                won = lost == lost_end or (low < high and _order_of(ways[low]) <= _order_of(ways[lost]))
+                way = ways[low if won else lost]
+                word = way["word"] + (0 if merged else crossing["label"] >> 1)
+                extra = way["extra"] + (0 if won else merge["margin"])
+                acoustic = way["acoustic_extra"] + (0 if won else merge["acoustic_margin"])
+                low, lost, last = low + won, lost + (not won), ways[used - 1]
+                if used > first[record] and last["source"] == way["source"] and last["word"] == word:
+                    if extra < last["extra"]:
+                        last["extra"], last["acoustic_extra"] = extra, acoustic
+                elif extra + slack[record] <= beam:
+                    _set_way(ways[used], wide(way["source"]), word, extra, acoustic)
                     used += 1
-        end[index] = used
+        end[record] = used
     return edges[:count], frames[:nodes]
+
+
+@inner
+def _order_of(way: Array) -> int:
+    return wide(way["source"]) << 32 | way["word"]
 
 
 @kernel
@@ -130,11 +147,11 @@ def distinct_paths(edges: Array, first: Array, remaining: Array, wanted: int) ->
             while edge >= 0:
                 paths[-1].append(edge)
                 edge, back = steps[back]
-        for onward in range(first[node], first[node + 1]):
-            taken = edges[onward]
+        for leaving in range(first[node], first[node + 1]):
+            taken = edges[leaving]
             detour = remaining[taken["target"]] + taken["graph"] + taken["acoustic"] - remaining[node]
             longer = mix(words, wide(taken["word"])) if taken["word"] else words
-            heapq.heappush(queue, (bound + detour, depth - 1, longer, onward, len(steps) - 1))
+            heapq.heappush(queue, (bound + detour, depth - 1, longer, leaving, len(steps) - 1))
     return paths
 
 
@@ -156,51 +173,47 @@ def compose(
     last = len(first) - 2
     head = np.full(last + 1, -1)
     best = np.full(last + 1, np.inf)
-    splits = np.empty((1024, 5))  # next split of the same node, new history, old history, cost so far, final number
-    splits[0, 0], splits[0, 1], splits[0, 2], splits[0, 3], head[0] = -1, START, START, 0, 0
-    rows, origins = np.empty((1024, 5)), [0][:0]
+    splits, made_edges, origins = np.zeros(1024, _SPLIT), np.empty(1024, EDGE), [0][:0]
+    splits[0]["next"], splits[0]["new"], splits[0]["old"], head[0] = -1, START, START, 0
     made, count = 1, 0
     for node in range(last + 1):
-        split = head[node]
-        while split >= 0:
-            splits[split, 4] = -1
-            if splits[split, 3] <= best[node] + beam:
-                splits[split, 4] = len(origins)
-                origins.append(node)
-                if made + first[node + 1] - first[node] > len(splits):
-                    splits = _with_room(splits, made + first[node + 1] - first[node])
-                if count + first[node + 1] - first[node] > len(rows):
-                    rows = _with_room(rows, count + first[node + 1] - first[node])
-                for index in range(first[node], first[node + 1]):
-                    edge, history, old_history = edges[index], int(splits[split, 1]), int(splits[split, 2])
-                    graph, target = float(edge["graph"]), edge["target"]
-                    if edge["word"]:
-                        cost, history = step_and_forget(new, history, wide(new_labels[edge["word"]]))
-                        old_cost, old_history = step_and_forget(old, old_history, wide(old_labels[edge["word"]]))
-                        graph += cost - old_share * old_cost
-                    if target == last:
-                        graph += step(new, history, wide(END))[0] - old_share * step(old, old_history, wide(END))[0]
-                        history = old_history = 0
-                    total = splits[split, 3] + graph + edge["acoustic"]
-                    if total > best[target] + beam:
-                        continue
-                    best[target], reached = min(best[target], total), head[target]
-                    while reached >= 0 and (splits[reached, 1] != history or splits[reached, 2] != old_history):
-                        reached = int(splits[reached, 0])
-                    if reached < 0:
-                        splits[made, 0], splits[made, 1], splits[made, 2], splits[made, 3] = (
-                            head[target],
-                            history,
-                            old_history,
-                            total,
-                        )
-                        reached = head[target] = made
-                        made += 1
-                    splits[reached, 3] = min(splits[reached, 3], total)
-                    rows[count, 0], rows[count, 1], rows[count, 2] = splits[split, 4], reached, edge["word"]
-                    rows[count, 3], rows[count, 4] = graph, edge["acoustic"]
-                    count += 1
-            split = int(splits[split, 0])
-    for row in range(count):
-        rows[row, 1] = splits[int(rows[row, 1]), 4]
-    return rows[:count], np.array(origins)
+        at, leaving = head[node], first[node + 1] - first[node]
+        while at >= 0:
+            if made + leaving > len(splits):
+                splits = _with_room(splits, made + leaving)
+            if count + leaving > len(made_edges):
+                made_edges = _with_room(made_edges, count + leaving)
+            split = splits[at]
+            at, split["node"] = split["next"], -1
+            if split["cost"] > best[node] + beam:
+                continue
+            split["node"] = len(origins)
+            origins.append(node)
+            for index in range(first[node], first[node + 1]):
+                edge, history, old_history = edges[index], wide(split["new"]), wide(split["old"])
+                graph, target = np.float64(edge["graph"]), edge["target"]
+                if edge["word"]:
+                    cost, history = step_and_forget(new, history, wide(new_labels[edge["word"]]))
+                    old_cost, old_history = step_and_forget(old, old_history, wide(old_labels[edge["word"]]))
+                    graph += cost - old_share * old_cost
+                if target == last:
+                    graph += step(new, history, wide(END))[0] - old_share * step(old, old_history, wide(END))[0]
+                    history = old_history = 0
+                total = split["cost"] + graph + edge["acoustic"]
+                if total > best[target] + beam:
+                    continue
+                best[target], reached = min(best[target], total), head[target]
+                while reached >= 0 and (splits[reached]["new"] != history or splits[reached]["old"] != old_history):
+                    reached = splits[reached]["next"]
+                if reached < 0:
+                    fresh = splits[made]
+                    fresh["next"], fresh["new"], fresh["old"], fresh["cost"] = head[target], history, old_history, total
+                    reached = head[target] = made
+                    made += 1
+                splits[reached]["cost"] = min(splits[reached]["cost"], total)
+                acoustic = np.float64(edge["acoustic"])
+                _set_edge(made_edges[count], wide(split["node"]), reached, wide(edge["word"]), graph, acoustic)
+                count += 1
+    for index in range(count):
+        made_edges[index]["target"] = splits[made_edges[index]["target"]]["node"]
+    return made_edges[:count], np.array(origins)

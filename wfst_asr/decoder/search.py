@@ -6,38 +6,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.kernels import Array, inner, lean_kernel, prefetch, wide
+from wfst_asr.arrays import Array
+from wfst_asr.decoder.history import CROSSED, History
+from wfst_asr.kernels import inner, lean_kernel, prefetch, wide
 
-TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("trace", "i4")])
+TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("backpointer", "i4")])
 """The best path into a node. Its cost, and the acoustic part of that, count from the frame's best token."""
 
-TRACE = np.dtype(
-    [("previous", "i4"), ("rival", "i4"), ("label", "i4"), ("frame", "i4"), ("cost", "f8"), ("acoustic", "f8")]
-)
-"""A step of history; trace 0 starts every path. There are two kinds.
-
-Where `rival` is -1, a path crossed an arc with `label`, after `frame` frames and at these total costs.
-Otherwise two paths met, `previous` won, and the costs are by how much `rival` lost. Those make the lattice.
-"""
-
-MOVE = np.dtype([("source", "u4"), ("arc", "u4"), ("cost", "f4"), ("heard", "f4")])
-"""An arc that a token may take, at this total cost. `heard` is the acoustic cost of the arc."""
+MOVE = np.dtype([("source", "u4"), ("arc", "u4"), ("cost", "f4"), ("acoustic", "f4")])
+"""An arc that a token may take, at this total cost. `acoustic` is the arc's own share."""
 
 STATE = np.dtype(
     [
         ("frame", "i8"),
         ("tokens", "i8"),
-        ("traces", "i8"),
+        ("records", "i8"),
         ("stamp", "i8"),
         ("cost", "f8"),
         ("acoustic", "f8"),
-        ("reach", "f4"),
+        ("adaptive_beam", "f4"),
         ("final", "i4"),
     ]
 )
-"""`cost` and `acoustic` are the best token's totals. `reach` is the beam as max-active has narrowed it."""
+"""`cost` and `acoustic` are the best token's totals. The adaptive beam is the beam as max-active has narrowed it."""
 
-DONE, TOKENS_FULL, TRACES_FULL = 0, 1, 2
+DONE, TOKENS_FULL, HISTORY_FULL = 0, 1, 2
 
 BINS = 512
 _BEAM_RECOVERY = 0.5
@@ -68,7 +61,7 @@ class Workspace(NamedTuple):
     queue_links: Array
     """The junctions still to expand in this frame, as one linked list for each rank."""
     histogram: Array
-    traces: Array
+    history: History
 
 
 @lean_kernel
@@ -105,11 +98,11 @@ def _expand(
     state["stamp"] += len(successors)
     for rank in range(len(heads)):
         heads[rank] = -1
-    state["final"], first_trace = -1, state["traces"]
+    state["final"], first_record = -1, state["records"]
 
     best = _take_self_loops(nodes, scores, settings, space)
-    cutoff = np.float32(-np.inf) if closing else best + state["reach"]
-    junction_cutoff = np.float32(np.inf) if closing else state["reach"]
+    cutoff = np.float32(-np.inf) if closing else best + state["adaptive_beam"]
+    junction_cutoff = np.float32(np.inf) if closing else state["adaptive_beam"]
 
     # The tokens move first, and then the junctions that they reach, one rank at a time.
     sources, count, found, rank = space.tokens, state["tokens"], state["tokens"], 0
@@ -117,9 +110,9 @@ def _expand(
         moves, cutoff = _list_moves(
             nodes, links, scores, peak, sources, count, cutoff, junction_cutoff, settings, space
         )
-        if moves < 0 or found + moves + 2 > len(successors) or state["traces"] + 2 * moves > len(space.traces):
-            full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else TRACES_FULL
-            state["traces"] = first_trace
+        if moves < 0 or found + moves + 2 > len(successors) or state["records"] + 2 * moves > len(space.history.merges):
+            full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else HISTORY_FULL
+            state["records"] = first_record
             return -full
         found = _make_moves(nodes, links, sources, moves, found, settings, space)
         sources, count = junctions, 0
@@ -144,15 +137,15 @@ def _take_self_loops(nodes: Array, scores: Array, settings: Settings, space: Wor
         prefetch(nodes, tokens[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
         token, looped = tokens[index], space.successors[index]
         node = nodes[token["node"]]
-        heard = -settings.acoustic_scale * scores[node["column"]]
+        acoustic_cost = -settings.acoustic_scale * scores[node["column"]]
         prefetch(scores, len(scores) + node["column"])  # the same unit in the next frame
-        cost = token["cost"] + node["loop_cost"] + heard
+        cost = token["cost"] + node["loop_cost"] + acoustic_cost
         slot, best = np.uint32(token["node"] & mask), min(best, cost)
-        looped["node"], looped["cost"], looped["acoustic"], looped["trace"] = (
+        looped["node"], looped["cost"], looped["acoustic"], looped["backpointer"] = (
             token["node"],
             cost,
-            token["acoustic"] + heard,
-            token["trace"],
+            token["acoustic"] + acoustic_cost,
+            token["backpointer"],
         )
         while slots[slot] >= stamp:
             slot = np.uint32((slot + 1) & mask)
@@ -177,7 +170,7 @@ def _list_moves(
 
     Whether an arc stays inside is as good as random, so it decides no branch: only whether the count goes up.
     """
-    moves, scale, reach, listed = space.moves, -settings.acoustic_scale, space.state[0]["reach"], 0
+    moves, scale, adaptive_beam, listed = space.moves, -settings.acoustic_scale, space.state[0]["adaptive_beam"], 0
     for index in range(count):
         source_cost, arc = sources[index]["cost"], np.uint32(sources[index]["node"] + 1)
         end = arc + nodes[np.uint32(arc - 1)]["arcs"]
@@ -185,14 +178,14 @@ def _list_moves(
             return -1, cutoff
         while arc < end and links[arc]["column"] < 0:
             move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"]
-            move["source"], move["arc"], move["cost"], move["heard"] = index, arc, cost, 0
+            move["source"], move["arc"], move["cost"], move["acoustic"] = index, arc, cost, 0
             listed, arc = listed + (cost < junction_cutoff), np.uint32(arc + 1)
         hopeless = cutoff - source_cost - scale * peak
         while arc < end and links[arc]["cost"] < hopeless:  # arcs are in order of cost
-            heard = scale * scores[np.uint32(links[arc]["column"])]
-            move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"] + heard
-            move["source"], move["arc"], move["cost"], move["heard"] = index, arc, cost, heard
-            listed, arc, cutoff = listed + (cost < cutoff), np.uint32(arc + 1), min(cutoff, cost + reach)
+            acoustic_cost = scale * scores[np.uint32(links[arc]["column"])]
+            move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"] + acoustic_cost
+            move["source"], move["arc"], move["cost"], move["acoustic"] = index, arc, cost, acoustic_cost
+            listed, arc, cutoff = listed + (cost < cutoff), np.uint32(arc + 1), min(cutoff, cost + adaptive_beam)
     return listed, cutoff
 
 
@@ -201,53 +194,58 @@ def _make_moves(
     nodes: Array, links: Array, sources: Array, count: int, found: int, settings: Settings, space: Workspace
 ) -> int:
     """Give each move's node to it if it beats the token there. Returns the new number of successors."""
-    state, successors, slots, traces = space.state[0], space.successors, space.slots, space.traces
-    stamp, trace_count, mask = state["stamp"], state["traces"], np.uint32(len(slots) - 1)
-    traced_source = traced_label = traced = 0
+    state, successors, slots, (crossings, merges) = space.state[0], space.successors, space.slots, space.history
+    stamp, records, mask = state["stamp"], state["records"], np.uint32(len(slots) - 1)
+    crossed_source = crossed_label = crossed = 0
     for index in range(count):
         move = space.moves[index]
         link, source = links[move["arc"]], sources[move["source"]]
-        target, cost, acoustic, trace = (
+        target, cost, acoustic, backpointer = (
             link["target"],
             move["cost"],
-            source["acoustic"] + move["heard"],
-            source["trace"],
+            source["acoustic"] + move["acoustic"],
+            source["backpointer"],
         )
         slot = np.uint32(target & mask)
         while slots[slot] >= stamp and successors[np.uint32(slots[slot] - stamp)]["node"] != target:
             slot = np.uint32((slot + 1) & mask)
         if slots[slot] >= stamp:
-            holder = successors[np.uint32(slots[slot] - stamp)]
+            token = successors[np.uint32(slots[slot] - stamp)]
         else:
             prefetch(nodes, target)
-            holder, slots[slot] = successors[np.uint32(found)], stamp + found
-            holder["node"], holder["cost"], holder["acoustic"] = target, np.inf, 0
+            token, slots[slot] = successors[np.uint32(found)], stamp + found
+            token["node"], token["cost"], token["acoustic"] = target, np.inf, 0
             if link["column"] < 0:
                 rank = np.uint32(-1 - link["column"])
                 space.queue_links[found], space.queue_heads[rank] = space.queue_heads[rank], found
             found += 1
-        margin = holder["cost"] - cost
+        margin = token["cost"] - cost
 
         if label := wide(move["arc"]) if settings.trace_arcs else link["label"]:
-            if label != traced_label or move["source"] != traced_source:  # the arcs of a word end share one trace
-                traced_source, traced_label, traced, step = move["source"], label, trace_count, traces[trace_count]
-                step["previous"], step["rival"], step["label"], step["frame"] = trace, -1, label, state["frame"]
-                step["cost"], step["acoustic"] = state["cost"] + source["cost"], state["acoustic"] + source["acoustic"]
-                trace_count += 1
-            trace = traced
+            if label != crossed_label or move["source"] != crossed_source:  # the arcs of a word end share one record
+                crossed_source, crossed_label, crossed, crossing = move["source"], label, records, crossings[records]
+                crossing["previous"], crossing["mark"] = backpointer, CROSSED
+                crossing["label"], crossing["frame"] = label, state["frame"]
+                crossing["cost"] = state["cost"] + source["cost"]
+                crossing["acoustic"] = state["acoustic"] + source["acoustic"]
+                records += 1
+            backpointer = crossed
 
-        if (abs(margin) < settings.lattice_beam) & (trace != holder["trace"]):
-            step, wins = traces[np.uint32(trace_count)], margin > 0
-            step["previous"] = holder["trace"] + wins * (trace - holder["trace"])
-            step["rival"] = trace + holder["trace"] - step["previous"]
-            step["cost"], step["acoustic"] = abs(margin), (holder["acoustic"] - acoustic) * (2 * wins - 1)
-            trace = holder["trace"] = trace_count
-            trace_count += 1
+        if (abs(margin) < settings.lattice_beam) & (backpointer != token["backpointer"]):
+            merge, wins = merges[np.uint32(records)], margin > 0
+            merge["winner"] = token["backpointer"] + wins * (backpointer - token["backpointer"])
+            merge["loser"] = backpointer + token["backpointer"] - merge["winner"]
+            merge["margin"], merge["acoustic_margin"] = abs(margin), (token["acoustic"] - acoustic) * (2 * wins - 1)
+            backpointer = token["backpointer"] = records
+            records += 1
 
         wins = margin > 0  # as good as random, so it is multiplied in rather than branched on
-        holder["cost"], holder["trace"] = min(holder["cost"], cost), holder["trace"] + wins * (trace - holder["trace"])
-        holder["acoustic"] = np.float32(wins) * acoustic + np.float32(not wins) * holder["acoustic"]
-    state["traces"] = trace_count
+        token["cost"], token["backpointer"] = (
+            min(token["cost"], cost),
+            token["backpointer"] + wins * (backpointer - token["backpointer"]),
+        )
+        token["acoustic"] = np.float32(wins) * acoustic + np.float32(not wins) * token["acoustic"]
+    state["records"] = records
     return found
 
 
@@ -264,7 +262,7 @@ def _prune(found: int, settings: Settings, space: Workspace) -> None:
         state["tokens"] = 0
         return
 
-    width = state["reach"] = settings.beam
+    width = state["adaptive_beam"] = settings.beam
     if found > settings.max_active:
         bin_width = min(settings.beam, np.float32(64)) / np.float32(BINS)
         per_cost = np.float32(1) / bin_width
@@ -277,7 +275,7 @@ def _prune(found: int, settings: Settings, space: Workspace) -> None:
             total += histogram[number]
             if total > settings.max_active:
                 width = np.float32(number + 1) * bin_width
-                state["reach"] = min(width + np.float32(_BEAM_RECOVERY), settings.beam)
+                state["adaptive_beam"] = min(width + np.float32(_BEAM_RECOVERY), settings.beam)
                 break
 
     # The best token goes first, so that it tightens the next frame's cutoff at once.
@@ -290,7 +288,7 @@ def _prune(found: int, settings: Settings, space: Workspace) -> None:
     kept = 1
     for index in range(found):  # no branch: whether a token survives is as good as random
         old, new = successors[index], tokens[np.uint32(kept)]
-        new["node"], new["trace"] = old["node"], old["trace"]
+        new["node"], new["backpointer"] = old["node"], old["backpointer"]
         new["cost"], new["acoustic"] = old["cost"] - best, old["acoustic"] - acoustic
         kept += new["cost"] < width
     state["tokens"] = kept

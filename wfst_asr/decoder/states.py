@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import BOUNDARY, Network
-from wfst_asr.kernels import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import scipy.fft
 
+from wfst_asr.arrays import Array
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.denoise import suppress_noise
 from wfst_asr.features.lpc import lpc_cepstra
-from wfst_asr.features.spectrum import MelScale, band_powers, frames_of, mel_filters
-from wfst_asr.kernels import Array
+from wfst_asr.features.spectrum import MelBank, MelScale, band_powers, frames_of, mel_filters
 
 _QUIETEST_PEAK = 0.03
 _DITHER = 1 / 32768
@@ -40,6 +40,11 @@ class FrontEnd:
     """How many frames' weight `mean_prior` has in the mean; a short word is a poor guide to its channel."""
     mean_prior: tuple[float, ...] = ()
 
+    @property
+    def bank(self) -> MelBank:
+        fft_size = 1 << (self.window - 1).bit_length()
+        return MelBank(self.rate, fft_size, self.bands, self.low, self.high, self.mel_scale, self.round_edges)
+
     def cepstra(self, samples: Array, kept: Array | None = None) -> Array:
         """Cepstra of shape [frames, coefficients], from samples within ±1. `kept` picks some of the frames."""
         signal = samples.astype(np.float32) * 32768
@@ -50,11 +55,7 @@ class FrontEnd:
         if self.kind == "lpc":
             cepstra = lpc_cepstra(frames * taper, self.rate // 1000 + 4, self.coefficients)
         else:
-            fft_size = 1 << (self.window - 1).bit_length()
-            filters = mel_filters(
-                self.rate, fft_size, self.bands, self.low, self.high, self.mel_scale, self.round_edges
-            )
-            bands = band_powers(frames, taper, filters, fft_size)
+            bands = band_powers(frames, taper, mel_filters(self.bank), self.bank.fft_size)
             bands = suppress_noise(bands) if self.denoise else bands
             cepstra = scipy.fft.dct(np.log(bands + 1e-4), norm="ortho")[:, : self.coefficients]
         if self.lifter:
@@ -62,8 +63,9 @@ class FrontEnd:
         return np.asarray(cepstra, np.float32)
 
     def normalised(self, samples: Array) -> Array:
+        """The cepstra after mean normalisation (CMN)."""
         cepstra = self.audible(samples)
-        return cepstra - self.steadied(*self.channel(cepstra))
+        return cepstra - self.cmn_mean(*self.mean_of(cepstra))
 
     def audible(self, samples: Array) -> Array:
         """The cepstra, with a very quiet recording turned up first.
@@ -79,7 +81,7 @@ class FrontEnd:
         filled[kept] = heard
         return filled
 
-    def channel(self, cepstra: Array) -> tuple[Array, int]:
+    def mean_of(self, cepstra: Array) -> tuple[Array, int]:
         """The mean, which holds the microphone and the volume, and how many frames it rests on."""
         heard = cepstra[cepstra[:, 0] >= 0]  # digital silence says nothing about the channel
         if not len(heard):
@@ -89,8 +91,8 @@ class FrontEnd:
             return share * heard[~loud].mean(axis=0) + (1 - share) * heard[loud].mean(axis=0), len(heard)
         return heard.mean(axis=0), len(heard)
 
-    def steadied(self, means: Array, frames: Array | int) -> Array:
-        """One or more results of `channel`, drawn towards the prior. The volume has no prior."""
+    def cmn_mean(self, means: Array, frames: Array | int) -> Array:
+        """One or more results of `mean_of`, drawn towards the prior. The volume has no prior."""
         if not self.mean_prior:
             return means
         trust = self.mean_prior_frames / (self.mean_prior_frames + np.asarray(frames)[..., None])

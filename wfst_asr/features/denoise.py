@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.kernels import Array, inner, kernel
+from wfst_asr.arrays import Array
+from wfst_asr.kernels import inner, kernel
 
 _SMOOTHING = 0.7
 _RISING, _FALLING = 0.995, 0.5

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.features.spectrum import band_powers, frames_of, mel_filters
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
+from wfst_asr.features.spectrum import MelBank, band_powers, frames_of, mel_filters
 
 RATE = 16_000
 HOP = 160
 WINDOW = 400
 BANDS = 80
+BANK = MelBank(RATE, WINDOW, BANDS, 0.0, RATE / 2, "slaney")
 _TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 _DECADES = 8.0
 
 
 def log_mel(samples: Array) -> Array:
     """log10 powers of shape [frames, 80]. Frame t covers the 25 ms from t × 10 ms, as for cepstra."""
-    filters = mel_filters(RATE, WINDOW, BANDS, 0.0, RATE / 2, "slaney", False)
-    return np.asarray(np.log10(band_powers(frames_of(samples, WINDOW, HOP), _TAPER, filters, WINDOW) + 1e-20))
+    return np.asarray(np.log10(band_powers(frames_of(samples, WINDOW, HOP), _TAPER, mel_filters(BANK), WINDOW) + 1e-20))
 
 
 def relative_to(bands: Array, peak: Array | float) -> Array:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.fft
 
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
 
 MelScale = Literal["htk", "slaney"]
+STORED_FILTERS = Path(__file__).parents[1] / "models" / "mel-filters.npz"
 
 
 def frames_of(samples: Array, length: int, hop: int) -> Array:
@@ -29,32 +31,39 @@ def band_powers(frames: Array, window: Array, filters: Array, fft_size: int) -> 
     return bands
 
 
+class MelBank(NamedTuple):
+    """Unit-area triangles, evenly spaced in mels."""
+
+    rate: int
+    fft_size: int
+    bands: int
+    low: float
+    high: float
+    scale: MelScale
+    round_edges: bool = False
+    """To the nearest bin, as Sphinx does."""
+
+    @property
+    def name(self) -> str:
+        return "-".join(map(str, self))
+
+    def designed(self) -> Array:
+        """[bins, bands]."""
+        import librosa
+
+        span: dict[str, Any] = {"fmin": self.low, "fmax": self.high, "htk": self.scale == "htk"}
+        if not self.round_edges:
+            return np.ascontiguousarray(
+                librosa.filters.mel(sr=self.rate, n_fft=self.fft_size, n_mels=self.bands, **span).T
+            )
+        hertz, step = librosa.fft_frequencies(sr=self.rate, n_fft=self.fft_size), self.rate / self.fft_size
+        edges = np.floor(librosa.mel_frequencies(self.bands + 2, **span) / step + 0.5) * step
+        corners = np.lib.stride_tricks.sliding_window_view(edges, 3)
+        return np.stack([np.interp(hertz, one, [0, 2 / (one[2] - one[0]), 0]) for one in corners], 1, dtype=np.float32)
+
+
 @cache
-def mel_filters(
-    rate: int, fft_size: int, bands: int, low: float, high: float, scale: MelScale, round_edges: bool
-) -> Array:
-    """Unit-area triangles, evenly spaced in mels, of shape [bins, bands]."""
-    lowest, highest = _to_mel(np.array([low, high]), scale)
-    edges = _to_hertz(np.linspace(lowest, highest, bands + 2), scale)
-    if round_edges:
-        edges = np.floor(edges * fft_size / rate + 0.5) * rate / fft_size
-    hertz = np.arange(fft_size // 2 + 1)[:, None] * rate / fft_size
-    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
-    triangles = np.minimum((hertz - left) / (centre - left), (right - hertz) / (right - centre)).clip(0)
-    return np.asarray(triangles * 2 / (right - left), np.float32)
-
-
-# Slaney's scale is linear up to 1 kHz, which is 15 mels, and then gains 27 mels for a factor of 6.4.
-_SLANEY_STEP = np.log(6.4) / 27
-
-
-def _to_mel(hertz: Array, scale: MelScale) -> Array:
-    if scale == "htk":
-        return np.asarray(2595 * np.log10(1 + hertz / 700))
-    return np.where(hertz < 1000, hertz * 0.015, 15 + np.log(np.maximum(hertz, 1) / 1000) / _SLANEY_STEP)
-
-
-def _to_hertz(mels: Array, scale: MelScale) -> Array:
-    if scale == "htk":
-        return np.asarray(700 * (10 ** (mels / 2595) - 1))
-    return np.where(mels < 15, mels / 0.015, 1000 * np.exp((mels - 15) * _SLANEY_STEP))
+def mel_filters(bank: MelBank) -> Array:
+    """librosa takes seconds to import, so the banks that our models use come with the package."""
+    with np.load(STORED_FILTERS) as stored:
+        return stored[bank.name] if bank.name in stored else bank.designed()

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.fst.hashing import mix, slot_for
 from wfst_asr.fst.table import ARC, ArcTable
-from wfst_asr.kernels import Array, inner, kernel, wide
+from wfst_asr.kernels import inner, kernel, wide
 
 _MEMBER = np.dtype([("state", "i4"), ("cost", "f4")])
 _STEPS_PER_UNIT_COST = 4096

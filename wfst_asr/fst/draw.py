@@ -11,11 +11,17 @@ import pynini
 import pywrapfst
 
 from wfst_asr.errors import AsrError
-from wfst_asr.files import PathLike, atomic_path, write_text
-from wfst_asr.fst.openfst import to_table
+from wfst_asr.fst.openfst import to_table, write_fst
+from wfst_asr.io.files import PathLike
+from wfst_asr.io.outputs import Kind, output_path
 
 MOST_ARCS, MOST_RENDERED_ARCS = 200_000, 1_500
-PICTURES = (".svg", ".png", ".pdf")
+PICTURES = {
+    ".svg": Kind.starting("an SVG picture", rb"\s*(<[?!][^>]*>\s*)*<svg"),
+    ".png": Kind.starting("a PNG picture", rb"\x89PNG"),
+    ".pdf": Kind.starting("a PDF picture", rb"%PDF-"),
+}
+_SOURCE = Kind.starting("Graphviz source", rb"\s*digraph\b")
 
 
 def to_dot(fst: pynini.Fst) -> str:
@@ -42,8 +48,7 @@ def write_drawing(fst: pynini.Fst, path: PathLike) -> None:
     """By the file's ending: a picture, which needs Graphviz; an OpenFst file; or Graphviz source."""
     suffix = Path(path).suffix.lower()
     if suffix == ".fst":
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(fst.write_to_string())
+        write_fst(fst, path)
     elif suffix in PICTURES:
         source = to_dot(fst)
         if (arcs := source.count("\n")) > MOST_RENDERED_ARCS:
@@ -52,13 +57,14 @@ def write_drawing(fst: pynini.Fst, path: PathLike) -> None:
             )
         if not shutil.which("dot"):
             raise AsrError("pictures need Graphviz's dot; install it, or write a .dot file")
-        with atomic_path(path) as scratch:
+        with output_path(path, PICTURES[suffix]) as scratch:
             drawn = subprocess.run(["dot", f"-T{suffix[1:]}"], input=source.encode(), capture_output=True, check=False)
             if drawn.returncode:
                 raise AsrError(f"Graphviz failed: {drawn.stderr.decode(errors='replace').strip()}")
             scratch.write_bytes(drawn.stdout)
     else:
-        write_text(path, to_dot(fst))
+        with output_path(path, _SOURCE) as scratch:
+            scratch.write_text(to_dot(fst), encoding="utf-8")
 
 
 def _name(symbols: pywrapfst.SymbolTable | None, label: int) -> str:

@@ -9,8 +9,11 @@ import numpy as np
 import pynini
 import pywrapfst
 
+from wfst_asr.arrays import offsets
+from wfst_asr.fst.determinise import determinised
 from wfst_asr.fst.table import ARC, ArcTable
-from wfst_asr.kernels import offsets
+from wfst_asr.io.files import PathLike
+from wfst_asr.io.outputs import Kind, output_path
 
 # Magic, FST type, arc type, version, flags, known properties, start, states, arcs.
 _HEADER = struct.Struct("<ii5si8siiQqqq")
@@ -49,6 +52,11 @@ def to_table(fst: pynini.Fst) -> ArcTable:
     return ArcTable(start, offsets(states["arcs"]), arcs.copy(), states["final"].copy())
 
 
+def write_fst(fst: pynini.Fst, path: PathLike) -> None:
+    with output_path(path, Kind.starting("an OpenFst file", _MAGIC.to_bytes(4, "little"))) as scratch:
+        scratch.write_bytes(fst.write_to_string())
+
+
 def symbol_table(names: Sequence[str]) -> pywrapfst.SymbolTable:
     table = pywrapfst.SymbolTable()
     for label, name in enumerate(names):
@@ -65,3 +73,18 @@ def minimised(acceptor: ArcTable) -> ArcTable:
     """A deterministic acceptor with equal states merged. Costs count as labels, so they stay on their arcs."""
     fst, encoder = to_fst(acceptor), pywrapfst.EncodeMapper("standard", encode_labels=True, encode_weights=True)
     return to_table(pynini.arcmap(fst, 2**-14, "quantize").encode(encoder).minimize().decode(encoder))
+
+
+def optimised(table: ArcTable) -> ArcTable:
+    """Deterministic and minimal over pairs of labels, which needs no disambiguation symbols; past a limit of work, as it was."""
+    arcs = table.arcs.copy()
+    pairs, code = np.unique(np.r_[0, arcs["input"].astype(np.int64) << 32 | arcs["output"]], return_inverse=True)
+    arcs["input"] = arcs["output"] = code[1:]
+    encoded = ArcTable(table.start, table.first, arcs, table.final).sorted_by(arcs["input"])
+    if (
+        exact := determinised(encoded, 2 * table.state_count + 1_000, min(30 * len(arcs), 20_000_000) + 100_000)
+    ) is None:
+        return table
+    small = minimised(exact)
+    small.arcs["input"], small.arcs["output"] = np.divmod(pairs[small.arcs["input"]], 1 << 32)
+    return small

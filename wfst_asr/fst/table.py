@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wfst_asr.kernels import Array, offsets
-from wfst_asr.storage import require, within
+from wfst_asr.arrays import Array, offsets
+from wfst_asr.io.storage import require, within
 
 ARC = np.dtype([("input", "<i4"), ("output", "<i4"), ("cost", "<f4"), ("target", "<i4")])
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from wfst_asr.arrays import Array, offsets
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, kernel, lean_kernel, offsets
+from wfst_asr.kernels import kernel, lean_kernel
 
 UNREACHED, ROOT = -2, -1
 

@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wfst_asr.arrays import Array, offsets
 from wfst_asr.errors import LexiconError
-from wfst_asr.files import PathLike
 from wfst_asr.g2p.pairing import pair_letters
-from wfst_asr.kernels import Array, kernel, offsets, wide
+from wfst_asr.io.files import PathLike
+from wfst_asr.io.storage import Format, require, within
+from wfst_asr.kernels import kernel, wide
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lm.edit import prune
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.model import END, RESERVED, START, UNKNOWN, NGramModel, Trie, step
 from wfst_asr.lm.text import Text
-from wfst_asr.storage import Format, require, within
-from wfst_asr.words import unaccented, word_key
+from wfst_asr.text.words import unaccented, word_key
 
 if TYPE_CHECKING:
     import pynini

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from wfst_asr.kernels import Array, kernel
+from wfst_asr.arrays import Array
+from wfst_asr.kernels import kernel
 
 _ITERATIONS = 8
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -12,9 +13,12 @@ import numpy as np
 from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
+from wfst_asr.grammar import digits
 from wfst_asr.grammar.fragments import COST_UNIT, ENTRY, EXIT, Budget, Draft, Fragment
+from wfst_asr.grammar.ranges import RANGE, number_range
 from wfst_asr.grammar.recursion import as_loop, callees_first, dependency_groups
 from wfst_asr.grammar.rules import (
+    Automaton,
     Choice,
     Expansion,
     Jump,
@@ -27,9 +31,10 @@ from wfst_asr.grammar.rules import (
     leaves,
     series,
 )
-from wfst_asr.grammar.spoken import RANGE, number_range, spoken_parts
+from wfst_asr.grammar.sisr import check_scripts
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
+from wfst_asr.text.spoken import spoken_parts
 
 MAX_ARCS = 5_000_000
 MAX_DEPTH = 100
@@ -50,7 +55,8 @@ def build_acceptor(
         for name in rule_set.public
     ]
     wake: list[Expansion] = [*rule_set.wake.split(), Tag(Op.WAKE, rule_set.wake)] if rule_set.wake.strip() else []
-    whole = builder.fragment(series([*wake, choice(intents)]), "", place)
+    whole = builder.fragment(series([*rule_set.headers, *builder.numeric_slots, *wake, choice(intents)]), "", place)
+    check_scripts(tag for tag, _ in builder.tags)
     source, target, word, tag, cost = whole.arcs.T
     final = np.where(np.arange(whole.states) == EXIT, 0, np.inf)
     table = ArcTable.build(
@@ -67,7 +73,7 @@ class _Builder:
         self._rules, self._budget = rule_set.rules, budget
         self._built: dict[str, Fragment] = {}
         self._loop_states: dict[str, int] = {}
-        self._loops_right = True
+        self._loops_right, self._keypad = True, rule_set.keypad
 
         uses: dict[str, dict[str, None]] = {}
         self._acronyms = False  # in a grammar that is all capitals, capitals mean nothing
@@ -79,6 +85,10 @@ class _Builder:
                 elif not self._acronyms and isinstance(leaf, str):
                     self._acronyms = leaf != leaf.upper() and leaf != GARBAGE
         groups = dependency_groups(uses)
+        self._has_digits = not self._keypad and any(
+            digits.is_digit(rule.body, self._rules) for rule in self._rules.values()
+        )
+        self.numeric_slots = digits.numeric_slots(self._rules, [name for group in groups for name in group])
         needed, wanted = set(rule_set.public), []
         for group in reversed(groups):
             if entries := [name for name in group if name in needed]:
@@ -148,13 +158,17 @@ class _Builder:
             case Series(items=[]):
                 draft.arc(source, target, cost)
             case Series():
-                for item in expansion.items[:-1]:
+                *items, last = digits.with_runs(expansion.items, self._rules) if self._has_digits else expansion.items
+                for item in items:
                     middle = draft.state()
                     self._add(draft, item, source, middle, cost)
                     source, cost = middle, 0.0
-                self._add(draft, expansion.items[-1], source, target, cost)
+                self._add(draft, last, source, target, cost)
             case Choice():
+                ranged = any(isinstance(one, str) and RANGE.fullmatch(one) for one in expansion.options[:100])
                 for option, option_cost in zip(expansion.options, expansion.costs, strict=True):
+                    if ranged and isinstance(option, str) and re.fullmatch("[1-9][0-9]{0,11}|0", option):
+                        option = f"{option}..{option}"  # an integer, like its neighbours
                     self._add(draft, option, source, target, cost + option_cost)
             case Reference():
                 draft.copy(self._built[expansion.name], source, target, cost)
@@ -163,6 +177,12 @@ class _Builder:
             case Jump():
                 state = self._loop_states[expansion.name]
                 draft.arc(*((source, state) if self._loops_right else (state, target)), cost)
+            case Automaton():
+                states = [draft.state() for _ in range(expansion.states)]
+                draft.arc(source, states[0], cost)
+                draft.arc(states[1], target)
+                for one, other, item, item_cost in expansion.arcs:
+                    self._add(draft, item, states[one], states[other], item_cost)
             case Machine():
                 draft.copy(self._machine_fragment(expansion), source, target, cost)
 
@@ -201,16 +221,34 @@ class _Builder:
             self._add(draft, repeat.body, source, target, cost)
         elif repeat.most != 0:
             body, turns = self.fragment(repeat.body, draft.name, draft.place), repeat.most or max(repeat.least, 1)
+            multiples = self._multiples(draft, repeat.body)
+            begun: list[tuple[int, float]] = []
             for turn in range(1, turns + 1):
                 after = draft.state()
+                begun.append((source, cost))
                 if turn == turns and repeat.most is None:
                     draft.arc(source, before := draft.state(), cost)
                     draft.arc(after, before, again)
                     source, cost = before, 0.0
                 draft.copy(body, source, after, cost)
+                for times, several in multiples:
+                    # In a repeat with no end, they may overshoot its least count.
+                    endless = turn == turns and repeat.most is None
+                    for first, first_cost in (
+                        [*begun[-times:-1], (source, cost)] if endless else begun[-times:][: turn >= times]
+                    ):
+                        draft.copy(several, first, after, first_cost + digits.MULTIPLE_COST)
                 if turn >= repeat.least:
                     draft.arc(after, target, stop * (turn != repeat.most))
                 source, cost = after, again * (turn >= repeat.least)
+
+    def _multiples(self, draft: Draft, body: Expansion) -> list[tuple[int, Fragment]]:
+        if self._keypad or not digits.is_digit(body, self._rules):
+            return []
+        return [
+            (times, self.fragment(digits.multiple(word, body), draft.name, draft.place))
+            for word, times in digits.MULTIPLES.items()
+        ]
 
     def _machine_fragment(self, machine: Machine) -> Fragment:
         table, labels = machine.table, np.array([0, *map(self._word, machine.words[1:])])

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.errors import GrammarError, Place
-from wfst_asr.kernels import Array
 
 ENTRY, EXIT = 0, 1
 """No arc enters the one or leaves the other, so a fragment can be laid between any two states."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.fst.determinise import determinised
 from wfst_asr.fst.table import ArcTable
@@ -17,10 +19,9 @@ from wfst_asr.grammar.build import MAX_ARCS, build_acceptor
 from wfst_asr.grammar.matching import Match, Matcher
 from wfst_asr.grammar.phrases import SlotValues, slot_list
 from wfst_asr.grammar.rules import Reference, Rule, RuleSet, leaves, scoped
-from wfst_asr.grammar.spoken import spoken_parts
-from wfst_asr.grammar.tags import Op, Tag
-from wfst_asr.kernels import Array
-from wfst_asr.words import word_key
+from wfst_asr.grammar.tags import Op, Tag, from_version_1
+from wfst_asr.text.spoken import spoken_parts
+from wfst_asr.text.words import word_key
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Grammar:
                 )
             body, left_out = slot_list(values)
             rules[name] = Rule(scoped(name, body) if old.scoped else body, Place(f"slot list <{name}>"))
+            rules |= {variant: rules[name] for variant in rules if re.fullmatch(f"{re.escape(name)}#[0-9]+", variant)}
             notes = [note for note in notes if not note.startswith(f"<{name}>: ")] + [
                 f"<{name}>: {note}" for note in left_out
             ]
@@ -81,7 +83,8 @@ class Grammar:
     def notes(self) -> Sequence[str]:
         """What the author should know."""
         empty = [] if np.isfinite(self.table.final).any() else ["the grammar accepts no sentence at all"]
-        return [*(self.source.rule_set.notes if self.source else ()), *empty]
+        rule_set = self.source.rule_set if self.source else RuleSet("")
+        return [*(f"{place}: {lapse}" for lapse, place in rule_set.lapses), *rule_set.notes, *empty]
 
     @property
     def most_arcs(self) -> int:
@@ -96,12 +99,24 @@ class Grammar:
         """Match typed text, or a list of words taken as they are."""
         return self._matcher.match(self._matcher.words_of(text) if isinstance(text, str) else text)
 
+    def accepts(self, words: Sequence[str]) -> bool:
+        return self._matcher.standing(words)[0]
+
+    def may_continue(self, words: Sequence[str]) -> bool:
+        """Whether a longer sentence starts with these words."""
+        return self._matcher.standing(words)[1]
+
     def acceptor(self, known: Callable[[str], bool] = lambda _: False) -> ArcTable:
         """G: no tags, no epsilon arcs and, where that is affordable, deterministic and minimal.
 
         A token such as `#3` stays a word if it is `known` to the lexicon. Words that differ only in
         case take the label of the first.
         """
+        if self.source and (rule_set := self.source.rule_set).keypad:
+            raise GrammarError(
+                'its mode is "dtmf", and tones are not decoded; `parse` matches the keys as text',
+                Place(rule_set.source),
+            )
         table = self.table.only(self._heard(known)[self.table.arcs["output"]])
         label_of: dict[str, int] = {}
         labels = np.array(
@@ -123,8 +138,11 @@ class Grammar:
         return list(self.tags), self.table.to_arrays()
 
     @classmethod
-    def from_arrays(cls, tags: Sequence[Any], arrays: Mapping[str, Array], words: Sequence[str]) -> Grammar:
-        return cls(ArcTable.from_arrays(arrays, len(words), len(tags)), words, [Tag(*tag) for tag in tags])
+    def from_arrays(
+        cls, tags: Sequence[Any], arrays: Mapping[str, Array], words: Sequence[str], version: int
+    ) -> Grammar:
+        read = from_version_1 if version == 1 else Tag
+        return cls(ArcTable.from_arrays(arrays, len(words), len(tags)), words, [read(*tag) for tag in tags])
 
     @cached_property
     def _matcher(self) -> Matcher:

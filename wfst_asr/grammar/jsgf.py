@@ -6,16 +6,34 @@ import re
 from pathlib import Path
 
 from wfst_asr.errors import GrammarError, Place, some_of
-from wfst_asr.grammar.rules import NULL, VOID, Expansion, Reference, Repeat, Rule, RuleSet, Series, enclosed, series
+from wfst_asr.grammar.ranges import RANGE
+from wfst_asr.grammar.rules import (
+    NULL,
+    VOID,
+    Expansion,
+    Reference,
+    Repeat,
+    Rule,
+    RuleSet,
+    Series,
+    enclosed,
+    scoped,
+    series,
+)
 from wfst_asr.grammar.scanner import COMMENTS, RuleParser
 from wfst_asr.grammar.source import read_source
-from wfst_asr.grammar.spoken import RANGE
+from wfst_asr.grammar.srgs.builtin import SCHEME
+from wfst_asr.grammar.srgs.link import builtin_rules
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
 
 SUFFIXES = (".jsgf", ".gram", ".jgram", ".jgrammar")
 
-_HEADER = re.compile(r"\s*#JSGF\s*V?(?P<version>[^\s;]*)[^;\n]*(?P<end>;?)", re.IGNORECASE)
+_HEADER = re.compile(r"\s*#[ \t]*JSGF[ \t]*(?P<v>V?[ \t]*)(?P<version>[^\s;]*)[^;\n]*(?P<end>;?)", re.IGNORECASE)
+_SCRIPT = re.compile(
+    r"""\b(?:rules|meta)[.\[]|\bout\s*[-+*/]?=|\bout[.\[][^=]*(?:[-+*/]=|\+\+|=\s*[\[{]|=[^"';]*[(+*])|^var\s"""
+)
+_OTHER_CODE = re.compile(r"""^[\w.$]+\s*[-+*/]=|^[\w.$]+\s*=[^"']*(?:\$[\w$]|\bthis\.)(?<!\$[0-9])""")
 _QUOTED = re.compile(r"""^(["'“‘])(.*)(?:\1|[”’])$""")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
@@ -30,18 +48,29 @@ class _File(RuleParser):
 
     def __init__(self, text: str, name: str, folder: Path | None) -> None:
         header = _HEADER.match(text)
-        if header and (header["version"] != "1.0" or not header["end"]):
+        if header and header["version"] not in ("1.0", "1", "1.0.0"):
             raise GrammarError("the header should read '#JSGF V1.0;'", Place(name, 1))
         super().__init__(text, name, header.end() if header else 0)
+        if header and not (header["end"] and header["version"] == "1.0" and header["v"] == header["v"].strip()):
+            self.lapses.append(("the header should read '#JSGF V1.0;'", Place(name, 1)))
+        self.scripted = any(
+            _SCRIPT.search(tag) for tag in re.findall(r"\{([^}]*)", re.sub(r"(?s)//[^\n]*|/\*.*?\*/", "", text))
+        )
+        self.builtins: dict[str, Place] = {}
         self.folder, self.grammar = folder, ""
         self.imports: list[tuple[str, Place]] = []
         self.rules: dict[str, Rule] = {}
         self.public: list[str] = []
-        if self._keyword("grammar"):
-            self.grammar = self.expect("word", "the grammar's name")
-            self.expect(";", "';' after the grammar's name")
         while self.kind != "end":
-            if self._keyword("import"):
+            if self.value.startswith("#") or self.kind == ";":
+                self.lapses.append(
+                    ("one ';' too many" if self.kind == ";" else "a comment starts with //, not #", self.place())
+                )
+                self.take() if self.kind == ";" else self.skip_line()
+            elif not self.grammar and self._keyword("grammar"):
+                self.grammar = self.expect("word", "the grammar's name")
+                self.expect(";", "';' after the grammar's name")
+            elif self._keyword("import"):
                 place = self.place()
                 self.imports.append((self.expect("rule", "<grammar.rule> to import")[1:-1], place))
                 self.expect(";", "';' after the import")
@@ -69,6 +98,9 @@ class _File(RuleParser):
         if self.kind != "rule":
             return None
         place, name = self.place(), self.take()[1:-1]
+        if name.startswith(SCHEME):
+            self.builtins.setdefault(name, place)
+            return enclosed(Reference(name, place), Tag(Op.RESULT))
         return (
             NULL
             if name == "NULL"
@@ -84,7 +116,16 @@ class _File(RuleParser):
             return Repeat(item, int(self.take() == "+"), None)
         if self.kind != "tag":
             return None
-        content = _ESCAPE.sub(r"\1", self.take()[1:-1]).strip()
+        place, written = self.place(), self.take()[1:-1]
+        content = _ESCAPE.sub(r"\1", written).strip()
+        if "{" in _ESCAPE.sub("", written) and "}" not in content:
+            raise GrammarError("this tag runs into the next; a '}' is missing", place)
+        if self.scripted and (_SCRIPT.search(content) or re.match(r"out\b[.\[]", content)):
+            return Series((item, Tag(Op.SCRIPT, content, (place.file, place.line))))
+        if _OTHER_CODE.search(content):
+            raise GrammarError(
+                f"the tag {{{content[:60]}}} is code, and only SISR's `out` and `rules` can be run", place
+            )
         if "=" not in content:
             return enclosed(item, Tag(Op.SLOT, content)) if content else item
         assignments = (part.partition("=") for part in re.split(r";\s*(?=[\w.]+\s*=)", content.removesuffix(";")))
@@ -111,7 +152,15 @@ def jsgf_rules(text: str, name: str, folder: Path | None) -> RuleSet:
             reference.name = linker.resolve(file, imported, reference)
             if reference.name == "GARBAGE" and "GARBAGE" not in root.rules:
                 rule_set.rules["GARBAGE"] = Rule(Repeat(GARBAGE, 0, None), reference.place)
-        rule_set.rules |= {linker.key(file, rule): body for rule, body in file.rules.items()}
+        rule_set.lapses += file.lapses
+    rule_set.scoped = any(file.scripted for file in linker.files)
+    for file in linker.files:
+        for rule, defined in file.rules.items():
+            body = scoped(rule, defined.body) if rule_set.scoped else defined.body
+            rule_set.rules[linker.key(file, rule)] = Rule(body, defined.place)
+        for uri, place in file.builtins.items():
+            builtin = builtin_rules(uri, place)
+            rule_set.rules |= builtin.rules
     return rule_set
 
 

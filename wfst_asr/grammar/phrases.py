@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wfst_asr.errors import GrammarError, Place, some_of
-from wfst_asr.files import numbered_lines, read_text
 from wfst_asr.grammar.rules import Expansion, Rule, RuleSet, Series, choice, series
-from wfst_asr.grammar.spoken import can_be_said
 from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.io.files import numbered_lines, read_text
+from wfst_asr.text.spoken import can_be_said
 
 SlotValues = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str | tuple[str, Any]]
 """The path of a list file, phrases, or spoken forms with their written ones."""

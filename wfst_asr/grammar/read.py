@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wfst_asr import audio
 from wfst_asr.errors import GrammarError, Place, some_of
-from wfst_asr.files import PathLike, starts_with
 from wfst_asr.grammar import jsgf
 from wfst_asr.grammar.build import MAX_ARCS
 from wfst_asr.grammar.grammar import Grammar, Source
-from wfst_asr.grammar.machines import OPENFST_MAGIC, fsg_rules, fst_rules, openfst_rules
+from wfst_asr.grammar.machines import (
+    OPENFST_MAGIC,
+    fsg_rules,
+    fst_rules,
+    is_openfst_text,
+    openfst_rules,
+    openfst_text_rules,
+)
 from wfst_asr.grammar.phrases import SlotValues, phrase_rules
 from wfst_asr.grammar.rules import RuleSet
 from wfst_asr.grammar.source import read_source
-from wfst_asr.grammar.srgs.link import srgs_rules
+from wfst_asr.grammar.srgs.builtin import SCHEME
+from wfst_asr.grammar.srgs.link import builtin_rules, srgs_rules
+from wfst_asr.io import audio
+from wfst_asr.io.files import PathLike, starts_with
 
 if TYPE_CHECKING:
     import pynini
 
-_SRGS = re.compile(r"\s*((?i:#ABNF)|<\?xml|<!|<grammar\s)")
+_SRGS = re.compile(r"\s*((?i:#ABNF)|<\?xml|<!|<grammar[\s>])")
 _JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
+_TEMPLATES = re.compile(r"^(intents|data):[ \t]*$", re.MULTILINE)
 _FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -34,21 +44,36 @@ def read_grammar(
     slots: Mapping[str, SlotValues] | None = None,
     rules: Sequence[str] = (),
     depth: int | None = None,
+    strict: bool = False,
 ) -> Grammar:
-    """Read JSGF, SRGS, a phrase list, a Sphinx FSG or an OpenFst acceptor.
+    """Read JSGF, SRGS, sentence templates, a phrase list, a Sphinx FSG, an OpenFst acceptor or a built-in type.
 
     `slots` defines or replaces rules by lists. `rules` names the active rules, in place of the public
-    ones. `depth` is how often a self-embedding rule may nest.
+    ones. `depth` is how often a self-embedding rule may nest. `strict` refuses all that a standard forbids.
     """
     file, rules = Path(path), [rules] if isinstance(rules, str) else rules
     if file.suffix.lower() in audio.SUFFIXES:
         raise GrammarError("this is audio; the grammar comes first", Place(str(path)))
-    rule_set = (
-        openfst_rules(file) if starts_with(file, OPENFST_MAGIC) else _parse(read_source(file), str(path), file.parent)
-    )
+    if str(path).startswith(SCHEME):
+        rule_set = builtin_rules(str(path), Place(str(path)))
+    elif templates := template_files(file):
+        from wfst_asr.grammar.templates import folder_rules
+
+        rule_set = folder_rules(templates, str(path))
+    elif starts_with(file, OPENFST_MAGIC):
+        rule_set = openfst_rules(file)
+    else:
+        rule_set = _parse(read_source(file), str(path), file.parent)
+    if strict and rule_set.lapses:
+        raise GrammarError(*rule_set.lapses[0])
     if unknown := [name for name in rules if name not in rule_set.rules]:
         raise GrammarError(f"no rule <{unknown[0]}>; the public ones are {some_of(rule_set.public)}", Place(str(path)))
     return Grammar.build(Source(replace(rule_set, public=list(rules) or rule_set.public), depth), slots)
+
+
+def template_files(folder: Path) -> list[Path]:
+    """Home Assistant keeps a language's sentences in a folder of YAML files."""
+    return sorted(folder.glob("*.y*ml")) if os.path.isdir(folder) else []
 
 
 def parse_grammar(
@@ -76,6 +101,12 @@ def _parse(text: str, name: str, folder: Path | None) -> RuleSet:
         raise GrammarError("the grammar is empty", Place(name))
     if _SRGS.match(text) or suffix in (".abnf", ".grxml", ".xml"):
         return srgs_rules(text, name, folder)
+    if suffix in (".yaml", ".yml") or (_TEMPLATES.search(text) and suffix not in jsgf.SUFFIXES):
+        from wfst_asr.grammar.templates import template_rules
+
+        return template_rules(text, name, folder)
     if _JSGF.search(text) or suffix in jsgf.SUFFIXES:
         return jsgf.jsgf_rules(text, name, folder)
+    if is_openfst_text(text, name):
+        return openfst_text_rules(text, name)
     return (fsg_rules if _FSG.search(text) or suffix == ".fsg" else phrase_rules)(text, name)

@@ -11,8 +11,8 @@ import numpy as np
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import ROOT, UNREACHED, arcs_from_start, arcs_to_final
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.grammar.tags import meaning_of
-from wfst_asr.words import word_key
+from wfst_asr.grammar.meaning import meaning_of
+from wfst_asr.text.words import word_key
 
 MOST_SENTENCES = 50_000
 _LONGEST_WALK, _LONGEST_PATH = 40, 200
@@ -22,8 +22,8 @@ _VARIANTS = 8
 def sample_sentences(grammar: Grammar, count: int, seed: int = 0) -> list[str]:
     """Up to `count` distinct sentences, drawn by their weights."""
     g, chance = grammar.acceptor(), random.Random(seed)
-    onward, sentences = arcs_to_final(g), dict[str, None]()
-    for _ in range(20 * count if onward[g.start] != UNREACHED else 0):
+    to_final, sentences = arcs_to_final(g), dict[str, None]()
+    for _ in range(20 * count if to_final[g.start] != UNREACHED else 0):
         state, labels = g.start, list[int]()
         while len(labels) < _LONGEST_WALK:
             arcs = g.leaving(state)
@@ -31,7 +31,7 @@ def sample_sentences(grammar: Grammar, count: int, seed: int = 0) -> list[str]:
             if (taken := chance.choices(range(len(costs)), np.exp(costs.min() - costs).tolist())[0]) == len(arcs):
                 break
             state, labels = arcs["target"][taken], [*labels, arcs["input"][taken]]
-        sentences[" ".join(grammar.words[label] for label in [*labels, *_to_final(g, onward, state)])] = None
+        sentences[" ".join(grammar.words[label] for label in [*labels, *_to_final(g, to_final, state)])] = None
         if len(sentences) == count:
             break
     return list(sentences)
@@ -43,16 +43,16 @@ def sound_alikes(grammar: Grammar, sounds: Mapping[str, Sequence[tuple[int, ...]
     `sounds` has the phones of each pronunciation of each word, by its key.
     """
     table, heard, reported = grammar.table, dict[tuple[int, ...], tuple[str, str]](), set()
-    back, onward, sources, arcs = arcs_from_start(table), arcs_to_final(table), table.sources, table.arcs
+    back, to_final, sources, arcs = arcs_from_start(table), arcs_to_final(table), table.sources, table.arcs
     # An arc on the shortest way on from its state gives the same sentence as the arc before it.
-    for arc in np.flatnonzero((onward[sources] != np.arange(len(arcs))) | (sources == table.start))[
+    for arc in np.flatnonzero((to_final[sources] != np.arange(len(arcs))) | (sources == table.start))[
         :MOST_SENTENCES
     ].tolist():
         path = [arc]
         while back[sources[path[0]]] != ROOT and len(path) < _LONGEST_PATH:
             path.insert(0, back[sources[path[0]]])
-        while onward[arcs["target"][path[-1]]] != ROOT and len(path) < _LONGEST_PATH:
-            path.append(onward[arcs["target"][path[-1]]])
+        while to_final[arcs["target"][path[-1]]] != ROOT and len(path) < _LONGEST_PATH:
+            path.append(to_final[arcs["target"][path[-1]]])
         if len(path) == _LONGEST_PATH:
             continue
         events = [
@@ -60,7 +60,7 @@ def sound_alikes(grammar: Grammar, sounds: Mapping[str, Sequence[tuple[int, ...]
             for word, tag, _, _ in arcs[path].tolist()
             for event in (grammar.tags[tag], grammar.words[word])[: 1 + bool(word)]
         ]
-        words, (intent, slots) = [event for event in events if isinstance(event, str)], meaning_of(events)
+        words, (intent, slots, *_) = [event for event in events if isinstance(event, str)], meaning_of(events)
         meaning = ", ".join([*filter(None, [intent]), *(f"{name}={value}" for name, value in sorted(slots.items()))])
         this = " ".join(words), meaning or " ".join(words).lower()
         for spoken in islice(product(*(sounds.get(word_key(word), ()) for word in words)), _VARIANTS):
@@ -74,9 +74,9 @@ def sound_alikes(grammar: Grammar, sounds: Mapping[str, Sequence[tuple[int, ...]
                 )
 
 
-def _to_final(g: ArcTable, onward: np.ndarray, state: int) -> list[int]:
+def _to_final(g: ArcTable, to_final: np.ndarray, state: int) -> list[int]:
     labels = []
-    while onward[state] != ROOT:
-        label, _, _, state = g.arcs[onward[state]].item()
+    while to_final[state] != ROOT:
+        label, _, _, state = g.arcs[to_final[state]].item()
         labels.append(label)
     return labels

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wfst_asr.errors import GrammarError, Place
@@ -51,13 +51,21 @@ class Machine:
 
 
 @dataclass(frozen=True, slots=True)
+class Automaton:
+    """Expansions, each with its cost, on arcs from state 0 to state 1."""
+
+    states: int
+    arcs: Sequence[tuple[int, int, Expansion, float]]
+
+
+@dataclass(frozen=True, slots=True)
 class Jump:
     """A recursive reference that has become an arc of a loop."""
 
     name: str
 
 
-Expansion = str | Tag | Series | Choice | Repeat | Reference | Machine | Jump
+Expansion = str | Tag | Series | Choice | Repeat | Reference | Machine | Automaton | Jump
 """A string is one written token, and a `Tag` matches no words."""
 
 NULL = Series(())
@@ -81,7 +89,12 @@ class RuleSet:
     wake: str = ""
     """A phrase that must come before any of them."""
     notes: list[str] = field(default_factory=list)
-    """What the author should know, such as a tag that was not understood."""
+    """What the author should know, such as a list that is empty."""
+    lapses: list[tuple[str, Place]] = field(default_factory=list)
+    """What the format's standard forbids, though its meaning is certain."""
+    headers: list[Tag] = field(default_factory=list)
+    keypad: bool = False
+    """Whether its tokens are a telephone's keys."""
 
 
 def series(items: Sequence[Expansion]) -> Expansion:
@@ -127,7 +140,7 @@ def scoped(name: str, body: Expansion) -> Expansion:
 
 def weight_of(text: str, place: Place) -> float:
     try:
-        weight = float(text)
+        weight = float(text.strip().rstrip("fF"))
     except ValueError:
         weight = math.nan
     if not 0 <= weight < 1e30:
@@ -140,15 +153,25 @@ def check_nesting(depth: int, place: Place) -> None:
         raise GrammarError(f"nested past the limit of {MAX_NESTING} levels", place)
 
 
+def parts_of(expansion: Expansion) -> Sequence[Expansion] | None:
+    """None for a leaf."""
+    match expansion:
+        case str() | Tag():
+            return None
+        case Series(items=parts) | Choice(options=parts):
+            return parts
+        case Repeat():
+            return [expansion.body]
+        case Automaton():
+            return [arc[2] for arc in expansion.arcs]
+    return None
+
+
 def leaves(expansion: Expansion) -> Iterator[Expansion]:
     """Everything in an expansion that holds no other, left to right."""
     pending: list[Expansion] = [expansion]
     while pending:
-        parts: Iterable[Expansion]
-        match node := pending.pop():
-            case Series(items=parts) | Choice(options=parts):
-                pending += reversed(parts)
-            case Repeat():
-                pending.append(node.body)
-            case _:
-                yield node
+        if (parts := parts_of(node := pending.pop())) is None:
+            yield node
+        else:
+            pending += reversed(parts)

@@ -21,6 +21,7 @@ class RuleParser(ABC):
 
     def __init__(self, text: str, name: str, start: int = 0) -> None:
         self.references: list[Reference] = []
+        self.lapses: list[tuple[str, Place]] = []
         self._text, self._name = text, name
         self._line_starts = [0, *(end.end() for end in re.finditer("\n", text))]
         self._start = self._end = self._previous_end = start
@@ -47,6 +48,10 @@ class RuleParser(ABC):
         self.kind = self.value if found.lastgroup == "sign" else found.lastgroup
         self._start, self._end = found.start(found.lastgroup), found.end()
         return taken
+
+    def skip_line(self) -> None:
+        self._end = self._text.find("\n", self._start) % (len(self._text) + 1)
+        self.take()
 
     def accept(self, kind: str, value: str | None = None) -> bool:
         if found := self.kind == kind and value in (None, self.value):
@@ -92,6 +97,9 @@ class RuleParser(ABC):
         if self.kind == "end":
             raise GrammarError("missing ';' at the end of the rule", self.place(self._previous_end))
         self.expect(";", "';' at the end of the rule")
+        while self.kind == ";":
+            self.lapses.append(("one ';' too many", self.place()))
+            self.take()
         return body
 
     def reference(self, name: str, place: Place) -> Reference:
@@ -107,6 +115,12 @@ class RuleParser(ABC):
             items = []
             while (item := self._item(depth)) is not None:
                 items.append(item)
+                if self.kind == "weight":
+                    weight_of(self.value[1:-1], self.place())
+                    self.lapses.append(
+                        ("a weight inside a sequence has nothing to be weighed against, and is ignored", self.place())
+                    )
+                    self.take()
             if not items:
                 self.fail("expected a word, a rule or a bracket")
             options.append(series(items))

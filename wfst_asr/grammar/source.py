@@ -7,12 +7,12 @@ import re
 from pathlib import Path
 
 from wfst_asr.errors import GrammarError, Place
-from wfst_asr.files import head_of, read_text
+from wfst_asr.io.files import head_of, read_text
 
 MAX_BYTES = 64 << 20
 
 _DECLARATION = re.compile(
-    rb"""\s*(?:#JSGF\s*V?1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE
+    rb"""\s*(?:#JSGF\s*V?\s*1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE
 )
 
 
@@ -24,4 +24,6 @@ def read_source(path: Path) -> str:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return read_text(path, GrammarError, "utf-16")
     declared = _DECLARATION.match(head)
-    return read_text(path, GrammarError, declared[1].decode() if declared else "utf-8-sig")
+    # JSGF's header may name a locale, such as en or en-US, and leave the encoding out.
+    named = declared and not re.fullmatch(rb"[a-z]{2}(?:[-_][A-Za-z]{2})?", declared[1])
+    return read_text(path, GrammarError, declared[1].decode() if declared and named else "utf-8-sig")

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wfst_asr.arrays import Array, ranges
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, inner, kernel, lean_kernel, ranges
-from wfst_asr.storage import require, within
+from wfst_asr.io.storage import require, within
+from wfst_asr.kernels import inner, kernel, lean_kernel
 
 NODE = np.dtype([("arcs", "<u4"), ("loop_cost", "<f4"), ("column", "<u4"), ("unused", "<u4")])
 """A junction has an infinite `loop_cost` and column 0."""
@@ -124,8 +125,8 @@ def _link_and_sort(nodes: Array, links: Array, records: Array, positions: Array,
 
 @inner
 def _goes_before(links: Array, one: int, other: int) -> bool:
-    silent, other_silent = links[one]["column"] < 0, links[other]["column"] < 0
-    return bool(silent if silent != other_silent else links[one]["cost"] < links[other]["cost"])
+    epsilon, other_epsilon = links[one]["column"] < 0, links[other]["column"] < 0
+    return bool(epsilon if epsilon != other_epsilon else links[one]["cost"] < links[other]["cost"])
 
 
 @lean_kernel

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,13 @@ class Topology:
         unit, last = self.hmms[hmm, depth], self.hmms[hmm, depth + 1] < 0
         state = np.arange(1, len(unit) + 1)
         entry = (depth == 0) | ((depth == 1) & self.optional_first[hmm])
-        onward = np.where(last, 0, self.hmms[hmm, depth + 1] + 1)
+        next_unit = np.where(last, 0, self.hmms[hmm, depth + 1] + 1)
         return ArcTable.build(
             start=0,
             final=np.r_[0.0, np.full(len(state), np.inf)],
             source=np.r_[np.zeros(entry.sum()), state, state],
             target=np.r_[state[entry], state, np.where(last, 0, state + 1)],
-            input=np.r_[unit[entry] + 1, unit + 1, onward],
+            input=np.r_[unit[entry] + 1, unit + 1, next_unit],
             output=np.r_[hmm[entry] + 1, np.zeros(2 * len(state))],
             cost=np.r_[np.zeros(entry.sum()), self.loop_cost[unit], self.exit_cost[unit]],
         )

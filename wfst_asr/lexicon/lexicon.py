@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import unicodedata
 from collections import ChainMap
@@ -9,11 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wfst_asr.errors import LexiconError, Place
-from wfst_asr.files import PathLike, fields, numbered_lines, read_text
+from wfst_asr.io.files import PathLike, fields, numbered_lines, read_text
 from wfst_asr.lexicon.formats import parse_entries
-from wfst_asr.words import word_key
+from wfst_asr.text.words import word_key
+
+log = logging.getLogger("wfst_asr")
 
 MAX_PHONES = 1_000
+_MOST_WARNINGS = 5
 _STRESSED = re.compile(r"(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]")
 
 
@@ -34,6 +38,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
 
     def __init__(self, words: Mapping[str, str | Sequence[str]] | None = None) -> None:
         self._own: dict[str, list[Pronunciation]] = {}
+        self._faults: dict[str, LexiconError] = {}
         self._all: Mapping[str, Sequence[Pronunciation]] = self._own
         for word, spoken in (words or {}).items():
             for phones in [spoken] if isinstance(spoken, str) else spoken:
@@ -42,13 +47,21 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
     @classmethod
     def read(cls, path: PathLike) -> Lexicon:
         """Read a CMUdict, Sphinx, Kaldi or Montreal Forced Aligner lexicon."""
-        return cls.parse(read_text(path, LexiconError), str(path))
+        return cls.parse(read_text(path, LexiconError, errors="surrogateescape"), str(path))
 
     @classmethod
     def parse(cls, text: str, name: str = "lexicon") -> Lexicon:
-        lexicon = cls()
-        for word, phones, probability, place in parse_entries(numbered_lines(text), name):
-            lexicon.add(word, phones, probability, place=place)
+        """A bad line gets a warning, and is an error once its word is looked up. A file of mostly such lines is refused."""
+        lexicon, faults, count = cls(), [], 0
+        for word, phones, probability, place, fault in parse_entries(numbered_lines(text), name):
+            count += 1
+            try:
+                if fault:
+                    raise LexiconError(fault, place)
+                lexicon.add(word, phones, probability, place=place)
+            except LexiconError as error:
+                faults.append(lexicon._faults.setdefault(word_key(word), error))
+        report_faults(faults, count)
         return lexicon
 
     def add(
@@ -74,12 +87,21 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         """A new lexicon with these words, and those of `base` that this one lacks."""
         layered = Lexicon()
         layered._own.update((word, list(spoken)) for word, spoken in self._own.items())
+        hidden = base._faults if isinstance(base, Lexicon) else {}
+        layered._faults = {word: fault for word, fault in hidden.items() if word not in self._all} | self._faults
         layered._all = ChainMap(layered._own, self._all, base)  # type: ignore[arg-type]
         return layered
+
+    def without(self, faults: Mapping[str, LexiconError]) -> Lexicon:
+        """The same lexicon, in which looking up these words is an error."""
+        marked = self.over({})
+        marked._faults = {**self._faults, **faults}
+        return marked
 
     def without_stress(self) -> Lexicon:
         """CMUdict's stress digits would triple its vowels. Other digits, such as tones, stay."""
         plain = Lexicon()
+        plain._faults = self._faults
         for word, spoken in self._all.items():
             for one in spoken:
                 plain.add(
@@ -99,20 +121,42 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         )
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:
-        return self._all[word_key(word)]
+        if (key := word_key(word)) in self._faults:
+            raise self._faults[key].with_traceback(None)
+        return self._all[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._all)
+        return (word for word in self._all if word not in self._faults)
 
     def __len__(self) -> int:
-        return len(self._all)
+        return len(self._all) - sum(word in self._all for word in self._faults)
+
+    def __bool__(self) -> bool:
+        return bool(self._own or self._faults or self._all)
+
+
+def report_faults(faults: Sequence[LexiconError], entries: int) -> None:
+    if 2 * len(faults) > entries:
+        raise faults[0]
+    for fault in faults[:_MOST_WARNINGS]:
+        log.warning("%s; the entry is left out", fault)
+    if len(faults) > _MOST_WARNINGS:
+        log.warning("%d more entries are left out", len(faults) - _MOST_WARNINGS)
+
+
+def sphinx_text(lexicon: Mapping[str, Sequence[Pronunciation]]) -> str:
+    """A line for each pronunciation, with single spaces."""
+    if isinstance(lexicon, SphinxDictionary):
+        return lexicon.text
+    return "".join(f"{word} {' '.join(one.phones)}\n" for word in lexicon for one in lexicon[word])
 
 
 class SphinxDictionary(Mapping[str, Sequence[Pronunciation]]):
     """The built-in dictionary. It is known to be clean, so only the words looked up are parsed."""
 
     def __init__(self, path: PathLike) -> None:
-        self._lines = dict(line.split(" ", 1) for line in read_text(path, LexiconError).splitlines())
+        self.text = read_text(path, LexiconError)
+        self._lines = dict(line.split(" ", 1) for line in self.text.splitlines())
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:
         found = [self._lines[word]]

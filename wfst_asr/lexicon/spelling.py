@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from wfst_asr.lexicon.lexicon import Pronunciation
-from wfst_asr.words import unaccented
+from wfst_asr.text.words import unaccented
 
 
 class Spelling(Mapping[str, Sequence[Pronunciation]]):

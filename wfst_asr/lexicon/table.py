@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wfst_asr.arrays import Array, offsets
 from wfst_asr.errors import LexiconError, some_of
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, offsets
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 
@@ -84,14 +84,38 @@ class PronunciationTable:
 
 
 def phone_numbers(pronunciations: Sequence[Pronunciation], phones: PhoneSet) -> Array:
-    """All their phones, end to end, as the model numbers them. Stress and case yield to the model's."""
+    """All their phones, end to end, as the model numbers them."""
+    number_of = _numbering(pronunciations, phones)
+    if -1 in number_of.values():
+        raise next(fault for one in pronunciations if (fault := _fault(one, number_of, phones)))
+    return np.array([number_of[name] for one in pronunciations for name in one.phones], np.int32)
+
+
+def phone_faults(lexicon: Mapping[str, Sequence[Pronunciation]], phones: PhoneSet) -> dict[str, LexiconError]:
+    """The words that have a phone which the model lacks."""
+    number_of = _numbering([one for spoken in lexicon.values() for one in spoken], phones)
+    if -1 not in number_of.values():
+        return {}
+    return {
+        word: fault for word, spoken in lexicon.items() for one in spoken if (fault := _fault(one, number_of, phones))
+    }
+
+
+def _numbering(pronunciations: Sequence[Pronunciation], phones: PhoneSet) -> dict[str, int]:
+    """Stress and case yield to the model's."""
     any_case = {name.lower().strip("+"): number for name, number in phones.index.items()}
     caseless = any_case if len(any_case) == len(phones.names) else {}
     number_of = {}
     for name in {name for one in pronunciations for name in one.phones}:
         plain = name[:-1] if name[-1] in "012" else name
         number_of[name] = phones.index.get(name, phones.index.get(plain, caseless.get(plain.lower().strip("+"), -1)))
-    if -1 in number_of.values():
-        name, place = next((name, one.place) for one in pronunciations for name in one.phones if number_of[name] < 0)
-        raise LexiconError(f"the model has no phone '{name}'; it has {some_of(phones.names, 60)}", place)
-    return np.array([number_of[name] for one in pronunciations for name in one.phones], np.int32)
+    return number_of
+
+
+def _fault(pronunciation: Pronunciation, number_of: Mapping[str, int], phones: PhoneSet) -> LexiconError | None:
+    name = next((name for name in pronunciation.phones if number_of[name] < 0), None)
+    return (
+        LexiconError(f"the model has no phone '{name}'; it has {some_of(phones.names, 60)}", pronunciation.place)
+        if name
+        else None
+    )

@@ -9,12 +9,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from wfst_asr.arrays import Array, offsets
 from wfst_asr.errors import LanguageModelError, Place
-from wfst_asr.files import PathLike, atomic_path, opener, read_text
-from wfst_asr.kernels import Array, offsets
+from wfst_asr.io.files import PathLike, opener, read_text
+from wfst_asr.io.outputs import Kind, output_path
 from wfst_asr.lm.model import END, NEVER, RESERVED, START, UNKNOWN, NGramModel, NGrams
 
 MAX_ORDER = 12
+ARPA = Kind.starting("an ARPA model", rb"(?i).*\\data\\\s+ngram")
 
 _DATA_MARK = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(r"ngram\s*([0-9]{1,9})\s*=\s*([0-9]{1,15})", re.IGNORECASE)
@@ -48,9 +50,8 @@ def read_arpa(path: PathLike) -> NGramModel:
     for order, count in declared.items():
         if (found := len(orders[order - 1].cost) if 0 < order <= len(orders) else 0) != count:
             raise LanguageModelError(f"\\data\\ declares {count:,} {order}-grams, but there are {found:,}", Place(name))
-    for label in START, END:
-        if not orders or label not in orders[0].words:
-            raise LanguageModelError(f"there is no unigram for {RESERVED[label]}", Place(name))
+    if not orders or END not in orders[0].words:  # <s> is never predicted, so it may be left out
+        raise LanguageModelError(f"there is no unigram for {RESERVED[END]}", Place(name))
     words = [word.decode() for word, label in labels.items() if label > UNKNOWN]
     return NGramModel.from_ngrams([*RESERVED, *words], [grams for grams in orders if len(grams.cost)])
 
@@ -60,7 +61,7 @@ def write_arpa(model: NGramModel, path: PathLike) -> None:
     orders, words = model.ngrams(), np.array(model.words, object)
     if orders[0].cost[UNKNOWN - 1] > NEVER - 1 and not (model.trie.word[len(words) :] == UNKNOWN).any():
         orders[0] = NGrams(*(np.delete(column, UNKNOWN - 1, axis=0) for column in orders[0]))
-    with atomic_path(path) as scratch, opener(path)(scratch, "wt", encoding="utf-8", newline="\n") as file:
+    with output_path(path, ARPA) as scratch, opener(path)(scratch, "wt", encoding="utf-8", newline="\n") as file:
         file.write(
             "\\data\\\n" + "".join(f"ngram {order}={len(grams.cost)}\n" for order, grams in enumerate(orders, 1))
         )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.errors import LanguageModelError
-from wfst_asr.kernels import Array
 from wfst_asr.lm.model import END, NEVER, START, NGramModel, NGrams
 
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.errors import LanguageModelError
-from wfst_asr.kernels import Array
 from wfst_asr.lm.arpa import MAX_ORDER
 from wfst_asr.lm.model import END, NEVER, START, UNKNOWN, NGramModel
 from wfst_asr.lm.text import Text

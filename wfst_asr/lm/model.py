@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_asr.arrays import Array, offsets
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import Array, inner, lean_kernel, offsets, wide
-from wfst_asr.storage import require, within
-from wfst_asr.words import word_key
+from wfst_asr.io.storage import require, within
+from wfst_asr.kernels import inner, lean_kernel, wide
+from wfst_asr.text.words import word_key
 
 START, END, UNKNOWN = 1, 2, 3
 RESERVED = ("<eps>", "<s>", "</s>", "<unk>")

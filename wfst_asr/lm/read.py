@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from wfst_asr.files import COMPRESSORS, PathLike, head_of, starts_with
+from wfst_asr.io.files import COMPRESSORS, PathLike, head_of, starts_with
 from wfst_asr.lm.arpa import read_arpa
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.sphinx import TRIE_MAGIC, read_sphinx_trie

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.errors import LanguageModelError
-from wfst_asr.kernels import Array
 from wfst_asr.lm.model import END, NEVER, RESERVED, START, UNKNOWN, NGramModel
-from wfst_asr.words import plain_words, spaced, word_key
+from wfst_asr.text.words import plain_words, spaced, word_key
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
-from wfst_asr.audio import Audio
 from wfst_asr.errors import AsrError
+from wfst_asr.io.audio import Audio
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.result import Result
 from wfst_asr.workers import LOCAL, Workers

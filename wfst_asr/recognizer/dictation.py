@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,19 +13,20 @@ import numpy as np
 
 from wfst_asr.acoustic.sphinx import sphinx_file
 from wfst_asr.errors import AsrError, GraphError
-from wfst_asr.files import cache_folder
 from wfst_asr.graph.graph import FORMAT, Graph
+from wfst_asr.io.files import atomic_path, cache_folder
 from wfst_asr.lm.edit import mix
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.sphinx import read_sphinx_trie
 from wfst_asr.lm.text import Text
+from wfst_asr.model.model import Model, english_dictionary
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer.language import Vocabulary
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.model_files import english_dictionary
 
-_RECIPE = 1
+log = logging.getLogger("wfst_asr")
+
+_RECIPE = 2
 """Raise this when the same inputs would give a different graph."""
 
 _GRAPHS_KEPT = 6
@@ -59,9 +61,11 @@ def dictation_graph(
     with progress("Building the dictation graph, once", 4) as step:
         graph = _build(model, vocabulary, phrases, step)
         try:
-            graph.save(path)
+            with atomic_path(path) as scratch:  # the cache is ours, whatever state it is in
+                graph.save(scratch)
         except AsrError as error:
-            raise AsrError(f"{error}; set WFST_ASR_CACHE to a folder that can be written") from error
+            log.warning("%s; to build the graph only once, set WFST_ASR_CACHE to a folder that can be written", error)
+            return graph
         step()
     _tidy(path.parent)
     return Graph.load(path)
@@ -99,7 +103,7 @@ def _tidy(folder: Path) -> None:
         graphs = sorted(folder.glob("dictation-*.wfst"), key=lambda path: -path.stat().st_mtime)
         stale = [
             path
-            for path in folder.glob(".*.dictation-*.wfst")
+            for path in folder.glob(".*dictation-*.wfst")
             if path.stat().st_mtime < graphs[0].stat().st_mtime - 3600
         ]
         for path in graphs[_GRAPHS_KEPT:] + stale:

@@ -7,20 +7,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wfst_asr.audio import Audio, read_audio
 from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.decoder.forward import forward
 from wfst_asr.errors import GrammarError, Place
+from wfst_asr.features.steadiness import is_steady
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import phrase_grammar
 from wfst_asr.grammar.rules import Machine, Rule, RuleSet
+from wfst_asr.io.audio import Audio, read_audio
 from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.model.model import Model
 from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.language import Vocabulary
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.pieces import is_featureless
 from wfst_asr.recognizer.recognizer import Recognizer
 
 _EDIT_COST = 5.0
@@ -50,7 +50,7 @@ class WordRanker:
     ) -> list[Ranked]:
         """The words, best first: by the sum over all their paths, or by the best one. Silence gets none."""
         scorer, scale = self._model.scorer, self._model.tuning.acoustic_scale
-        if is_featureless(samples := read_audio(audio, scorer.rate, source_rate=rate), scorer.rate):
+        if is_steady(samples := read_audio(audio, scorer.rate, source_rate=rate), scorer.rate):
             return []
         scores, ranked = np.concatenate(list(scorer.scores(samples, self._units))), []
         for word, graph in self._graphs.items():

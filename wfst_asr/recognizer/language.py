@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.errors import GrammarError, GraphError
-from wfst_asr.files import PathLike, head_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
 from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
 from wfst_asr.graph.graph import Graph
-from wfst_asr.lexicon.lexicon import Lexicon
-from wfst_asr.lexicon.table import phone_numbers
+from wfst_asr.io.files import PathLike, head_of
+from wfst_asr.io.storage import MAGIC
+from wfst_asr.lexicon.lexicon import Lexicon, report_faults
+from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.read import is_language_model, read_language_model
-from wfst_asr.recognizer.model import Model
-from wfst_asr.storage import MAGIC
+from wfst_asr.model.model import Model
 
 if TYPE_CHECKING:
     import pynini
@@ -45,14 +46,19 @@ class Vocabulary:
     strict: bool = False
     g2p: G2P | None = None
 
+    def fitted(self, model: Model) -> Vocabulary:
+        """All of a user's entries are checked, so that a slip shows when it is made. Only one that is needed is an error."""
+        faults = phone_faults(self.lexicon, model.acoustics.phones)
+        report_faults(list(faults.values()), len(self.lexicon))
+        return dataclasses.replace(self, lexicon=self.lexicon.without(faults)) if faults else self
+
     def pronouncer(self, model: Model) -> Pronouncer:
-        # All of a user's entries are checked, so that a slip shows when it is made.
-        phone_numbers([one for spoken in self.lexicon.values() for one in spoken], model.acoustics.phones)
-        lexicon = self.lexicon if self.replace else self.lexicon.over(model.lexicon) if self.lexicon else model.lexicon
+        own = self.fitted(model).lexicon
+        lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
         return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict)
 
     def cascade(self, language: Grammar | NGramModel, model: Model) -> Cascade:
-        return Cascade(language, model.acoustics, self.pronouncer(model), model.name)
+        return Cascade.of(language, model.acoustics, self.pronouncer(model), model.name)
 
 
 def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:
@@ -76,6 +82,7 @@ def read_language(
     rules: Sequence[str] = (),
     depth: int | None = None,
     wake: str = "",
+    strict: bool = False,
 ) -> Grammar | NGramModel | Graph | str:
     """Read a `Language`; dictation stays its name. The options are for rule grammars."""
     language: Grammar | NGramModel | Graph | str
@@ -89,7 +96,12 @@ def read_language(
     elif is_language_model(source):
         language = read_language_model(source)
     else:
-        language, slots, rules, depth = read_grammar(source, slots=slots, rules=rules, depth=depth), None, (), None
+        language, slots, rules, depth = (
+            read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict),
+            None,
+            (),
+            None,
+        )
     if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):
         raise GrammarError(
             "slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,29 +13,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wfst_asr.acoustic.ctc import CtcScorer
-from wfst_asr.audio import Audio, audio_blocks
+from wfst_asr.acoustic.scorer import Scored, scored_anew
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.compiler.pronouncer import report_guesses
 from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place, some_of
-from wfst_asr.files import PathLike
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
 from wfst_asr.graph.graph import Graph
-from wfst_asr.kernels import Array
+from wfst_asr.io.audio import Audio, audio_blocks
+from wfst_asr.io.files import PathLike
+from wfst_asr.io.pieces import pieces
 from wfst_asr.lm.model import NGramModel
+from wfst_asr.model.builtin import BUILT_IN, load_model
+from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
-from wfst_asr.recognizer.builtin import BUILT_IN, load_model
 from wfst_asr.recognizer.dictation import dictation_graph, english_ngrams, extended
-from wfst_asr.recognizer.endpoints import Endpointing
-from wfst_asr.recognizer.engine import Engine, Search, joined
+from wfst_asr.recognizer.engine import Engine
+from wfst_asr.recognizer.judge import joined, judge
 from wfst_asr.recognizer.language import Vocabulary, Words, check_fit, read_language, read_lexicons
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.pieces import is_featureless, pieces
-from wfst_asr.recognizer.stream import Stream
+from wfst_asr.recognizer.live.endpoints import Endpointing
+from wfst_asr.recognizer.live.stream import Stream
+from wfst_asr.recognizer.search import Search
 from wfst_asr.result import Result
 
 if TYPE_CHECKING:
@@ -81,13 +84,15 @@ class Recognizer:
             raise AsrError("the sensitivity must be from 0 to 1")
         guesser = g2p if g2p is None or isinstance(g2p, G2P) else G2P.load(g2p)
         self._vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
+        self._changing = threading.Lock()
         self._sensitivity, self._progress, self._wake = sensitivity, progress, wake
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
-        language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake)
+        language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict)
         if model is None and isinstance(language, Graph) and language.model in BUILT_IN:
             model = language.model
         self.model = load_model(model)
+        self._vocabulary = self._vocabulary.fitted(self.model)
         if isinstance(language, Graph) and (self._vocabulary.lexicon or replace_lexicon or guesser):
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
         self._install(language, _phrases(favour))
@@ -103,9 +108,17 @@ class Recognizer:
 
     def with_grammar(self, grammar: Language) -> Recognizer:
         """Another recogniser with the same model, lexicon and search settings, and no wake phrase."""
-        other = copy.copy(self)
+        with self._changing:
+            other = copy.copy(self)
+        other._changing = threading.Lock()
         other.set_grammar(grammar, wake="")
         return other
+
+    def can_pronounce(self, word: str) -> bool:
+        pronouncer = replace(self._vocabulary.pronouncer(self.model), strict=False)
+        return pronouncer.knows(word) or (
+            not self._vocabulary.strict and all(pronouncer.pronounce([word], droppable=True)[0])
+        )
 
     def warm_up(self) -> None:
         """Load the model and the kernels now, so that the first real utterance does not wait for them."""
@@ -113,51 +126,60 @@ class Recognizer:
         noise = np.random.default_rng(0).normal(0, 0.1, rate) * np.linspace(0, 1, rate)
         self.stream().feed(noise)
         self.decode(noise, rate=rate)
+        if self.graph.grammar:
+            self.engine.verifier.warm_up()
 
     def cascade(self) -> Cascade:
         """H, C, L and G."""
-        if isinstance(self._language, Graph):
-            raise GraphError("a compiled graph no longer has its stages; start from the grammar")
-        return self._cascade(self._language, self._favoured)
+        with self._changing:
+            if isinstance(self._language, Graph):
+                raise GraphError("a compiled graph no longer has its stages; start from the grammar")
+            return self._cascade(self._language, self._favoured)
 
     def set_grammar(self, grammar: Language, *, favour: Iterable[str] = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
 
         Utterances under way finish with the old grammar.
         """
-        wake = options.setdefault("wake", self._wake)
-        self._install(read_language(grammar, **options), _phrases(favour))
-        self._wake = wake
+        with self._changing:
+            wake = options.setdefault("wake", self._wake)
+            self._install(read_language(grammar, strict=self._vocabulary.strict, **options), _phrases(favour))
+            self._wake = wake
 
     def set_slot(self, name: str, values: SlotValues) -> None:
         """Replace the rule `name` by a list."""
-        if not isinstance(self._language, Grammar):
-            raise GrammarError("only a rule grammar has slot lists, and only before it is saved as a graph")
-        self._install(self._language.with_slots({name: values}), [])
+        with self._changing:
+            if not isinstance(self._language, Grammar):
+                raise GrammarError("only a rule grammar has slot lists, and only before it is saved as a graph")
+            self._install(self._language.with_slots({name: values}), [])
 
     def add_words(self, words: Words) -> None:
         """Layer more pronunciations over those in use, and compile again."""
-        if isinstance(self._language, Graph):
-            raise GraphError("a compiled graph has its pronunciations built in; start from the grammar")
-        before = self._vocabulary
-        self._vocabulary = replace(before, lexicon=read_lexicons([before.lexicon, words]))
-        try:
-            self._install(self._language, self._favoured)
-        except AsrError:
-            self._vocabulary = before
-            raise
+        with self._changing:
+            if isinstance(self._language, Graph):
+                raise GraphError("a compiled graph has its pronunciations built in; start from the grammar")
+            before = self._vocabulary
+            self._vocabulary = replace(before, lexicon=read_lexicons([before.lexicon, words])).fitted(self.model)
+            try:
+                self._install(self._language, self._favoured)
+            except AsrError:
+                self._vocabulary = before
+                raise
 
     def decode(self, audio: Audio, *, rate: int | None = None, nbest: int = 0) -> Result:
         """Recognise a recording of any length. An array needs its `rate`; a `.npy` file holds scores."""
         if isinstance(audio, str | os.PathLike) and Path(audio).suffix.lower() == ".npy":
             return self.decode_scores(_read_scores(audio), nbest=nbest)
-        engine, own_rate = self.engine, self.model.scorer.rate
-        stretches = pieces(audio_blocks(audio, own_rate, source_rate=rate), own_rate)
-        scored = (
-            (None if is_featureless(samples, own_rate) else engine.scores(samples), len(samples) / own_rate, last)
-            for samples, last in stretches
-        )
-        return _recognise(engine, scored, nbest)
+        engine, nbest, results, search = self.engine, _checked(nbest), [], None
+        for scored, start, end, last in self._pieces(audio, rate, engine):
+            # A command is one utterance however long it is. Dictation starts afresh at each cut.
+            ends_here = last or not engine.graph.grammar
+            search = search or Search(engine)
+            search.consume(scored, start)
+            if ends_here:
+                results.append(replace(judge(search, nbest), start=0.0, end=round(end, 3)))
+                search = None
+        return joined(results)
 
     def decode_scores(self, scores: Array, *, nbest: int = 0) -> Result:
         """Recognise a matrix of log scores, [frames, units], from a model of the user's own with the same units."""
@@ -165,19 +187,20 @@ class Recognizer:
         scores = scores[0] if scores.ndim == 3 and len(scores) == 1 else scores
         if scores.ndim != 2 or scores.shape[1] != units or scores.dtype.kind not in "fiu":
             raise AudioError(f"'{self.model.name}' needs scores of shape [frames, {units}], not {list(scores.shape)}")
-        scorer = self.model.scorer
-        blocks = (scores[start : start + 1024].astype(np.float32) for start in range(0, len(scores), 1024))
-        ready = (
-            (scorer.normalised(block) if isinstance(scorer, CtcScorer) else block).take(engine.columns, axis=1)
-            for block in blocks
-        )
-        return engine.recognise(ready, nbest=_checked(nbest))
+        normalised, search = self.model.scorer.normalised, Search(engine)
+
+        def scored(units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
+            for first in range(0, len(part := scores[start:end]), 1024):
+                yield normalised(part[first : first + 1024].astype(np.float32)).take(units, axis=1)
+
+        search.consume(scored)
+        return judge(search, _checked(nbest))
 
     def lattice(self, audio: Audio, *, rate: int | None = None) -> Lattice:
         """The word lattice of one utterance."""
-        search, own_rate = Search(self.engine), self.model.scorer.rate
-        for samples, _ in pieces(audio_blocks(audio, own_rate, source_rate=rate), own_rate):
-            search.consume([] if is_featureless(samples, own_rate) else self.engine.scores(samples))
+        search = Search(self.engine)
+        for scored, start, _, _ in self._pieces(audio, rate, search.engine):
+            search.consume(scored, start)
         return search.lattice()
 
     def stream(
@@ -190,6 +213,13 @@ class Recognizer:
     ) -> Stream:
         """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
         return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
+
+    def _pieces(self, audio: Audio, rate: int | None, engine: Engine) -> Iterator[tuple[Scored, float, float, bool]]:
+        """Each with its start, its end and whether it is the last. Only a short command keeps more than its samples."""
+        scorer, start = self.model.scorer, 0.0
+        for samples, last in pieces(audio_blocks(audio, scorer.rate, source_rate=rate), scorer.rate):
+            scored = scorer.scored(samples) if last and engine.graph.grammar else scored_anew(scorer, samples)
+            yield scored, start, (start := start + len(samples) / scorer.rate), last
 
     def _cascade(self, language: Grammar | NGramModel | str, favoured: Sequence[str]) -> Cascade:
         if isinstance(language, str):
@@ -211,27 +241,10 @@ class Recognizer:
             _report(graph)
         tuning, scorer = self.model.tuning, self.model.scorer
         beam = tuning.lm_beam if graph.language_model and len(graph.words) > _SMALL_VOCABULARY else tuning.beam
-        blank = scorer.blank if isinstance(scorer, CtcScorer) else None
-        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
+        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=scorer.blank)
         sensitivity = tuning.sensitivity if self._sensitivity is None else self._sensitivity
         self.engine = Engine(graph, self.model, replace(options, **self._search_options), sensitivity)  # type: ignore[arg-type]
         self._language, self._favoured = language, favoured
-
-
-def _recognise(engine: Engine, stretches: Iterator[tuple[Iterable[Array] | None, float, bool]], nbest: int) -> Result:
-    """A command is one utterance however long it is. Dictation starts afresh at each cut."""
-    results, start = [], 0.0
-    search: Search | None = None
-    for scores, seconds, last in stretches:
-        if scores is not None:
-            search = search or Search(engine, start, lattice=last or not engine.graph.grammar)
-            search.consume(scores, start)
-        start += seconds
-        if last or not engine.graph.grammar:
-            result = search.result(_checked(nbest)) if search else Result("no-speech")
-            results.append(replace(result, start=0.0, end=round(start, 3)))
-            search = None
-    return joined(results)
 
 
 def _phrases(favour: Iterable[str]) -> list[str]:

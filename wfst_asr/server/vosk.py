@@ -21,15 +21,17 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
-from wfst_asr.audio import check_rate
 from wfst_asr.errors import AsrError
+from wfst_asr.io.pcm import PcmReader
+from wfst_asr.io.samples import check_rate
+from wfst_asr.recognizer.live.stream import Stream
 from wfst_asr.recognizer.recognizer import Recognizer
-from wfst_asr.recognizer.stream import Stream
 from wfst_asr.result import Result
 from wfst_asr.server import compiling
 from wfst_asr.server.policy import MOST_MESSAGE_BYTES, Lane, Policy, binding
 
 MOST_ALTERNATIVES = 20
+MOST_MESSAGE_SECONDS = 70
 _PAGE = Path(__file__).with_name("page.html")
 
 # The library logs a traceback for every client that hangs up rudely.
@@ -52,6 +54,7 @@ async def serving(
     decoding, compiler = Lane(), Lane(1)
     sockets: set[ServerConnection] = set()
     admitted: set[ServerConnection] = set()
+    work: dict[ServerConnection, asyncio.Task[None]] = {}
     page = _PAGE.read_text(encoding="utf-8")
 
     class Counted(ServerConnection):
@@ -65,6 +68,8 @@ async def serving(
             super().connection_lost(exc)
             sockets.discard(self)
             admitted.discard(self)
+            if self in work:  # nobody is left to hear the answer
+                work[self].cancel()
 
     def screen(connection: ServerConnection, request: Request) -> Response | None:
         (path, _, query), header = request.path.partition("?"), request.headers.get_all
@@ -87,18 +92,22 @@ async def serving(
 
     async def handle(connection: ServerConnection) -> None:
         session = _Session(recognizer, rate, partials, decoding, compiler)
+        work[connection] = asyncio.create_task(_converse(connection, session, policy.idle_timeout))
         try:
-            with suppress(ConnectionClosed):
-                await _converse(connection, session, policy.idle_timeout)
+            with suppress(ConnectionClosed, asyncio.CancelledError):
+                await work[connection]
         except TimeoutError:
             await connection.close(CloseCode.GOING_AWAY, "idle for too long")
+        finally:
+            del work[connection]
+            session.close()
 
     limits: dict[str, Any] = {
         "max_size": MOST_MESSAGE_BYTES,
         "max_queue": 4,
         "compression": None,
         "ping_interval": None,
-        "close_timeout": 2,
+        "close_timeout": 0.5,
     }
     with binding(policy, port):
         server = await serve(
@@ -117,6 +126,8 @@ async def serving(
         server.close()
         for connection in sockets - admitted:
             connection.transport.abort()
+        for task in work.values():
+            task.cancel()
         await server.wait_closed()
 
 
@@ -143,7 +154,12 @@ class _Session:
         self._rate, self._decoding, self._compiler = rate, decoding, compiler
         self._partials = partials
         self._stream: Stream | None = None
+        self._pcm: PcmReader | None = None
         self._alternatives, self._words, self.ended = 0, True, False
+
+    def close(self) -> None:
+        """Free the audio and the graph now: an exception that names this session may outlive it."""
+        self._stream, self._pcm, self._own = None, None, self._served
 
     async def answer(self, message: str | bytes) -> dict[str, Any] | None:
         if isinstance(message, bytes):
@@ -183,17 +199,22 @@ class _Session:
             raise AsrError("sample_rate and max_alternatives must be numbers") from None
         check_rate(rate, "config")
         alternatives = min(max(alternatives, 0), MOST_ALTERNATIVES)
-        if self._stream and (rate, alternatives) != (self._rate, self._alternatives):
+        if self._pcm and (rate, alternatives) != (self._rate, self._alternatives):
             raise AsrError("sample_rate and max_alternatives cannot change once audio has been sent")
         self._rate, self._alternatives, self._words = rate, alternatives, bool(config.get("words", self._words))
         if config.get("phrase_list"):
             self._own.engine = await self._compiler.run(compiling.for_phrase_list, self._served, config["phrase_list"])
 
     async def _hear(self, pcm: bytes) -> dict[str, Any]:
-        self._stream = self._stream or self._own.stream(self._rate, nbest=self._alternatives)
-        results = []
-        for start in range(0, len(pcm), self._rate):  # half a second at a time, taking turns with other clients
-            results += await self._decoding.run(self._stream.feed, pcm[start : start + self._rate])
+        read = self._pcm = self._pcm or PcmReader(self._rate, "audio")
+        if not len(frames := read(pcm)) and not self._stream:
+            return {"partial": ""}
+        if len(frames) > MOST_MESSAGE_SECONDS * read.rate:
+            raise AsrError(f"a message is past the limit of {MOST_MESSAGE_SECONDS} seconds of audio")
+        self._stream = self._stream or self._own.stream(read.rate, nbest=self._alternatives)
+        results, step = [], read.rate // 2  # half a second at a time, taking turns with other clients
+        for start in range(0, len(frames), step):
+            results += await self._decoding.run(self._stream.feed, frames[start : start + step])
         return self._final(results) if results else {"partial": self._stream.partial.text * self._partials}
 
     def _final(self, results: Sequence[Result]) -> dict[str, Any]:
@@ -208,7 +229,7 @@ class _Session:
             return reply | {
                 "alternatives": [
                     dict(reply),
-                    *map(self._shown, accepted[-1].alternatives[1:] if len(accepted) == 1 else ()),
+                    *map(self._shown, accepted[-1].alternatives[1:] if len(accepted) == 1 and accepted[0].ok else ()),
                 ]
             }
         return reply
@@ -220,7 +241,13 @@ class _Session:
             "intent": result.intent,
             "slots": result.slots,
             "confidence": result.confidence,
+            "written": result.written,
+            "tags": list(result.tags),
         }
+        if result.reason:
+            shown |= {"reason": result.reason, "heard": result.heard}
+        if result.alternatives and (result.reason or not self._alternatives):  # Vosk's clients act on "alternatives"
+            shown["readings"] = [self._shown(one) for one in result.alternatives]
         words = [
             {"word": word.word, "start": word.start, "end": word.end, "conf": word.confidence} for word in result.words
         ]

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from wfst_asr import __version__
-from wfst_asr.audio import Resampler
+from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
-from wfst_asr.kernels import Array
+from wfst_asr.io.samples import Converter
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.server.policy import MOST_MESSAGE_BYTES, Lane, Policy, binding
 
@@ -77,21 +77,21 @@ class _Session:
             case "audio-chunk":
                 self._add(data, payload)
             case "audio-stop":
-                blocks = (
-                    [*self._blocks, self._resample(np.zeros(0, np.float32), last=True)]
-                    if self._resample
-                    else [np.zeros(0)]
-                )
+                blocks = [*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)]
                 self._clear()
                 result = await self._lane.run(
                     lambda: self._recognizer.decode(np.concatenate(blocks), rate=self._recognizer.model.scorer.rate)
                 )
-                return "transcript", {"text": result.text, "language": self._language}
+                # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
+                written = (
+                    {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
+                )
+                return "transcript", {"text": written.pop() if len(written) == 1 else "", "language": self._language}
         return None
 
     def _clear(self) -> None:
         self._blocks: list[Array] = []
-        self._resample: Resampler | None = None
+        self._resample: Converter | None = None
         self._layout: list[Any] = []
         self._rest, self._seconds = b"", 0.0
 
@@ -100,7 +100,7 @@ class _Session:
         if not (type(rate) is type(width) is type(channels) is int and 1 <= width <= 4 and 1 <= channels <= 8):
             raise AsrError("an audio chunk needs a rate, a width of 1 to 4 bytes, and 1 to 8 channels")
         if self._resample is None:
-            self._resample, self._layout = Resampler(rate, self._recognizer.model.scorer.rate), layout
+            self._resample, self._layout = Converter(rate, self._recognizer.model.scorer.rate), layout
         self._seconds += max(len(payload) / math.prod(self._layout), 1e-3)
         if layout != self._layout or self._seconds > LONGEST_SECONDS:
             raise AsrError(
@@ -111,9 +111,7 @@ class _Session:
         widened = np.zeros((frames * channels, 4), np.uint8)  # signed little-endian samples of any width, as int32
         widened[:, 4 - width :] = np.frombuffer(payload, np.uint8, frames * channels * width).reshape(-1, width)
         self._rest = payload[frames * channels * width :]
-        self._blocks.append(
-            self._resample((widened.view("<i4").reshape(frames, channels).mean(axis=1) / 2**31).astype(np.float32))
-        )
+        self._blocks.append(self._resample(widened.view("<i4").reshape(frames, channels)))
 
     def _info(self) -> dict[str, Any]:
         about = {"attribution": {"name": "wfst-asr", "url": ""}, "installed": True, "version": __version__}

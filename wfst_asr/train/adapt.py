@@ -10,14 +10,16 @@ import numpy as np
 
 from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.discrete import DiscreteOutputs
-from wfst_asr.audio import audio_blocks
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.corpus import Utterance
-from wfst_asr.errors import AsrError, CorpusError, ModelError, Place
-from wfst_asr.kernels import Array
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.model_files import MODEL_FILE, check_destination, read_model
-from wfst_asr.recognizer.pieces import pieces
+from wfst_asr.errors import AsrError, CorpusError, ModelError
+from wfst_asr.io.audio import audio_blocks
+from wfst_asr.io.outputs import Kind
+from wfst_asr.io.pieces import pieces
+from wfst_asr.io.storage import header_of
+from wfst_asr.model.files import FORMAT
+from wfst_asr.model.model import Model
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.train.align import align
 from wfst_asr.train.transforms import maximise_rows
@@ -36,14 +38,12 @@ def check_adaptable(model: Model) -> ClassicalScorer:
     return model.scorer
 
 
-def check_replaceable(folder: Path) -> None:
-    """An adapted model may take the place of another, and never of one that took training."""
-    check_destination(folder)
-    if (folder / MODEL_FILE).exists() and getattr(read_model(folder).scorer, "adaptation", None) is None:
-        raise ModelError(
-            "the output would overwrite a trained model; to adapt that one, give it with --model and choose another -o",
-            Place(str(folder)),
-        )
+def _is_adapted(path: Path) -> bool:
+    return FORMAT.files.holds(path) and b'"scorer.adaptation"' in header_of(path)
+
+
+ADAPTED = Kind("an adapted model", _is_adapted)
+"""One may take the place of another, and not of a model that took training."""
 
 
 def transcribe(utterances: Sequence[Utterance], recognizer: Recognizer, skipped: dict[str, str]) -> list[Utterance]:
@@ -107,7 +107,7 @@ def _aligned(
     for utterance in utterances:
         alignment = align(utterance, model, pronouncer)
         # A speaker worth adapting to may fit badly throughout, so only a hopeless fit is left out.
-        if alignment.units is None or not alignment.words or alignment.shortfall > 1.5 * model.tuning.misfit:
+        if alignment.units is None or not alignment.words or alignment.phone_loop_ratio > 1.5 * model.tuning.misfit:
             skipped[utterance.id] = alignment.error or alignment.flag or "the transcript is empty"
             continue
         skipped.pop(utterance.id, None)

@@ -11,18 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.acoustic.ctc import CtcScorer
-from wfst_asr.audio import audio_blocks
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.pronouncer import MARKER, Pronouncer
 from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError, CorpusError
-from wfst_asr.kernels import Array
+from wfst_asr.io.audio import audio_blocks
+from wfst_asr.io.pieces import pieces
 from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.model.model import Model
 from wfst_asr.recognizer.language import Vocabulary
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.pieces import pieces
+from wfst_asr.text.words import word_key
 from wfst_asr.train.forced import best_states, phones_of, transcript_network
-from wfst_asr.words import word_key
 from wfst_asr.workers import LOCAL, Workers
 
 _WINDOW_SECONDS = 1.5
@@ -41,16 +40,16 @@ class Alignment:
     words: Sequence[Interval] = ()
     phones: Sequence[Interval] = ()
     duration: float = 0.0
-    shortfall: float = 0.0
-    """How much worse than free choice the words score, per frame."""
+    phone_loop_ratio: float = 0.0
+    """The log-likelihood ratio of a phone loop over the words, per frame."""
     flag: str | None = None
     """Why the transcript seems not to fit. There may be times all the same."""
     error: str | None = None
     """Why the audio or the words could not be used."""
     units: Array | None = None
     frame_times: Array | None = None
-    shortfalls: Array | None = None
-    """The unit, the start and the shortfall of each frame."""
+    phone_loop_ratios: Array | None = None
+    """The unit, the start and that ratio of each frame."""
 
 
 def align_all(
@@ -66,7 +65,9 @@ def _align_group(model: Model, pronouncer: Pronouncer, group: Sequence[Utterance
     return [align(utterance, model, pronouncer) for utterance in group]
 
 
-def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = None, samples: Array | None = None) -> Alignment:
+def align(
+    utterance: Utterance, model: Model, pronouncer: Pronouncer | None = None, samples: Array | None = None
+) -> Alignment:
     """Align one recording, of any length. Bad input comes back in `error` and a poor fit in `flag`.
 
     `samples`, at 16 kHz, stand in for the utterance's file.
@@ -91,11 +92,11 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
     # How far the aligned path has fallen behind the best sound of each frame, at every frame.
     costs = np.r_[path.acoustic_costs, path.acoustic_cost] / model.tuning.acoustic_scale
     behind = np.interp(np.arange(path.length + 1), np.r_[path.frames, path.length], costs)
-    shortfall = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
+    phone_loop_ratio = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
     window = round(_WINDOW_SECONDS * rate)
     recent = (behind - behind[np.maximum(np.arange(len(behind)) - window, 0)]) / window
     flag = None
-    if shortfall > model.tuning.misfit:
+    if phone_loop_ratio > model.tuning.misfit:
         flag = "the transcript does not fit the audio"
     elif recent.max() > 1.3 * model.tuning.misfit:
         flag = f"the transcript does not fit the audio around {times[max(recent.argmax() - window // 2, 0)]:.1f} s"
@@ -108,11 +109,11 @@ def align(utterance: Utterance, model: Model, pronouncer: Pronouncer | None = No
             if names[phone] not in unsaid
         ],
         listener.duration,
-        shortfall,
+        phone_loop_ratio,
         flag,
         units=path.unit_by_frame(),
         frame_times=times[:-1],
-        shortfalls=np.diff(behind),
+        phone_loop_ratios=np.diff(behind),
     )
 
 
@@ -132,8 +133,8 @@ class _Listener:
             audio_blocks(self._audio, scorer.rate, source_rate=16_000, segment=self._segment), scorer.rate
         ):
             blocks = list(scorer.scores(samples, self._columns))
-            if last and isinstance(scorer, CtcScorer):
-                blocks.append(scorer.closing_frame()[:, self._columns])
+            if last and (closing := scorer.closing_frame()) is not None:
+                blocks.append(closing[:, self._columns])
             self.times.append(start + np.arange(sum(map(len, blocks))) / scorer.frame_rate)
             self.duration = start = start + len(samples) / scorer.rate
             yield from (block[:, : self._used] - block.max(axis=1, keepdims=True) for block in blocks)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 
-from wfst_asr.acoustic.discrete import nearest
 from wfst_asr.acoustic.mixtures import Mixtures
-from wfst_asr.kernels import Array, offsets
+from wfst_asr.arrays import Array, offsets
 
 _VARIANCE_FLOOR = 0.01
 _FEWEST_FRAMES = 3.0
@@ -60,14 +61,13 @@ def stay_probabilities(stays: Array, frames: Array) -> Array:
 
 
 def codebook(points: Array, size: int, random: np.random.Generator) -> Array:
-    """k-means."""
-    centres = points[random.choice(len(points), size, replace=len(points) < size)]
-    for _ in range(15):
-        codes = nearest(points, centres)
-        counts = np.bincount(codes, minlength=size)[:, None]
-        sums = np.stack([np.bincount(codes, column, size) for column in points.T], axis=1)
-        centres = np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(np.float32)
-    return np.asarray(centres)
+    from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
+
+    points = np.resize(points, (max(len(points), size), points.shape[1]))
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):  # few distinct points; sums in one order
+        k_means = KMeans(size, n_init=1, max_iter=15, random_state=int(random.integers(2**31))).fit(points)
+    return np.asarray(k_means.cluster_centers_, np.float32)
 
 
 def code_log_probabilities(counts: Array, centres: Array) -> Array:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.compiler.hclg import expand_hc
 from wfst_asr.compiler.lg import compose_lg
@@ -14,7 +15,6 @@ from wfst_asr.decoder.states import StateDecoder, StatePath
 from wfst_asr.errors import CorpusError
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.network import Network
-from wfst_asr.kernels import Array
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.phones import POSITIONS, Position
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wfst_asr.arrays import offsets
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.compiler.pronouncer import MARKER, Pronouncer, report_guesses
 from wfst_asr.context import Tying
@@ -15,11 +16,10 @@ from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import CorpusError, some_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import offsets
 from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation
+from wfst_asr.model.model import FEWEST_WORDS_FOR_G2P, TRANSITION_SCALE, Pronunciations
 from wfst_asr.phones import PhoneSet
-from wfst_asr.recognizer.model import FEWEST_WORDS_FOR_G2P, TRANSITION_SCALE, Pronunciations
-from wfst_asr.words import word_key
+from wfst_asr.text.words import word_key
 
 log = logging.getLogger("wfst_asr")
 
@@ -59,14 +59,14 @@ def pronounce_corpus(
 
 
 def word_states(
-    takes: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int | None
+    utterances: Sequence[tuple[Sequence[str], int]], lexicon: Pronunciations | None, states: int | None
 ) -> dict[str, int]:
     """States for each whole word: by its phones if the lexicon has it, or else by how long it lasts.
 
-    `takes` has the words of each recording and its frames of speech, which are shared out by letters.
+    `utterances` has the words of each recording and its frames of speech, which are shared out by letters.
     """
     lengths: dict[str, list[float]] = {}
-    for words, frames in takes:
+    for words, frames in utterances:
         for word in words:
             lengths.setdefault(word_key(word), []).append(
                 frames * (len(word) + 2) / sum(len(other) + 2 for other in words)

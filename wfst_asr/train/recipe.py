@@ -71,21 +71,21 @@ class Recipe:
 
 
 class Step(NamedTuple):
-    action: Literal["flat start", "sum over paths", "align", "estimate", "rotate", "project", "tie", "quantise"]
+    action: Literal["flat start", "sum over paths", "align", "estimate", "MLLT", "project", "tie", "quantise"]
     gaussians: int = 0
     """For `estimate`, how many to split towards afterwards. For `tie`, the number of tied states."""
-    takes: Literal["sample", "spoken", "perturbed"] = "spoken"
+    data: Literal["sample", "spoken", "perturbed"] = "spoken"
     """What to learn from: a part of a large corpus, all of it, or all of it at every speed."""
 
 
 def plan(recipe: Recipe, speech_frames: int, plain_units: int, speeds: int) -> list[Step]:
     tied = recipe.tied
     project = speech_frames >= 30_000 if recipe.lda is None else recipe.lda
-    worth = speech_frames * (1 + speeds) / 2  # a take at another speed is worth half a new one
+    worth = speech_frames * (1 + speeds) / 2  # an utterance at another speed is worth half a new one
     leaves = recipe.tied_states or max(plain_units, min(int(worth**0.5), 6_000))
     gaussians = recipe.gaussians or min(int(1.2 * worth**0.7), 100_000)
 
-    def grow(start: int, target: int, rounds: int, rotate: bool = False) -> list[Step]:
+    def grow(start: int, target: int, rounds: int, mllt: bool = False) -> list[Step]:
         steps = []
         for turn in range(1, rounds + 1):
             size = int(start * (max(target, start) / start) ** min(turn / (rounds - 1), 1))
@@ -95,7 +95,7 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int, speeds: int) -> l
                 steps += [Step("estimate", size * (turn < rounds)), Step("estimate"), Step("estimate")] + [
                     Step("align")
                 ] * (turn % 2 == 0)
-            steps += [Step("rotate")] * (rotate and turn < 4)
+            steps += [Step("MLLT")] * (mllt and turn < 4)
         return [*steps, Step("align")] if steps[-1].action != "align" else steps
 
     steps = [Step("flat start"), *[Step("sum over paths")] * 3, Step("align")]
@@ -104,17 +104,17 @@ def plan(recipe: Recipe, speech_frames: int, plain_units: int, speeds: int) -> l
         plain_units, min(gaussians, 4 * plain_units) if tied or project else gaussians, 4 if tied or project else 8
     )
     if tied:  # these monophones only have to align the corpus for the tree
-        steps = [*(step._replace(takes="sample") for step in steps[:-1]), steps[-1]]
+        steps = [*(step._replace(data="sample") for step in steps[:-1]), steps[-1]]
     if tied and project:  # context-dependent states make sharper classes for LDA
         steps += [Step("tie", leaves), Step("estimate"), Step("align")]
     if project or tied:
         rough = len(steps)
         steps += [Step("project")] * project + [Step("tie", leaves)] * tied
-        steps += grow(leaves if tied else plain_units, gaussians, 6, rotate=project)
+        steps += grow(leaves if tied else plain_units, gaussians, 6, mllt=project)
     if recipe.outputs == "discrete":
         again = [Step("sum over paths")] if recipe.method == "baum-welch" else [Step("estimate"), Step("align")]
         steps += [Step("quantise"), Step("estimate"), Step("align"), *again * 2]
     steps.append(Step("sum over paths" if recipe.method == "baum-welch" else "estimate"))
     return steps[:rough] + [
-        step if step.action in ("align", "rotate") else step._replace(takes="perturbed") for step in steps[rough:]
+        step if step.action in ("align", "MLLT") else step._replace(data="perturbed") for step in steps[rough:]
     ]

@@ -15,16 +15,16 @@ import numpy as np
 from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.discrete import DiscreteOutputs
 from wfst_asr.acoustic.mixtures import Mixtures
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.errors import CorpusError
 from wfst_asr.features.cepstra import FrontEnd
-from wfst_asr.files import write_text
 from wfst_asr.hmm import Topology
-from wfst_asr.kernels import Array
+from wfst_asr.io.files import atomic_path
 from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.model.files import read_model, save_model
+from wfst_asr.model.model import TRANSITION_SCALE, Model
 from wfst_asr.progress import Progress
-from wfst_asr.recognizer.model import TRANSITION_SCALE, Model
-from wfst_asr.recognizer.model_files import read_model, save_model
 from wfst_asr.train import estimate
 from wfst_asr.train.recipe import Recipe, Step
 from wfst_asr.train.shards import Shard
@@ -71,8 +71,8 @@ class Run:
             log.info("resuming after step %d of %d", done, len(steps))
         with progress("Training", len(steps) - done) as advance:
             for number, step in enumerate(steps[done:], done + 1):
-                every = max(self.speech_frames // _SAMPLE_FRAMES, 1) if step.takes == "sample" else 1
-                self.shards, self._perturbed = self._corpus[::every], step.takes == "perturbed"
+                every = max(self.speech_frames // _SAMPLE_FRAMES, 1) if step.data == "sample" else 1
+                self.shards, self._perturbed = self._corpus[::every], step.data == "perturbed"
                 if step.action == "align":
                     self.alignment = number
                     misfits = {
@@ -85,7 +85,8 @@ class Run:
                         "step %d of %d, %s: log likelihood %.3f a frame", number, len(steps), step.action, likelihood
                     )
                 save_model(Model("", self.scorer, self.acoustics, Lexicon), folder / f"step-{number}")
-                write_text(marker, json.dumps([number, self.alignment, misfits]))
+                with atomic_path(marker) as scratch:
+                    scratch.write_text(json.dumps([number, self.alignment, misfits]))
                 shutil.rmtree(folder / f"step-{number - 1}", ignore_errors=True)
                 for old in set(folder.glob("alignment-*")) - set(folder.glob(f"alignment-{self.alignment}-*")):
                     old.unlink()
@@ -103,10 +104,8 @@ class Run:
                 return self._reestimate(
                     self._sum(self._job(aligned=step.action == "estimate").outputs), step.gaussians, random
                 )
-            case "rotate":
-                self._rotate(
-                    self._sum(partial(self._job(aligned=self.recipe.method == "viterbi").outputs, rotation=True))
-                )
+            case "MLLT":
+                self._mllt(self._sum(partial(self._job(aligned=self.recipe.method == "viterbi").outputs, mllt=True)))
             case "project":
                 sums = self._sum(self._job().spliced)
                 self.scorer = replace(
@@ -157,14 +156,14 @@ class Run:
         self._set_transitions(sums["stays"], sums["frames"])
         return float(sums["likelihood"] / sums["frames"].sum())
 
-    def _rotate(self, sums: Sums) -> None:
+    def _mllt(self, sums: Sums) -> None:
         """MLLT: turn the feature space so that diagonal Gaussians lose least."""
         outputs, projection, size = self.scorer.outputs, self.scorer.projection, len(sums["squares"])
         assert isinstance(outputs, Mixtures) and projection is not None
-        if sums["rotated"] < 10 * size:  # too few frames would be flattened along some direction
+        if sums["mllt_frames"] < 10 * size:  # too few frames would be flattened along some direction
             return
         turn = maximise_rows(
-            np.eye(size), sums["squares"] + np.eye(size), np.zeros((size, size)), float(sums["rotated"]) + 1
+            np.eye(size), sums["squares"] + np.eye(size), np.zeros((size, size)), float(sums["mllt_frames"]) + 1
         ).T
         self.scorer = replace(
             self.scorer,

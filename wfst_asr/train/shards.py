@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wfst_asr.acoustic.classical import SPLICE_REACH
-from wfst_asr.audio import read_audio
+from wfst_asr.arrays import Array, offsets, ranges
 from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import AsrError, CorpusError
 from wfst_asr.features.cepstra import FrontEnd, loud_frames
-from wfst_asr.kernels import Array, offsets, ranges
+from wfst_asr.features.steadiness import is_steady
+from wfst_asr.io.audio import read_audio
+from wfst_asr.io.storage import Format
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.progress import Progress
-from wfst_asr.recognizer.pieces import is_featureless
-from wfst_asr.storage import Format
 from wfst_asr.workers import Workers
 
 WORK = Format("piece of unfinished training", 1, CorpusError)
@@ -29,7 +29,7 @@ LONGEST_SECONDS = 120
 _UTTERANCES = 64
 
 
-class Takes(NamedTuple):
+class Utterances(NamedTuple):
     """Recordings end to end: the utterances as spoken, and then perhaps all of them again at each other speed."""
 
     utterances: list[Utterance]
@@ -37,18 +37,18 @@ class Takes(NamedTuple):
     lengths: Array
 
     def split(self, frames: Array) -> list[tuple[Utterance, Array]]:
-        """Each take with its share of an array that has a row for each frame."""
+        """Each utterance with its share of an array that has a row for each frame."""
         return list(zip(cycle(self.utterances), np.split(frames, np.cumsum(self.lengths[:-1]))))
 
     def mapped(self, function: Callable[[Array], Array]) -> Array:
-        """Apply a function of neighbouring frames to all takes at once, with none hearing the next."""
+        """Apply a function of neighbouring frames to all copies at once, with none hearing the next."""
         padded, first = self.lengths + 2 * SPLICE_REACH, offsets(self.lengths)
         frames = ranges(first[:-1] - SPLICE_REACH, padded)
         held = frames.clip(first[:-1].repeat(padded), first[1:].repeat(padded) - 1)
         return function(self.cepstra[held])[frames == held]
 
     def origins(self) -> Array:
-        """For each frame, the one that holds the same moment in the take as spoken."""
+        """For each frame, the one that holds the same moment in the utterance as spoken."""
         spoken = self.lengths[: len(self.utterances)]
         first, own = (
             np.resize(each, len(self.lengths)).repeat(self.lengths) for each in (offsets(spoken)[:-1], spoken)
@@ -76,25 +76,30 @@ class Shard:
                 played = (read_audio(samples, rate, source_rate=round(rate * speed)) for speed in speeds)
                 versions.append([front_end.audible(one) for one in played])
                 kept.append([number, len(versions[-1][0]), int(loud_frames(versions[-1][0]).sum())])
-            takes = [take for at_one_speed in zip(*versions, strict=True) for take in at_one_speed]
+            copies = [utterance for at_one_speed in zip(*versions, strict=True) for utterance in at_one_speed]
             total = sum((one[0].sum(axis=0, dtype=np.float64) for one in versions), np.zeros(front_end.coefficients))
             arrays = {}
-            if takes:
-                means, heard = map(np.array, zip(*map(front_end.channel, takes), strict=True))
-                lengths = np.array([len(take) for take in takes])
-                arrays = {"cepstra": np.concatenate(takes), "lengths": lengths, "means": means, "heard": heard}
+            if copies:
+                means, frames_counted = map(np.array, zip(*map(front_end.mean_of, copies), strict=True))
+                lengths = np.array([len(utterance) for utterance in copies])
+                arrays = {
+                    "cepstra": np.concatenate(copies),
+                    "lengths": lengths,
+                    "means": means,
+                    "frames_counted": frames_counted,
+                }
             WORK.save(self.path, {"kept": kept, "skipped": skipped, "sum": total.tolist()}, arrays)
         with WORK.load(self.path) as (summary, _):
             return summary
 
-    def read(self, front_end: FrontEnd, *, perturbed: bool = False) -> Takes:
+    def read(self, front_end: FrontEnd, *, perturbed: bool = False) -> Utterances:
         """The normalised cepstra of the usable utterances."""
         with WORK.load(self.path) as (summary, arrays):
             utterances = [self.utterances[number] for number, _, _ in summary["kept"]]
             chosen = slice(None if perturbed else len(utterances))
             lengths = arrays["lengths"][chosen].copy()
-            means = front_end.steadied(arrays["means"][chosen], arrays["heard"][chosen])
-            return Takes(utterances, arrays["cepstra"][: lengths.sum()] - means.repeat(lengths, axis=0), lengths)
+            means = front_end.cmn_mean(arrays["means"][chosen], arrays["frames_counted"][chosen])
+            return Utterances(utterances, arrays["cepstra"][: lengths.sum()] - means.repeat(lengths, axis=0), lengths)
 
     def alignment_path(self, step: int) -> Path:
         return self.path.with_name(f"alignment-{step}-{self.path.name}")
@@ -115,7 +120,7 @@ def make_shards(
 class Survey(NamedTuple):
     shards: list[Shard]
     speech: list[tuple[Sequence[str], int]]
-    """The words of each utterance, and about how many frames they take."""
+    """The words of each utterance, and about how many frames they utterance."""
     mean: tuple[float, ...]
 
 
@@ -145,6 +150,6 @@ def _usable_samples(utterance: Utterance, rate: int) -> Array:
     samples = utterance.part(0, LONGEST_SECONDS + 1).samples(rate)
     if len(samples) > LONGEST_SECONDS * rate:
         raise CorpusError(f"past the limit of {LONGEST_SECONDS} s; cut it up, or list its parts in a 'segments' file")
-    if is_featureless(samples, rate):
+    if is_steady(samples, rate):
         raise CorpusError("the recording is empty or silent")
     return samples

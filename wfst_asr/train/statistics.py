@@ -11,17 +11,18 @@ from wfst_asr.acoustic.classical import SPLICE_REACH, ClassicalScorer
 from wfst_asr.acoustic.discrete import DiscreteOutputs
 from wfst_asr.acoustic.gaussians import powers
 from wfst_asr.acoustic.mixtures import Mixtures
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.corpus import Utterance
 from wfst_asr.decoder.forward import forward_backward
 from wfst_asr.errors import AudioError, CorpusError
 from wfst_asr.features.cepstra import loud_frames, spliced
 from wfst_asr.graph.network import Network
-from wfst_asr.kernels import Array, vector_kernel
+from wfst_asr.kernels import vector_kernel
+from wfst_asr.model.model import TRANSITION_SCALE
 from wfst_asr.phones import POSITIONS
-from wfst_asr.recognizer.model import TRANSITION_SCALE
 from wfst_asr.train.forced import best_states, contexts_of, transcript_network
-from wfst_asr.train.shards import WORK, Shard, Takes
+from wfst_asr.train.shards import WORK, Shard, Utterances
 from wfst_asr.train.tree import ContextSums
 
 Sums = dict[str, Array]
@@ -47,14 +48,14 @@ class Job:
     alignment: int | None
     """The step whose Viterbi alignment to use. With none, sum over all paths."""
     perturbed: bool = False
-    """Whether to count the takes at other speeds. They borrow the alignment of the take as spoken."""
+    """Whether to count the utterances at other speeds. They borrow the alignment of the utterance as spoken."""
 
     def align(self, shard: Shard) -> dict[str, str]:
         """Store each frame's triphone and state, which mean the same under any tying. Returns what it skipped."""
         assert self.alignment is not None
         rows, skipped = [np.zeros((0, 6), np.int32)], {}
-        takes, start = shard.read(self.scorer.front_end), 0
-        for utterance, features in takes.split(self._features(takes)):
+        utterances, start = shard.read(self.scorer.front_end), 0
+        for utterance, features in utterances.split(self._features(utterances)):
             network = self._network(shard, utterance)
             scores = list(self.scorer.feature_scores(features, network.units))
             try:
@@ -68,12 +69,12 @@ class Job:
 
     def speech_and_silence(self, shard: Shard) -> Sums:
         """Sums for the quiet frames and for the loud ones: all that a flat start knows."""
-        takes = self._takes(shard)
-        loud = np.concatenate([loud_frames(cepstra) for _, cepstra in takes.split(takes.cepstra)])
-        return {"sums": _summed(powers(self._features(takes)), loud, 2)}
+        utterances = self._utterances(shard)
+        loud = np.concatenate([loud_frames(cepstra) for _, cepstra in utterances.split(utterances.cepstra)])
+        return {"sums": _summed(powers(self._features(utterances)), loud, 2)}
 
-    def outputs(self, shard: Shard, *, rotation: bool = False) -> Sums:
-        """Sums for each Gaussian or code, and for the transitions; with `rotation`, for MLLT too."""
+    def outputs(self, shard: Shard, *, mllt: bool = False) -> Sums:
+        """Sums for each Gaussian or code, and for the transitions; with `mllt`, for MLLT too."""
         found, outputs, count = self._occupied(shard), self.scorer.outputs, self.acoustics.topology.unit_count
         sums = {"stays": found.stays, "frames": np.bincount(found.units, found.weights, count)}
         if isinstance(outputs, DiscreteOutputs):
@@ -85,14 +86,14 @@ class Job:
         else:
             assert isinstance(outputs, Mixtures)
             sums["sums"], likelihood, likeliest = outputs.sums(found.features, found.frames, found.units, found.weights)
-            if rotation:  # the likeliest Gaussian of every other frame says nearly all
+            if mllt:  # the likeliest Gaussian of every other frame says nearly all
                 chosen = np.flatnonzero(found.weights > 0.4)[::2]
                 offsets = found.features[found.frames[chosen]] - outputs.means[likeliest[chosen]].astype(np.float32)
                 precisions = (1 / outputs.variances[likeliest[chosen]]).astype(np.float32)
                 sums["squares"] = np.stack([(offsets.T * column) @ offsets for column in precisions.T]).astype(
                     np.float64
                 )
-                sums["rotated"] = np.array(len(chosen))
+                sums["mllt_frames"] = np.array(len(chosen))
         return sums | {"likelihood": np.array(likelihood if found.log_likelihood is None else found.log_likelihood)}
 
     def units(self, shard: Shard) -> Sums:
@@ -103,9 +104,9 @@ class Job:
 
     def spliced(self, shard: Shard) -> Sums:
         """Sums for LDA, with units as classes."""
-        takes = self._takes(shard)
-        frames, units, _ = self._aligned_units(shard, takes)
-        wide = takes.mapped(lambda cepstra: spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1))
+        utterances = self._utterances(shard)
+        frames, units, _ = self._aligned_units(shard, utterances)
+        wide = utterances.mapped(lambda cepstra: spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1))
         speech = ~np.isin(units, self.acoustics.silent_units) | (frames % 8 == 0)  # silence would swamp the rest
         wide, units, count = wide[frames[speech]], units[speech], self.acoustics.topology.unit_count
         return {
@@ -115,11 +116,11 @@ class Job:
         }
 
     def contexts(self, shard: Shard) -> ContextSums:
-        takes = self._takes(shard)
-        frames, rows = self._rows(shard, takes)
+        utterances = self._utterances(shard)
+        frames, rows = self._rows(shard, utterances)
         left, label, right, state, _ = rows.T
         contexts = np.c_[(label - 1) // POSITIONS, state, left, (label - 1) % POSITIONS, right]
-        return merged(ContextSums(contexts, powers(self._features(takes)[frames])))
+        return merged(ContextSums(contexts, powers(self._features(utterances)[frames])))
 
     def sample(self, shard: Shard, every: int) -> Array:
         return self._features(shard.read(self.scorer.front_end))[::every]
@@ -128,24 +129,24 @@ class Job:
         words = utterance.words or ()
         return transcript_network(words, [shard.spoken[word] for word in words], self.acoustics)
 
-    def _takes(self, shard: Shard) -> Takes:
+    def _utterances(self, shard: Shard) -> Utterances:
         return shard.read(self.scorer.front_end, perturbed=self.perturbed)
 
-    def _features(self, takes: Takes) -> Array:
-        return takes.mapped(self.scorer.features)
+    def _features(self, utterances: Utterances) -> Array:
+        return utterances.mapped(self.scorer.features)
 
-    def _rows(self, shard: Shard, takes: Takes) -> tuple[Array, Array]:
+    def _rows(self, shard: Shard, utterances: Utterances) -> tuple[Array, Array]:
         """The frames that have an alignment, and a row of `contexts_of` for each."""
         assert self.alignment is not None
         with WORK.load(shard.alignment_path(self.alignment)) as (_, arrays):
-            row_of = np.full(len(takes.cepstra), -1)
+            row_of = np.full(len(utterances.cepstra), -1)
             row_of[arrays["rows"][:, 0]] = np.arange(len(arrays["rows"]))
-            borrowed = row_of[takes.origins()]
+            borrowed = row_of[utterances.origins()]
             frames = np.flatnonzero(borrowed >= 0)
             return frames, arrays["rows"].take(borrowed[frames], axis=0)[:, 1:]
 
-    def _aligned_units(self, shard: Shard, takes: Takes) -> tuple[Array, Array, Array]:
-        frames, rows = self._rows(shard, takes)
+    def _aligned_units(self, shard: Shard, utterances: Utterances) -> tuple[Array, Array, Array]:
+        frames, rows = self._rows(shard, utterances)
         left, label, right, state, stayed = rows.T
         table = self.acoustics.tying.hmm_of
         return (
@@ -155,10 +156,10 @@ class Job:
         )
 
     def _occupied(self, shard: Shard) -> Occupied:
-        takes, count = self._takes(shard), self.acoustics.topology.unit_count
-        all_features = self._features(takes)
+        utterances, count = self._utterances(shard), self.acoustics.topology.unit_count
+        all_features = self._features(utterances)
         if self.alignment is not None:
-            frames, units, stayed = self._aligned_units(shard, takes)
+            frames, units, stayed = self._aligned_units(shard, utterances)
             return Occupied(
                 all_features,
                 frames.astype(np.int64),
@@ -168,7 +169,7 @@ class Job:
             )
         start, stays, total = 0, np.zeros(count), 0.0
         parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-        for utterance, features in takes.split(all_features):
+        for utterance, features in utterances.split(all_features):
             first, start = start, start + len(features)
             network = self._network(shard, utterance)
             scores = np.concatenate(list(self.scorer.feature_scores(features, network.units)))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from wfst_asr.errors import AsrError, Place
-from wfst_asr.files import atomic_path
+from wfst_asr.corpus import Utterance
+from wfst_asr.io.outputs import Kind, output_path
+from wfst_asr.io.transcripts import ctm_line
 from wfst_asr.train.align import Alignment
-from wfst_asr.transcripts import ctm_line
 
 
 def to_json(alignment: Alignment) -> dict[str, Any]:
@@ -23,13 +23,22 @@ def to_json(alignment: Alignment) -> dict[str, Any]:
     } | {name: why for name, why in [("flag", alignment.flag), ("error", alignment.error)] if why}
 
 
+def channel_of(utterance: Utterance) -> int:
+    """As CTM counts them, from 1."""
+    return 1 + ((utterance.segment and utterance.segment.channel) or 0)
+
+
 def to_ctm(alignment: Alignment, *, phones: bool = False) -> str:
+    """A segment's lines name its recording, and give times in that."""
+    utterance = alignment.utterance
+    name, offset = utterance.recording or utterance.id, utterance.segment.start if utterance.segment else 0.0
     return "".join(
-        ctm_line(alignment.utterance.id, *interval) for interval in (alignment.phones if phones else alignment.words)
+        ctm_line(name, label, offset + start, offset + end, channel=channel_of(utterance))
+        for label, start, end in (alignment.phones if phones else alignment.words)
     )
 
 
-def write_textgrid(alignment: Alignment, folder: Path, *, overwrite: bool = False) -> None:
+def write_textgrid(alignment: Alignment, folder: Path) -> None:
     """`<id>.TextGrid`, with a tier of words and one of phones. A different one there may hold someone's corrections."""
     from praatio import textgrid
 
@@ -42,7 +51,6 @@ def write_textgrid(alignment: Alignment, folder: Path, *, overwrite: bool = Fals
         )
     # An id is never a path.
     name = "".join(quote(sign, safe="") if sign in "/\\%" else sign for sign in alignment.utterance.id)
-    with atomic_path(path := folder / f"{name}.TextGrid") as scratch:
+    same: Kind = Kind("the same as the new alignment", lambda old: old.read_bytes() == scratch.read_bytes())
+    with output_path(folder / f"{name}.TextGrid", same) as scratch:
         grid.save(str(scratch), format="long_textgrid", includeBlankSpaces=True)
-        if not overwrite and path.exists() and path.read_bytes() != scratch.read_bytes():
-            raise AsrError("it differs from the new alignment, and is kept; --overwrite replaces it", Place(str(path)))

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from wfst_asr.audio import sample_rate_of
 from wfst_asr.corpus import Corpus
-from wfst_asr.files import PathLike
+from wfst_asr.io.audio import sample_rate_of
+from wfst_asr.io.files import PathLike
 from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.model import tunings
+from wfst_asr.model.files import read_model, save_model
+from wfst_asr.model.model import Model, Pronunciations, english_dictionary
 from wfst_asr.progress import Progress, silent
-from wfst_asr.recognizer import tunings
-from wfst_asr.recognizer.model import Model, Pronunciations
-from wfst_asr.recognizer.model_files import english_dictionary, read_model, save_model
 from wfst_asr.train import inventory
 from wfst_asr.train.recipe import Recipe, plan
 from wfst_asr.train.run import Run
 from wfst_asr.train.shards import extract_all, make_shards
-from wfst_asr.train.workshop import workshop
+from wfst_asr.train.work_folder import work_folder
 from wfst_asr.workers import LOCAL, Workers
 
 _MEAN_PRIOR_FRAMES = 100
@@ -49,7 +49,7 @@ def train(
     front_end = recipe.front_end(recipe.rate or (8_000 if narrow else 16_000))
     speeds = recipe.speeds(len(utterances))
 
-    with workshop(output, utterances, (recipe, own.to_text(), lexicon and len(lexicon))) as folder:
+    with work_folder(output, utterances, (recipe, own.to_text(), lexicon and len(lexicon))) as folder:
         survey = extract_all(
             make_shards(utterances, spoken, folder),
             front_end,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.linalg
 
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
 
 _SWEEPS = 20
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.context import Tying
-from wfst_asr.kernels import Array
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 
 _LEFT, _POSITION, _RIGHT = 0, 1, 2

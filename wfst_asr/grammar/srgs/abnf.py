@@ -10,6 +10,7 @@ from wfst_asr.grammar.scanner import COMMENTS, RuleParser
 from wfst_asr.grammar.srgs.document import SPECIAL_RULES, Document
 
 _HEADER = re.compile(r"\s*#ABNF 1\.0(?: [\w.:-]+)?;[ \t]*\r?\n")
+_LOOSE_HEADER = re.compile(r"(?i)\s*#ABNF\s+V?1\.0[^;\n]*;?")
 
 
 class _Parser(RuleParser):
@@ -21,12 +22,12 @@ class _Parser(RuleParser):
     )
 
     def __init__(self, text: str, name: str) -> None:
-        if not (header := _HEADER.match(text)):
-            raise GrammarError(
-                "the first line should be '#ABNF 1.0;' or '#ABNF 1.0 UTF-8;' and nothing more", Place(name, 1)
-            )
+        lapse = "the first line should be '#ABNF 1.0;' or '#ABNF 1.0 UTF-8;' and nothing more", Place(name, 1)
+        if not (header := _LOOSE_HEADER.match(text)):
+            raise GrammarError(*lapse)
         super().__init__(text, name, header.end())
-        self.document = Document(name, "application/srgs")
+        self.lapses += [] if _HEADER.match(text) else [lapse]
+        self.document = Document(name, "application/srgs", text, lapses=self.lapses)
         while self.kind != "end":
             if self.kind == "rule" or self.value in ("public", "private"):
                 public = self.accept("word", "public")
@@ -43,8 +44,7 @@ class _Parser(RuleParser):
             if base := re.fullmatch(r"""meta\s+.base.\s+is\s+.(.*).""", self.take()):
                 declared["meta-base"] = base[1]
         elif self.kind == "tag":
-            self.document.notes.append(f"{place}: a tag outside any rule is a script, and is ignored")
-            self.take()
+            self.document.header_tags.append((place.line, _content(self.take())))
         elif self.accept("word", "lexicon"):
             self.document.skip_lexicon(self.expect("angled", "<a URI>"), place)
             self._media_type()
@@ -64,11 +64,9 @@ class _Parser(RuleParser):
     def atom(self) -> Expansion | None:
         place, value = self.place(), self.value
         if self.accept("word") or self.accept("quoted"):
-            return self.document.tokens(value.strip('"'))
+            return self.document.tokens(value.strip('"'), place)
         if self.accept("tag"):
-            return self.document.tag(
-                value[3:-3] if value.startswith("{!{") and value.endswith("}!}") else value[1:-1], place
-            )
+            return self.document.tag(_content(value), place)
         if self.accept("rule"):
             return SPECIAL_RULES.get(value[1:]) or self.document.refer(f"#{value[1:]}", None, place)
         if self.accept("uri"):
@@ -86,6 +84,10 @@ class _Parser(RuleParser):
 
     def empty(self) -> Expansion:
         return NULL
+
+
+def _content(tag: str) -> str:
+    return tag[3:-3] if tag.startswith("{!{") and tag.endswith("}!}") else tag[1:-1]
 
 
 def abnf_document(text: str, name: str) -> Document:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass, field
 
@@ -15,21 +14,15 @@ SPECIAL_RULES: dict[str, Expansion] = {"NULL": NULL, "VOID": VOID, "GARBAGE": Re
 
 _KEYS = {"star": "*", "pound": "#"}
 _LITERAL = re.compile(r"""(?:(?!out\b)(\w+)\s*=\s*)?(["']?)([^=;()+${}"]*)\2""")
-_STATEMENT = re.compile(
-    r"""\s*(?:out|\$)(?:\.(?P<name>\w+)|\[["'](?P<key>[^"']+)["']\])?\s*=\s*(?:
-        (?P<quote>["'])(?P<text>(?:(?!(?P=quote))[^\\]|\\["'\\])*)(?P=quote)
-        | (?P<json>-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?|true|false)
-        | (?P<kind>rules|meta)\.(?P<rule>latest\(\)|current\(\)|\w+)(?:\.(?P<part>\w+))?
-        | (?P<object>\{\s*\}|new\s+Object\(\))
-    )[ \t]*(?:;\s*|\n\s*|$)""",
-    re.VERBOSE,
-)
+_FILLERS: dict[str, Expansion] = {"@hes@": NULL, "@reject@": SPECIAL_RULES["GARBAGE"]}
+"""Nuance's. Hesitations are absorbed anyway."""
 
 
 @dataclass
 class Document:
     name: str
     media_type: str
+    text: str
     declared: dict[str, str] = field(default_factory=dict)
     """Any of language, mode, root, tag-format, base and meta-base."""
     rules: dict[str, Rule] = field(default_factory=dict)
@@ -37,6 +30,9 @@ class Document:
     references: list[tuple[Reference, str | None]] = field(default_factory=list)
     """Each holds a URI, and comes with the media type it expects."""
     notes: list[str] = field(default_factory=list)
+    lapses: list[tuple[str, Place]] = field(default_factory=list)
+    header_tags: list[tuple[int, str]] = field(default_factory=list)
+    """Each with its line."""
     tagged: bool = False
 
     @property
@@ -54,53 +50,63 @@ class Document:
         self.references.append((Reference(uri, place), media_type))
         return self.references[-1][0]
 
-    def tokens(self, text: str) -> Expansion:
-        return series([_KEYS.get(word, word) if self.mode == "dtmf" else word for word in text.split()])
+    def tokens(self, text: str, place: Place) -> Expansion:
+        if marks := [word for word in text.split() if re.fullmatch("@.+@", word) and word not in _FILLERS]:
+            raise GrammarError(f"'{marks[0]}' is a vendor's own mark, and its meaning is not known", place)
+        return series([(_KEYS if self.mode == "dtmf" else _FILLERS).get(word, word) for word in text.split()])
 
     def skip_lexicon(self, uri: str, place: Place) -> None:
         self.notes.append(f"{place}: the lexicon {uri} is not loaded; pass pronunciations with --lexicon")
 
     def tag(self, content: str, place: Place) -> Expansion:
-        """A literal or simple assignments. A script is never run: it is left out, with a note."""
+        """With no format declared, plain text is a literal and `name=text` sets a slot. All else is a script."""
         content, tag_format = content.strip(), self.declared.get("tag-format", "")
         self.tagged = True
         if tag_format.endswith("-literals"):
-            return Tag(Op.ASSIGN, "", content)
-        if (assignments := _assignments(content)) is not None:
-            return series(assignments)
-        if not tag_format.startswith("semantics/") and (plain := _LITERAL.fullmatch(content)):
-            return Tag(Op.ASSIGN, plain[1] or "", plain[3])
-        self.notes.append(
-            f"{place}: the tag {{{content[:60]}}} is more than a literal or an assignment to out, and is ignored"
+            return Tag(Op.LITERAL, "", content)
+        if not content:
+            return NULL
+        plain = _LITERAL.fullmatch(content)
+        if plain and not self._is_code(plain[1], plain[3] * (not plain[2])):
+            if self._older:
+                return Tag(Op.LITERAL, plain[1] or "", plain[3])
+            if re.fullmatch(r"[^\W\d]\w*", content):
+                raise GrammarError(f'the tag {{{content}}} does nothing; write {{out = "{content}"}}', place)
+        return Tag(Op.SCRIPT, content, (self.name, place.line))
+
+    def header(self) -> Tag:
+        """What all its scripts share."""
+        line, source = min(self.header_tags, default=(0, ""))[0], "\n;".join(text for _, text in self.header_tags)
+        literals = self.declared.get("tag-format", "").endswith("-literals")
+        names = {*self.rules, *(reference.name.rpartition("#")[2] for reference, _ in self.references)}
+        return Tag(
+            Op.HEADER, "" if literals else source, (self.name, line, self._older, tuple(sorted(names)) * self._older)
         )
-        return NULL
 
     def check(self) -> None:
         place, root = Place(self.name), self.declared.get("root")
         if self.mode not in ("voice", "dtmf"):
             raise GrammarError(f"the mode must be voice or dtmf, not '{self.mode}'", place)
         if self.mode == "voice" and not self.declared.get("language"):
-            raise GrammarError(
-                """a voice grammar must declare its language: 'language en-US;' or xml:lang="en-US\"""", place
+            self.lapses.append(
+                ("""a voice grammar must declare its language: 'language en-US;' or xml:lang="en-US\"""", place)
             )
         if root is not None and root not in self.rules:
             raise GrammarError(f"the root rule '{root}' is not defined", place)
 
+    @property
+    def _older(self) -> bool:
+        """Whether its tags may be Nuance's, Microsoft's or those of a draft of SISR."""
+        return not self.declared.get("tag-format", "").startswith("semantics/1.0")
 
-def _assignments(script: str) -> list[Tag] | None:
-    tags, at = [], 0
-    while at < len(script):
-        if not (found := _STATEMENT.match(script, at)) or (found["kind"] == "meta" and found["part"] != "text"):
-            return None
-        name, at = found["name"] or found["key"] or "", found.end()
-        if found["kind"]:
-            tags.append(Tag(Op.COPY, name, (found["kind"], found["rule"], found["part"] or "")))
-        elif not found["object"]:
-            tags.append(
-                Tag(
-                    Op.ASSIGN,
-                    name,
-                    json.loads(found["json"]) if found["json"] else re.sub(r"\\(.)", r"\1", found["text"]),
-                )
+    def _is_code(self, name: str | None, bare_value: str) -> bool:
+        """Whether what could be a literal reads a rule or a variable."""
+        if name and (self.declared.get("tag-format", "").startswith("swi") or self.header_tags):
+            return True
+        reads = re.match(r"\s*(\w+)\.[A-Za-z_]", bare_value)
+        return bool(
+            reads
+            and (
+                reads[1] in ("rules", "meta", "out") or re.search(rf"""[$#"']{reads[1]}\b(?!\.[A-Za-z_])""", self.text)
             )
-    return tags
+        )

@@ -44,15 +44,17 @@ class _Element:
 
 
 def grxml_document(text: str, name: str) -> Document:
-    root = _parse(text, name)
+    root, lapses = _parse(text, name)
     if root.name != "grammar":
         raise GrammarError(f'the root element should be <grammar xmlns="{_SRGS}">', root.place)
-    if root.required("version") != "1.0":
+    if "version" not in root.attributes:
+        lapses.append(('<grammar> needs version="1.0"', root.place))
+    if root.attributes.get("version", "1.0") != "1.0":
         raise GrammarError('only version="1.0" is known', root.place)
     declared = {
         key: root.attributes[attribute] for attribute, key in _DECLARATIONS.items() if attribute in root.attributes
     }
-    document = Document(name, "application/srgs+xml", declared)
+    document = Document(name, "application/srgs+xml", text, declared, lapses=lapses)
     for element in root.children:
         if element.name == "rule":
             if not (items := _contents(element, document)):
@@ -63,7 +65,7 @@ def grxml_document(text: str, name: str) -> Document:
         elif element.name == "lexicon":
             document.skip_lexicon(element.required("uri"), element.place)
         elif element.name == "tag":
-            document.notes.append(f"{element.place}: a tag outside any rule is a script, and is ignored")
+            document.header_tags.append((element.place.line, element.text))
         elif element.name == "meta" and element.attributes.get("name") == "base":
             declared["meta-base"] = element.required("content")
         elif element.name not in ("meta", "metadata"):
@@ -75,7 +77,7 @@ def _contents(parent: _Element, document: Document) -> list[Expansion]:
     items: list[Expansion] = []
     for part in parent.content:
         if isinstance(part, str):
-            items += [document.tokens(word) for word in part.replace('"', " ").split()]
+            items += [document.tokens(word, parent.place) for word in part.replace('"', " ").split()]
         elif " " in part.name:
             document.notes.append(
                 f"{part.place}: <{part.name.rpartition(' ')[2]}> is not SRGS, and is ignored with its content"
@@ -89,21 +91,21 @@ def _expansion(element: _Element, document: Document) -> Expansion:
     attributes, place = element.attributes, element.place
     match element.name:
         case "token":
-            return document.tokens(element.text)
+            return document.tokens(element.text, place)
         case "tag":
             return document.tag(element.text, place)
         case "ruleref" if attributes.get("special") in SPECIAL_RULES:
-            return SPECIAL_RULES[attributes["special"]]
+            return _tagged(SPECIAL_RULES[attributes["special"]], element, document)
         case "ruleref":
-            return document.refer(element.required("uri"), attributes.get("type"), place)
+            return _tagged(document.refer(element.required("uri"), attributes.get("type"), place), element, document)
         case "one-of":
             items = element.children
             if not items or element.text.strip() or any(item.name != "item" for item in items):
                 raise GrammarError("<one-of> must hold <item> elements and nothing else", place)
             weights = [weight_of(item.attributes.get("weight", "1"), item.place) for item in items]
-            return choice([_expansion(item, document) for item in items], weights)
+            return _tagged(choice([_expansion(item, document) for item in items], weights), element, document)
         case "item":
-            body = series(_contents(element, document))
+            body = _tagged(series(_contents(element, document)), element, document)
             return (
                 repeat(body, attributes["repeat"], attributes.get("repeat-prob"), place)
                 if "repeat" in attributes
@@ -112,10 +114,20 @@ def _expansion(element: _Element, document: Document) -> Expansion:
     raise GrammarError(f"<{element.name}> cannot stand inside a rule", place)
 
 
-def _parse(text: str, name: str) -> _Element:
+def _tagged(body: Expansion, element: _Element, document: Document) -> Expansion:
+    """Drafts of SRGS had the tag as an attribute."""
+    if "tag" not in element.attributes:
+        return body
+    document.lapses.append(("a tag is written as a <tag> element, not as an attribute", element.place))
+    return series([body, document.tag(element.attributes["tag"], element.place)])
+
+
+def _parse(text: str, name: str) -> tuple[_Element, list[tuple[str, Place]]]:
     """Expat loads no DTD and no external entity unless asked to. Entities of any kind are refused."""
     parser = expat.ParserCreate("utf-8", " ")
     stack = [_Element("", {}, Place(name))]
+    own_namespace: list[str] = []
+    lapses: list[tuple[str, Place]] = []
     text, blank_lines = text.lstrip(), text[: len(text) - len(text.lstrip())].count("\n")
 
     def place() -> Place:
@@ -123,7 +135,11 @@ def _parse(text: str, name: str) -> _Element:
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         check_nesting(len(stack), place())
-        element = _Element(tag.removeprefix(f"{_SRGS} ") if " " in tag else f" {tag}", attributes, place())
+        namespace, _, bare = tag.rpartition(" ")
+        own_namespace[:] = own_namespace or [namespace]
+        if len(stack) == 1 and namespace != _SRGS:
+            lapses.append((f'the root element should be <grammar xmlns="{_SRGS}">', place()))
+        element = _Element(bare if namespace == own_namespace[0] else f"{namespace} {bare}", attributes, place())
         stack[-1].content.append(element)
         stack.append(element)
 
@@ -146,4 +162,4 @@ def _parse(text: str, name: str) -> _Element:
         raise GrammarError(
             f"malformed XML: {expat.ErrorString(cause.code)}", Place(name, cause.lineno + blank_lines, cause.offset + 1)
         ) from None
-    return next(part for part in stack[0].content if isinstance(part, _Element))
+    return next(part for part in stack[0].content if isinstance(part, _Element)), lapses

@@ -10,6 +10,7 @@ from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.rules import Reference, Rule, RuleSet, scoped
 from wfst_asr.grammar.source import read_source
 from wfst_asr.grammar.srgs.abnf import abnf_document
+from wfst_asr.grammar.srgs.builtin import SCHEME, builtin_text
 from wfst_asr.grammar.srgs.document import Document
 from wfst_asr.grammar.srgs.grxml import grxml_document
 
@@ -21,8 +22,21 @@ def srgs_rules(text: str, name: str, folder: Path | None) -> RuleSet:
 
     The root rule is active, and so is each public rule that no other rule uses.
     """
-    root = _document(text, name)
-    documents, by_path = [root], {Path(name).resolve(): root} if folder else {}
+    return _linked(_document(text, name), folder)
+
+
+def builtin_rules(uri: str, place: Place) -> RuleSet:
+    """A built-in type, with its root rule under the name `uri`. No name in it clashes with a user's."""
+    holder = Document(place.file, "", "", public=[uri])
+    holder.rules[uri] = Rule(reference := holder.refer(uri, None, place), place)
+    rule_set = _linked(holder, None)
+    rule_set.rules[uri] = Rule(reference, place)
+    return rule_set
+
+
+def _linked(root: Document, folder: Path | None) -> RuleSet:
+    name = root.name
+    documents, known = [root], dict[Path | str, Document]({Path(name).resolve(): root} if folder else {})
     used = set()
 
     def key(document: Document, rule: str) -> str:
@@ -33,10 +47,17 @@ def srgs_rules(text: str, name: str, folder: Path | None) -> RuleSet:
             uri, _, rule = reference.name.partition("#")
             other = document
             if uri:
-                path = _local_path(uri, document, reference.place, allowed=folder is not None)
-                if path.resolve() not in by_path:
-                    documents.append(by_path.setdefault(path.resolve(), _document(read_source(path), str(path))))
-                other = by_path[path.resolve()]
+                if document.name.startswith(SCHEME):  # the built-in types use one another
+                    uri = f"{SCHEME}grammar/{Path(uri).stem}"
+                path = (
+                    None
+                    if uri.startswith(SCHEME)
+                    else _local_path(uri, document, reference.place, allowed=folder is not None)
+                )
+                if (source := path.resolve() if path else uri) not in known:
+                    text = read_source(path) if path else builtin_text(uri, reference.place)
+                    documents.append(known.setdefault(source, _document(text, str(path or uri))))
+                other, media_type = known[source], media_type if path else None
                 rule = _exported(other, rule, media_type, document.mode, reference)
             reference.name = key(other, rule)
             used.add(reference.name)
@@ -46,8 +67,19 @@ def srgs_rules(text: str, name: str, folder: Path | None) -> RuleSet:
     rule_set = RuleSet(
         name, public=active or root.public, notes=[note for document in documents for note in document.notes]
     )
+    rule_set.lapses, rule_set.keypad = (
+        [lapse for document in documents for lapse in document.lapses],
+        root.mode == "dtmf",
+    )
+    rule_set.headers = [
+        header for one in documents if one.tagged and ((header := one.header()).name or header.value[2])
+    ]
     if not rule_set.public:
-        raise GrammarError("there is no root rule and no public rule, so nothing can be said", Place(name))
+        lapse = "there is no root rule and no public rule", Place(name)
+        if len(unused := [rule for rule in root.rules if rule not in used]) != 1:
+            raise GrammarError(f"{lapse[0]}, so nothing can be said", lapse[1])
+        rule_set.public = unused
+        rule_set.lapses.append(lapse)
     rule_set.scoped = any(document.tagged for document in documents)
     for document in documents:
         for rule_name, defined in document.rules.items():

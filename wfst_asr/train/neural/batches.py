@@ -12,13 +12,15 @@ import soxr
 from torch.utils.data import Dataset
 
 from wfst_asr.acoustic.neural import MEMORY_STEPS, POSITIONS, padded, with_lead
+from wfst_asr.arrays import Array
 from wfst_asr.features.logmel import HOP, RATE, WINDOW, log_mel, relative_to
-from wfst_asr.kernels import Array
-from wfst_asr.train.neural.augment import degrade, mask_bands
-from wfst_asr.train.neural.noise import Random
-from wfst_asr.train.neural.surroundings import Surroundings
+from wfst_asr.train.augment.degrade import degrade, mask_bands
+from wfst_asr.train.augment.noise import Random
+from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.neural.targets import Example, read_examples
 
+_SHORT_STEPS, _LONG_STEPS = (20, 30, 45, 60), (100, 100, 150, 150, 200, 200, 225, 300, 300, 360, 450, 600)
+"""Few lengths, since torch plans its products anew for each shape."""
 _CHUNK_STEPS = (8, 8, 16, 32)
 
 
@@ -50,7 +52,7 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, number: int) -> Batch:
         random = np.random.default_rng([self._seed, number])
         short = random.random() < 0.14
-        steps = int(random.integers(15, 70) if short else random.triangular(70, 170, 560))
+        steps = int(random.choice(_SHORT_STEPS if short else _LONG_STEPS))
         chunk = int(random.choice(_CHUNK_STEPS)) if random.random() < 0.25 else 0
         lead = not chunk and random.random() < (0.85 if short else 0.4)
         rows = [self._row(random, 2 * steps, 2 * chunk, lead) for _ in range(max(round(self._frames / (2 * steps)), 1))]
@@ -102,7 +104,9 @@ class Batches(Dataset[Batch]):
         if speed != 1:
             samples = soxr.resample(samples, RATE * speed, RATE, "LQ" if random.random() < 0.1 else "MQ")
         length = min(len(samples) // HOP, most)
-        samples = samples[: length * HOP] * (0.05 * 10 ** (random.normal(0, 2.5) / 20) / (example.samples[::16].std() + 1))
+        samples = samples[: length * HOP] * (
+            0.05 * 10 ** (random.normal(0, 2.5) / 20) / (example.samples[::16].std() + 1)
+        )
         ramp = np.minimum(np.arange(len(samples), dtype=np.float32) / 80, 1)
         source = np.minimum(start + ((np.arange(length) + 0.5) * speed).astype(int), end - 1)
         return samples * ramp * ramp[::-1], example.units[source]

@@ -15,9 +15,9 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from wfst_asr.acoustic.neural import NeuralScorer
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.features.logmel import BANDS
-from wfst_asr.kernels import Array
 from wfst_asr.train.neural.network import TiedStateNetwork
 
 _UNSEEN_FRAMES = 20.0

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from wfst_asr.files import atomic_path
-from wfst_asr.kernels import Array
+from wfst_asr.arrays import Array
+from wfst_asr.io.files import atomic_path
 from wfst_asr.train.neural.batches import Batch, Batches
 from wfst_asr.train.neural.device import half_precision
 from wfst_asr.train.neural.network import TiedStateNetwork
@@ -74,7 +74,9 @@ def fit(
         assert units is not None
         units = units.flatten()
         with torch.autocast(kind, half, enabled=half is not None):
-            tied_loss, plain_loss = _losses(network, network(bands, positions, mask)[0].flatten(0, 1), units, plain, step)
+            tied_loss, plain_loss = _losses(
+                network, network(bands, positions, mask)[0].flatten(0, 1), units, plain, step
+            )
         optimiser.zero_grad()
         torch.autograd.backward(scaler.scale(tied_loss + _PLAIN_WEIGHT * plain_loss))
         scaler.unscale_(optimiser)
@@ -98,11 +100,15 @@ def fit(
     return counts.cpu().numpy()
 
 
-def _losses(network: TiedStateNetwork, frames: Tensor, units: Tensor, plain: Tensor, step: int) -> tuple[Tensor, Tensor]:
+def _losses(
+    network: TiedStateNetwork, frames: Tensor, units: Tensor, plain: Tensor, step: int
+) -> tuple[Tensor, Tensor]:
     # Neighbouring frames teach much the same, and the output layer is dear: take one of each pair.
     pair = torch.arange(len(units) // 2, device=units.device)
     chosen = 2 * pair + (pair + step) % 2
-    return _cross_entropy(network.tied(frames[chosen]), units[chosen]), _cross_entropy(network.plain(frames), plain[units])
+    return _cross_entropy(network.tied(frames[chosen]), units[chosen]), _cross_entropy(
+        network.plain(frames), plain[units]
+    )
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:

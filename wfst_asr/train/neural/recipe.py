@@ -15,21 +15,22 @@ from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.corpus import Corpus
 from wfst_asr.errors import ModelError
 from wfst_asr.features import FRAME_RATE
-from wfst_asr.files import PathLike
+from wfst_asr.io.files import PathLike
+from wfst_asr.model import tunings
+from wfst_asr.model.calibration import Calibration
+from wfst_asr.model.files import read_model, save_model
+from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, silent
-from wfst_asr.recognizer import tunings
 from wfst_asr.recognizer.language import Vocabulary
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.model_files import read_model, save_model
+from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.neural.batches import Batches
 from wfst_asr.train.neural.device import choose_device
 from wfst_asr.train.neural.export import dequantised, export, plain_targets
 from wfst_asr.train.neural.fit import Schedule, fit
 from wfst_asr.train.neural.network import TiedStateNetwork
-from wfst_asr.train.neural.surroundings import Surroundings
 from wfst_asr.train.neural.targets import read_examples, write_examples
 from wfst_asr.train.neural.teacher import Teacher
-from wfst_asr.train.workshop import workshop
+from wfst_asr.train.work_folder import work_folder
 from wfst_asr.workers import LOCAL, Workers
 
 log = logging.getLogger("wfst_asr")
@@ -70,13 +71,17 @@ def train_neural(
     batch = batch or (_CPU_BATCH_SECONDS if device == "cpu" else _GPU_BATCH_SECONDS)
     tuned = base.scorer if isinstance(base.scorer, NeuralScorer) and not encoder else None
     settings = acoustics.fingerprint, base.name, vocabulary.lexicon.to_text(), encoder, teacher, seed
-    with workshop(output, corpus.utterances, settings) as folder:
+    with work_folder(output, corpus.utterances, settings) as folder:
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)
         shape = acoustics.topology.unit_count, len(acoustics.plain_units)
-        network = dequantised(tuned, *shape) if tuned else TiedStateNetwork.from_whisper(encoder or DEFAULT_ENCODER, *shape)
+        network = (
+            dequantised(tuned, *shape) if tuned else TiedStateNetwork.from_whisper(encoder or DEFAULT_ENCODER, *shape)
+        )
         labeller = Teacher(teacher, device) if teacher else None
-        files = _align(corpus, folder, partial(write_examples, base, vocabulary.pronouncer(base), labeller), workers, progress)
+        files = _align(
+            corpus, folder, partial(write_examples, base, vocabulary.pronouncer(base), labeller), workers, progress
+        )
         silence = int(np.median(acoustics.plain_hmms[acoustics.phones.silence, :-1]))
         batches = Batches(files, surroundings, silence, batch * FRAME_RATE, seed)
         corpus.require(batches.examples)
@@ -94,9 +99,13 @@ def train_neural(
             counts = fit(network, batches, plain_targets(acoustics), schedule, device, folder / "checkpoint", report)
         scorer = export(network, counts, acoustics)
         if tuned:  # the old priors hold for all that the new recordings lack
-            scorer = replace(scorer, log_priors=np.logaddexp(scorer.log_priors, tuned.log_priors) - np.float32(np.log(2)))
+            scorer = replace(
+                scorer, log_priors=np.logaddexp(scorer.log_priors, tuned.log_priors) - np.float32(np.log(2))
+            )
         lexicon = base.read_lexicon if not vocabulary.lexicon else lambda: vocabulary.pronouncer(base).lexicon
-        save_model(Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, tunings.calibration("en-us")), output)
+        save_model(
+            Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, Calibration.built_in("en-us")), output
+        )
     return read_model(Path(output))
 
 

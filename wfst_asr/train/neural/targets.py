@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from wfst_asr.audio import audio_blocks
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.logmel import HOP, RATE
-from wfst_asr.kernels import Array
-from wfst_asr.recognizer.model import Model
-from wfst_asr.recognizer.pieces import pieces
+from wfst_asr.io.audio import audio_blocks
+from wfst_asr.io.pieces import pieces
+from wfst_asr.model.model import Model
 from wfst_asr.train.align import Alignment, align
 from wfst_asr.train.neural.teacher import WINDOW_SECONDS, Teacher
 from wfst_asr.train.shards import WORK
@@ -55,7 +55,9 @@ def write_examples(
     if teacher:
         windows = list(_windows(unlabelled, skipped))
         labels = teacher.transcribe(windows)
-        spoken += [(replace(unlabelled[0], id="", words=words), one) for words, one in zip(labels, windows, strict=True)]
+        spoken += [
+            (replace(unlabelled[0], id="", words=words), one) for words, one in zip(labels, windows, strict=True)
+        ]
     else:
         skipped |= {one.id: "the transcript is empty" for one in unlabelled}
     examples: list[Example] = []
@@ -82,7 +84,9 @@ def _windows(utterances: Sequence[Utterance], skipped: dict[str, str]) -> Iterat
     held: list[Array] = []
     for utterance in utterances:
         try:
-            for samples, _ in pieces(audio_blocks(utterance.path, RATE, segment=utterance.segment), RATE, WINDOW_SECONDS):
+            for samples, _ in pieces(
+                audio_blocks(utterance.path, RATE, segment=utterance.segment), RATE, WINDOW_SECONDS
+            ):
                 samples = _trimmed(samples)
                 if sum(map(len, held)) + len(samples) > WINDOW_SECONDS * RATE:
                     yield np.concatenate(held)
@@ -105,20 +109,20 @@ def _trimmed(samples: Array) -> Array:
 
 def _fitting_stretches(found: Alignment, samples: Array, misfit: float) -> Iterator[Example]:
     """Cut out each word that fits badly, and each pause that holds speech, so that one slip does not lose the rest."""
-    if found.units is None or found.frame_times is None or found.shortfalls is None or not found.words:
+    if found.units is None or found.frame_times is None or found.phone_loop_ratios is None or not found.words:
         return
     # Frames lost where a long recording was cut are made up, so that targets keep time with the audio.
     times = np.arange(min(round(found.frame_times[-1] * FRAME_RATE) + 1, len(samples) // HOP)) / FRAME_RATE
     held = np.searchsorted(found.frame_times, times + 1e-4) - 1
     words = np.round(FRAME_RATE * np.array([word[1:] for word in found.words])).astype(np.int32).clip(max=len(held))
     edges = np.r_[0, words.ravel(), len(held)]  # pauses and words take turns
-    shortfall = np.diff(np.r_[0, found.shortfalls[held].cumsum()][edges])
-    allowed = np.full(len(shortfall), _PAUSE_MISFIT * misfit) + 0.1 * misfit * np.diff(edges)
+    phone_loop_ratio = np.diff(np.r_[0, found.phone_loop_ratios[held].cumsum()][edges])
+    allowed = np.full(len(phone_loop_ratio), _PAUSE_MISFIT * misfit) + 0.1 * misfit * np.diff(edges)
     allowed[1::2] = _WORD_MISFIT * misfit * (np.diff(words).ravel() + 5)
-    cuts = np.r_[-1, np.flatnonzero(shortfall > allowed), len(shortfall)]
+    cuts = np.r_[-1, np.flatnonzero(phone_loop_ratio > allowed), len(phone_loop_ratio)]
     for low, high in zip(edges[cuts[:-1] + 1], edges[cuts[1:]], strict=True):
         inside = words[(words[:, 0] >= low) & (words[:, 1] <= high)] - low
-        behind = found.shortfalls[held[low:high]].sum()
+        behind = found.phone_loop_ratios[held[low:high]].sum()
         if len(inside) >= min(_FEWEST_WORDS, len(words)) and behind < 1.15 * misfit * np.diff(inside).sum():
             stretch = samples[low * HOP : high * HOP]
             scaled = (stretch * (30_000 / (np.abs(stretch).max() + 1e-9))).astype(np.int16)

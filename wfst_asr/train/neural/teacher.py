@@ -11,11 +11,11 @@ from typing import Any
 
 import torch
 
+from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError
 from wfst_asr.features.logmel import RATE
-from wfst_asr.kernels import Array
+from wfst_asr.text.words import plain_words
 from wfst_asr.train.neural.device import half_precision
-from wfst_asr.words import plain_words
 
 WINDOW_SECONDS = 30
 _MOST_TOKENS = 110

@@ -1,0 +1,122 @@
+"""A search's back-pointers: following them, and keeping them few."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_asr.arrays import Array
+from wfst_asr.kernels import inner, kernel, lean_kernel, wide
+
+CROSSING = np.dtype(
+    [("previous", "i4"), ("mark", "i4"), ("label", "i4"), ("frame", "i4"), ("cost", "f8"), ("acoustic", "f8")]
+)
+"""A path crossed an arc with `label`, after `frame` frames and at these total costs. `mark` is `CROSSED`."""
+
+MERGE = np.dtype([("winner", "i4"), ("loser", "i4"), ("unused", "i8"), ("margin", "f8"), ("acoustic_margin", "f8")])
+"""Two paths met, and `loser` lost by `margin`. These make the lattice."""
+
+CROSSED = -1
+
+
+class History(NamedTuple):
+    """One array of records, seen as either kind. Record 0 is the crossing that starts every path.
+
+    Both kinds begin with the record before them on the best path, so `previous` may be followed blindly.
+    """
+
+    crossings: Array
+    merges: Array
+
+    @classmethod
+    def of(cls, crossings: Array) -> History:
+        return cls(crossings, crossings.view(MERGE))
+
+
+@inner
+def is_merge(history: History, record: int) -> bool:
+    return bool(history.crossings[record]["mark"] != CROSSED)
+
+
+@kernel
+def crossings_before(history: History, last: int) -> Array:
+    """The crossings on the best path to `last`, oldest first."""
+    count, record = 0, last
+    while record > 0:
+        count += not is_merge(history, record)
+        record = history.crossings[record]["previous"]
+    found = np.empty(count, np.int32)
+    record = last
+    while record > 0:
+        if not is_merge(history, record):
+            count -= 1
+            found[count] = record
+        record = history.crossings[record]["previous"]
+    return found
+
+
+@lean_kernel
+def compact(history: History, ends: Array, lattice_beam: float, slack: Array, moved_to: Array) -> int:
+    """Keep only the records within `lattice_beam` of the best path to one of `ends`, and return their number.
+
+    `slack` comes in infinite. It leaves holding, for each record kept, how far off the best it lies.
+    `moved_to` gets the new index of each.
+    """
+    crossings, merges = history
+    for end in ends:
+        slack[end] = 0
+    for record in range(len(crossings) - 1, 0, -1):
+        if slack[record] <= lattice_beam:
+            previous, merge = crossings[record]["previous"], merges[record]
+            slack[previous] = min(slack[previous], slack[record])
+            if is_merge(history, record):
+                slack[merge["loser"]] = min(slack[merge["loser"]], slack[record] + merge["margin"])
+    moved_to[0], kept = 0, 1
+    for record in range(1, len(crossings)):
+        if slack[record] > lattice_beam:
+            continue
+        crossings[record]["previous"] = moved_to[crossings[record]["previous"]]
+        if is_merge(history, record):
+            merge = merges[record]
+            if slack[record] + merge["margin"] > lattice_beam or moved_to[merge["loser"]] == merge["winner"]:
+                moved_to[record] = merge["winner"]
+                continue
+            merge["loser"] = moved_to[merge["loser"]]
+        crossings[kept], slack[kept], moved_to[record] = crossings[record], slack[record], kept
+        kept += 1
+    return kept
+
+
+@kernel
+def common_ancestor(history: History, tokens: Array) -> int:
+    """The latest record that the best paths of all tokens share."""
+    crossings = history.crossings
+    reached = np.zeros(len(crossings), np.bool_)
+    branches = 0
+    for token in tokens:
+        branches += not reached[token["backpointer"]]
+        reached[token["backpointer"]] = True
+    for record in range(len(crossings) - 1, 0, -1):
+        if reached[record]:
+            if branches == 1:
+                return record
+            branches -= reached[crossings[record]["previous"]]
+            reached[crossings[record]["previous"]] = True
+    return 0
+
+
+@lean_kernel
+def force_agreement(history: History, tokens: Array, frame: int) -> int:
+    """Keep the tokens whose history up to `frame` is that of the best, and return their number."""
+    kept = agreed = 0
+    for index in range(len(tokens)):
+        record = wide(tokens[index]["backpointer"])
+        while record > 0 and (is_merge(history, record) or history.crossings[record]["frame"] > frame):
+            record = history.crossings[record]["previous"]
+        if index == 0:
+            agreed = record
+        if record == agreed:
+            tokens[kept] = tokens[index]
+            kept += 1
+    return kept

@@ -1,0 +1,215 @@
+"""Home Assistant's sentence templates, as the hassil library reads them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import hassil
+import yaml
+from hassil.intents import IntentData, RangeSlotList, SlotList, TextSlotList
+from hassil.parser import ParseError
+from hassil.util import merge_dict
+
+from wfst_asr.errors import GrammarError, Place
+from wfst_asr.grammar.rules import (
+    NULL,
+    VOID,
+    Expansion,
+    Reference,
+    Rule,
+    RuleSet,
+    Series,
+    choice,
+    enclosed,
+    optional,
+    series,
+)
+from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.grammar.template_words import as_words
+
+MOST_LISTED_NUMBERS = 10_000
+
+
+def template_rules(text: str, name: str, folder: Path | None) -> RuleSet:
+    """From one file, with the shared lists and rules that Home Assistant or Speech-to-Phrase keeps beside it."""
+    document = _load(text, name)
+    if "data" in document:
+        shared = folder and next(
+            filter(Path.is_file, [folder / "shared_lists.yaml", folder / "../shared_lists.yaml"]), None
+        )
+        return _rules(
+            _from_speech_to_phrase(document, _load(read_source(shared), str(shared)) if shared else {}, name), name
+        )
+    common = folder and folder / "_common.yaml"
+    if common and common.is_file() and Path(name).name != common.name:
+        document = _merged([_load(read_source(common), str(common)), document], name)
+    return _rules(document, name)
+
+
+def folder_rules(paths: list[Path], name: str) -> RuleSet:
+    return _rules(_merged([_load(read_source(path), str(path)) for path in paths], name), name)
+
+
+class _Loader(yaml.SafeLoader):
+    """`on` and `no` are words here, and an alias could stand for more text than there is memory."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith("timestamp")]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+        if first not in list("yYnNoO")
+    }
+    aliases = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        is_alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)  # type: ignore[no-untyped-call]
+        pending = [node] * is_alias
+        while pending and (part := pending.pop()):
+            if (count := self.aliases + 1) > 1_000_000:
+                raise yaml.YAMLError("its aliases expand past the limit of 1,000,000 values")
+            self.aliases = count
+            pending += (
+                [] if part.id == "scalar" else part.value if part.id == "sequence" else [one for _, one in part.value]
+            )
+        return node
+
+
+def _load(text: str, name: str) -> dict[str, Any]:
+    try:
+        document = yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError) as cause:
+        mark = getattr(cause, "problem_mark", None)
+        place = Place(name, mark.line + 1, mark.column + 1) if mark else Place(name)
+        raise GrammarError(f"malformed YAML: {getattr(cause, 'problem', cause)}", place) from None
+    if not isinstance(document, dict):
+        raise GrammarError("expected Home Assistant's 'intents:', with sentences under each", Place(name))
+    return document
+
+
+def _merged(documents: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    whole: dict[str, Any] = {}
+    try:
+        for document in documents:
+            merge_dict(whole, document)
+    except (AssertionError, TypeError, ValueError, AttributeError):
+        raise GrammarError("the files give one key values of different kinds", Place(name)) from None
+    return whole
+
+
+def _from_speech_to_phrase(document: dict[str, Any], shared: dict[str, Any], name: str) -> dict[str, Any]:
+    """Its files have plain lists, and sentences with no intent."""
+    try:
+        lists = {
+            key: {"values": values} if isinstance(values, list) else values
+            for key, values in (shared | document.get("lists", {})).items()
+        }
+        for spec in lists.values():
+            if ranges := spec.get("multi_range"):
+                numbers = [
+                    number
+                    for one in ranges
+                    for number in range(one["from"], one["to"] + 1, one.get("step", 1))[:MOST_LISTED_NUMBERS]
+                ]
+                spec["values"] = [{"in": str(number), "out": number} for number in numbers]
+        lists |= {key: {"wildcard": True} for key in document.get("wildcards", ())}
+        blocks = [{"sentences": [block]} if isinstance(block, str) else block for block in document["data"]]
+    except (TypeError, ValueError, KeyError, AttributeError):
+        raise GrammarError("its 'lists' or 'data' are not as Speech-to-Phrase has them", Place(name)) from None
+    return document | {"lists": lists, "intents": {"": {"data": blocks}}}
+
+
+def _rules(document: dict[str, Any], name: str) -> RuleSet:
+    try:
+        return _Templates(hassil.Intents.from_dict({"language": "en"} | document), name).rule_set
+    except (TypeError, ValueError, KeyError, AttributeError, AssertionError, RecursionError, ParseError) as cause:
+        why = f"{cause} is missing" if isinstance(cause, KeyError) else cause
+        raise GrammarError(f"not as Home Assistant writes sentence templates: {why}", Place(name)) from None
+
+
+class _Templates:
+    def __init__(self, intents: hassil.Intents, name: str) -> None:
+        self._intents, self._place = intents, Place(name)
+        self._undefined: dict[str, None] = {}
+        self._variants: dict[str, str] = {}
+        self.rule_set = RuleSet(name)
+        polite = optional(choice([series(phrase.split()) for phrase in intents.skip_words]))
+        for intent in intents.intents.values():
+            blocks = [self._block(data) for data in intent.data]
+            body = choice(blocks, [len(data.sentence_texts) for data in intent.data])
+            self.rule_set.rules[intent.name] = Rule(Series((polite, body, polite)), self._place)
+            self.rule_set.public.append(intent.name)
+        for missing in self._undefined:
+            self.rule_set.notes.append(
+                f"<{missing}>: no such list, so the sentences that use it cannot be said; supply it with --slot {missing}=FILE"
+            )
+
+    def _block(self, data: IntentData) -> Expansion:
+        rules = self._intents.expansion_rules | data.expansion_rules
+        fixed = [enclosed(_worth(NULL, value), Tag(Op.SLOT, slot, True)) for slot, value in data.slots.items()]
+        sentences = [
+            as_words(one.expression, rules, lambda used: self._slot(used, data), self._place) for one in data.sentences
+        ]
+        return Series((*fixed, choice(sentences)))
+
+    def _slot(self, used: hassil.ListReference, data: IntentData) -> Expansion:
+        name, inline = used.list_name, used.get_inline_range()
+        listed = (
+            RangeSlotList(None, *inline) if inline else data.slot_lists.get(name) or self._intents.slot_lists.get(name)
+        )
+        # A list that differs by block gets a rule for each form. All go by its name, for --slot to replace.
+        allowed = (
+            [_fits(value.context or {}, data) for value in listed.values] if isinstance(listed, TextSlotList) else []
+        )
+        form = repr((name, id(listed) if not inline else 0, allowed))
+        if form not in self._variants:
+            key = self._variants[form] = name if name not in self.rule_set.rules else f"{name}#{len(self._variants)}"
+            self.rule_set.rules[key] = Rule(NULL, self._place)
+            self.rule_set.rules[key] = Rule(self._list(name, listed, allowed), self._place)
+        return enclosed(Reference(self._variants[form], self._place), Tag(Op.SLOT, used.slot_name, True))
+
+    def _list(self, name: str, listed: SlotList | None, allowed: list[bool]) -> Expansion:
+        if isinstance(listed, TextSlotList):
+            rules = self._intents.expansion_rules
+            values = [value for value, fits in zip(listed.values, allowed, strict=True) if fits]
+            return choice(
+                [_worth(as_words(one.text_in, rules, self._nested, self._place), one.value_out) for one in values]
+            )
+        if isinstance(listed, RangeSlotList):
+            if listed.step == 1 and not listed.fraction_type and listed.multiplier in (None, 1):
+                return f"{listed.start}..{listed.stop}"
+            if (listed.stop - listed.start) / listed.step > MOST_LISTED_NUMBERS:
+                raise GrammarError(
+                    f"the range '{name}' is past the limit of {MOST_LISTED_NUMBERS:,} steps", self._place
+                )
+            numbers = [round(number, 1) for number in listed.get_numbers()]
+            return choice([_worth(str(number), number * (listed.multiplier or 1)) for number in numbers])
+        if listed is None:
+            self._undefined[name] = None
+        else:
+            self.rule_set.notes.append(
+                f"<{name}>: a wildcard cannot be heard, so the sentences that use it are left out; --slot {name}=FILE gives it values"
+            )
+        return VOID
+
+    def _nested(self, used: hassil.ListReference) -> Expansion:
+        raise GrammarError(f"a list's value cannot use the list '{used.list_name}'", self._place)
+
+
+def _worth(body: Expansion, value: Any) -> Expansion:
+    return enclosed(body, Tag(Op.JSON, "", json.dumps(value, allow_nan=False)))
+
+
+def _fits(context: Mapping[str, Any], data: IntentData) -> bool:
+    """Whether a list's value, such as a light, may stand in a block that is for some domains only."""
+
+    def matches(key: str, wanted: Any) -> bool:
+        wanted = wanted.get("value") if isinstance(wanted, dict) else wanted
+        return wanted is None or context[key] in (wanted if isinstance(wanted, list | set) else [wanted])
+
+    required = data.requires_context | ({"domain": data.name_domains} if getattr(data, "name_domains", None) else {})
+    return all(matches(*pair) for pair in required.items() if pair[0] in context) and not any(
+        matches(*pair) for pair in data.excludes_context.items() if pair[0] in context
+    )

@@ -1,0 +1,1 @@
+"""Audio, text files, the stored container, tables and transcripts."""

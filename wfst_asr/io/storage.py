@@ -1,0 +1,132 @@
+"""The container of graphs and models: a JSON header and arrays, memory-mapped.
+
+8 bytes  "WFSTASR\\n"
+4 bytes  length of the header, little-endian
+4 bytes  CRC-32 of everything after it
+header   {"kind", "version", "size", "meta", "arrays": {name: [dtype, shape, offset]}}
+arrays   each at a multiple of 64 bytes; offsets and size count from the first
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import mmap
+import re
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from wfst_asr.arrays import Array
+from wfst_asr.errors import AsrError, Place
+from wfst_asr.io.files import PathLike, note_input
+from wfst_asr.io.outputs import Kind, output_path
+
+MAGIC = b"WFSTASR\n"
+_PREFIX = struct.Struct("<8sII")
+_ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of stored file, at its current version."""
+
+    kind: str
+    version: int
+    error: type[AsrError]
+
+    @property
+    def files(self) -> Kind:
+        return Kind.starting(f"a {self.kind}", re.escape(MAGIC) + b'.{8}{"kind": "%s"' % self.kind.encode())
+
+    def save(self, path: PathLike, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        chunks: list[Any] = []
+        index, size = {}, 0
+        for name, array in arrays.items():
+            index[name] = [array.dtype.str, array.shape, size]
+            padding = -array.nbytes % _ALIGNMENT
+            chunks += [np.ascontiguousarray(array).reshape(-1).view(np.uint8), bytes(padding)]
+            size += array.nbytes + padding
+        header = json.dumps({"kind": self.kind, "version": self.version, "size": size, "meta": meta, "arrays": index})
+        chunks.insert(0, (header + " " * (-(_PREFIX.size + len(header)) % _ALIGNMENT)).encode())
+        checksum = 0
+        for chunk in chunks:
+            checksum = zlib.crc32(chunk, checksum)
+        with output_path(path, self.files) as scratch, scratch.open("wb") as file:
+            file.writelines([_PREFIX.pack(MAGIC, len(chunks[0]), checksum), *chunks])
+
+    @contextmanager
+    def load(self, path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+        """Yield the metadata, with the file's `version`, and the arrays.
+
+        A failed check inside the block is reported as damage."""
+        place = Place(str(path))
+        note_input(path)
+        try:
+            with open(path, "rb") as file:
+                if not MAGIC.startswith(file.read(len(MAGIC))):
+                    raise self.error(f"not a wfst-asr {self.kind}", place)
+                # Private pages cost nothing unless written, and keep one array type for the kernels.
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            yield self._parse(data, place)
+            if hasattr(mmap, "MADV_DONTNEED"):  # checking touched every page; a search needs only some
+                data.madvise(mmap.MADV_DONTNEED)
+        except OSError as cause:
+            raise self.error(f"cannot read it: {cause.strerror}", place) from cause
+        except (ValueError, LookupError, TypeError, AttributeError, struct.error) as cause:
+            raise self.error(f"the {self.kind} is truncated or damaged ({cause})", place) from cause
+
+    def _parse(self, data: mmap.mmap, place: Place) -> tuple[dict[str, Any], dict[str, Array]]:
+        _, header_size, checksum = _PREFIX.unpack_from(data)
+        body = _PREFIX.size + header_size
+        require(len(data) >= body, "the header is cut short")
+        header = json.loads(data[_PREFIX.size : body])
+        if header["kind"] != self.kind:
+            raise self.error(f"holds a {header['kind']}, not a {self.kind}", place)
+        if header["version"] > self.version:
+            raise self.error(
+                f"{self.kind} format {header['version']} is newer than this release reads; upgrade wfst-asr",
+                place,
+            )
+        require(len(data) == body + header["size"], f"{len(data):,} bytes of {body + header['size']:,}")
+        require(zlib.crc32(memoryview(data)[_PREFIX.size :]) == checksum, "wrong checksum")
+        return header["meta"] | {"version": header["version"]}, {
+            name: np.frombuffer(data, dtype, math.prod(shape), body + offset).reshape(shape)
+            for name, (dtype, shape, offset) in header["arrays"].items()
+        }
+
+
+def header_of(path: PathLike) -> bytes:
+    """The JSON of a stored file, unchecked."""
+    with open(path, "rb") as file:
+        return file.read(int.from_bytes(file.read(_PREFIX.size)[8:12], "little"))
+
+
+def require(condition: object, fault: str) -> None:
+    """A check on stored data."""
+    if not condition:
+        raise ValueError(fault)
+
+
+def within(values: Array, low: int, high: int) -> bool:
+    """Whether these are integers with low <= value < high."""
+    return values.dtype.kind in "iu" and (values.size == 0 or bool(low <= values.min() and values.max() < high))
+
+
+def arrays_of(part: Any) -> dict[str, Array]:
+    """The fields of a dataclass that are arrays."""
+    return {field.name: value for field in fields(part) if isinstance(value := getattr(part, field.name), np.ndarray)}
+
+
+def nest(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Name the arrays of a part so that they can share a file with others."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}

@@ -1,0 +1,112 @@
+"""A model as a folder. All of it is in one file, `model.bin`, so that replacing it is one atomic step."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wfst_asr.acoustic.classical import ClassicalScorer
+from wfst_asr.acoustic.neural import NeuralScorer
+from wfst_asr.acoustic.scorer import Scorer
+from wfst_asr.arrays import Array
+from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.context import Tying
+from wfst_asr.errors import ModelError, Place
+from wfst_asr.hmm import Topology
+from wfst_asr.io.files import PathLike
+from wfst_asr.io.outputs import Kind, check_output
+from wfst_asr.io.storage import Format, arrays_of, nest, require, unnest, within
+from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.lexicon.spelling import Spelling
+from wfst_asr.model.calibration import Calibration
+from wfst_asr.model.model import Model, Pronunciations, Tuning, english_dictionary
+from wfst_asr.phones import POSITIONS, PhoneSet
+
+FORMAT = Format("model", 2, ModelError)
+MODEL_FILE = "model.bin"
+
+SCORERS: dict[str, Callable[[dict[str, Any], dict[str, Array], int], Scorer]] = {
+    "neural": NeuralScorer.restored,
+    **dict.fromkeys(["mixtures", "tied-mixtures", "discrete"], ClassicalScorer.restored),
+}
+"""What makes each kind of scorer again from its `stored()` and the number of units. A user may add their own."""
+
+
+def check_destination(folder: PathLike, kind: Kind = FORMAT.files) -> None:
+    """Refuse, before any work is done, to put a model where something else is."""
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise ModelError("a model is a folder, and this file is in the way", Place(str(folder)))
+    check_output(Path(folder, MODEL_FILE), kind)
+
+
+def save_model(model: Model, folder: PathLike) -> None:
+    """Write a model. An older one there stays whole until the new one is, and other files stay too."""
+    check_destination(folder)
+    acoustics, (scorer_meta, scorer_arrays) = model.acoustics, model.scorer.stored()
+    meta: dict[str, Any] = {
+        "phones": asdict(acoustics.phones),
+        "costs": {name: getattr(acoustics, name) for name in ("filler_costs", "word_cost", "hesitation_costs")},
+        "tuning": asdict(model.tuning),
+        "calibration": asdict(model.calibration),
+        "delimiter": acoustics.delimiter,
+        "english": model.read_lexicon is english_dictionary,
+    }
+    arrays = {"hmm_of": acoustics.tying.hmm_of} | nest("topology", arrays_of(acoustics.topology))
+    meta, arrays = meta | scorer_meta, arrays | scorer_arrays
+    if not meta["english"]:
+        arrays["lexicon"] = np.frombuffer(Lexicon().over(model.lexicon).to_text().encode(), np.uint8)
+    FORMAT.save(Path(folder, MODEL_FILE), meta, arrays)
+
+
+def read_model(folder: Path) -> Model:
+    with FORMAT.load(folder / MODEL_FILE) as (meta, arrays):
+        if meta["version"] == 1:
+            meta |= _from_version_1(meta)
+        if meta["scorer"] not in SCORERS:
+            raise ModelError(f"its scorer is a '{meta['scorer']}', which model.files.SCORERS lacks", Place(str(folder)))
+        phones = PhoneSet(tuple(meta["phones"]["names"]), tuple(meta["phones"]["fillers"]))
+        acoustics = Acoustics(
+            Tying(phones, arrays["hmm_of"]),
+            Topology(**unnest("topology", arrays)),
+            **meta["costs"],
+            delimiter=meta["delimiter"],
+        )
+        _check_structure(acoustics)
+        scorer = SCORERS[meta["scorer"]](meta, arrays, acoustics.topology.unit_count)
+        lexicon: Callable[[], Pronunciations] = english_dictionary
+        if acoustics.delimiter:
+            lexicon = partial(Spelling, phones.names[1:], acoustics.delimiter)
+        elif not meta["english"]:
+            lexicon = partial(Lexicon.parse, arrays["lexicon"].tobytes().decode(), str(folder))
+        calibration = Calibration(**meta["calibration"])
+        return Model(str(folder), scorer, acoustics, lexicon, Tuning(**meta["tuning"]), calibration)
+
+
+def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
+    """Its confidence rested on other features, if it had any, and only a neural model rejected."""
+    calibration = Calibration.built_in("en-us" if meta["scorer"] == "neural" else "en-us-gmm")
+    return {
+        "calibration": asdict(calibration),
+        "tuning": meta["tuning"] | {"sensitivity": Tuning.sensitivity},
+        "delimiter": None,
+    }
+
+
+def _check_structure(acoustics: Acoustics) -> None:
+    topology, table, phones = acoustics.topology, acoustics.tying.hmm_of, len(acoustics.phones.names)
+    hmms, units = topology.hmms, topology.unit_count
+    require(table.shape[1] == 1 + phones * POSITIONS and {table.shape[0], table.shape[2]} <= {1, phones}, "bad tying")
+    require(within(table, 0, len(hmms)) and topology.optional_first.shape == (len(hmms),), "bad tying")
+    require(within(hmms, -1, units) and (hmms[:, 0] >= 0).all() and (hmms[:, -1] < 0).all(), "bad HMMs")
+    require(topology.exit_cost.shape == (units,) and (hmms[topology.optional_first, 1] >= 0).all(), "bad transitions")
+    require(
+        {*acoustics.phones.fillers, *acoustics.filler_costs, *acoustics.hesitation_costs}
+        <= set(acoustics.phones.names),
+        "bad fillers",
+    )

@@ -1,0 +1,178 @@
+"""From a finished search to a result: its readings, how far to trust them, and why not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_asr.arrays import Array
+from wfst_asr.decoder.path import Path
+from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.matching import Match
+from wfst_asr.model.calibration import odds
+from wfst_asr.phones import GARBAGE
+from wfst_asr.recognizer.search import Search
+from wfst_asr.recognizer.verify.evidence import loop_ratios, weigh
+from wfst_asr.result import Result, Word
+
+_MOST_READINGS, _READING_BEAM = 12, 4.0
+_SAME_SOUND = 0.05
+"""In acoustic cost."""
+_AMBIGUOUS_SHARE = 0.5
+"""Of the best reading's chance, for one that sounds the same."""
+
+
+class _Reading(NamedTuple):
+    path: Path
+    match: Match
+    chance: float
+    """Against the best's 1."""
+
+    @property
+    def meaning(self) -> object:
+        intent, slots, words = self.match.intent, self.match.slots, self.match.words
+        return (intent, slots) if intent or slots else [word.lower() for word in words]
+
+
+def judge(search: Search, nbest: int = 0) -> Result:
+    search.close()
+    start, end = search.seconds([0, search.decoder.frames])
+    blank, grammar = Result("no-speech", start=start, end=end), search.engine.graph.grammar
+    return _command(search, grammar, blank, nbest) if grammar else _dictation(search, blank, nbest)
+
+
+def joined(results: Sequence[Result]) -> Result:
+    """The dictation of a long recording, from that of its pieces."""
+    if len(results) == 1:
+        return results[0]
+    words = tuple(word for result in results for word in result.words)
+    return _transcript(Result("no-speech", start=results[0].start, end=results[-1].end), words)
+
+
+def is_finished(search: Search) -> bool:
+    """Whether the speech got to the end of a sentence, rather than being forced there."""
+    finished, free = search.decoder.finish(), search.decoder.partial()
+    return finished.complete and finished.cost - free.cost < search.engine.model.tuning.unfinished_cost
+
+
+def _dictation(search: Search, blank: Result, nbest: int) -> Result:
+    paths, weights = search.lattice().nbest(max(nbest, 1)), search.engine.model.calibration.dictated_word
+    if not paths or not paths[0].spans:
+        return blank
+    paths = [path for path in paths if path.spans]
+    chances = np.exp([paths[0].cost - path.cost for path in paths])
+    best, *others = (
+        _transcript(blank, _timed(search, path, path.words, 1 / (1 + odds(weights, loop_ratios(search, path).words))))
+        for path in paths
+    )
+    others = [
+        replace(other, confidence=min(other.confidence, round(float(chance / chances.sum()), 3)))
+        for other, chance in zip(others, chances[1:], strict=True)
+    ]
+    return replace(best, alternatives=(best, *others)[:nbest])
+
+
+def _transcript(blank: Result, words: Sequence[Word]) -> Result:
+    confidence = round(sum(word.confidence for word in words) / max(len(words), 1), 3)
+    written = " ".join(word.word for word in words)
+    return replace(blank, status="ok" if words else "no-speech", words=words, confidence=confidence, written=written)
+
+
+def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Result:
+    engine, refusal = (
+        search.engine,
+        replace(blank, status="no-match", reason="not in the grammar") if search.has_speech() else blank,
+    )
+    if not is_finished(search):
+        path = search.decoder.partial()
+        if not (path.spans and refusal.reason):
+            return refusal
+        heard = _made_out(search, path)
+        return replace(refusal, reason=refusal.reason if "…" in heard else "unfinished", heard=heard)
+    paths = search.lattice().nbest(max(nbest, _MOST_READINGS))
+    if not paths or not paths[0].spans:
+        return refusal
+    verdict, least = weigh(search, paths[0]).verdict(engine.model.calibration), 1 - engine.sensitivity
+    if verdict.confidence < least or not engine.sensitivity:
+        reason, heard = verdict.reason, verdict.heard or _made_out(search, paths[0])
+        refusal = replace(refusal, confidence=round(verdict.confidence, 3))
+        return replace(refusal, reason=reason, heard=heard) if refusal.reason else refusal
+
+    readings = _readings(grammar, paths, nbest)
+    best, total = readings[0], sum(reading.chance for reading in readings)
+    shares = [sum(other.chance for other in readings if other.meaning == one.meaning) / total for one in readings]
+    alike = [
+        number
+        for number, one in enumerate(readings)
+        if abs(one.path.acoustic_cost - best.path.acoustic_cost) < _SAME_SOUND
+        and all(one.meaning != earlier.meaning for earlier in readings[:number])
+        and not (engine.transcribes and number)
+    ]
+    if engine.transcribes:
+        shares[0] = 1.0
+
+    def result(number: int) -> Result:
+        path, match, _ = readings[number]
+        chances = 1 / (1 + odds(engine.model.calibration.command_word, loop_ratios(search, path).words))
+        return replace(
+            blank,
+            status="ok",
+            words=_timed(search, path, match.words, chances),
+            intent=match.intent,
+            slots=match.slots,
+            tags=tuple(match.tags),
+            written=match.written,
+            confidence=round(min(verdict.confidence, shares[number]), 3),
+        )
+
+    chosen, tied = result(0), any(shares[number] >= _AMBIGUOUS_SHARE * shares[0] for number in alike[1:])
+    undecided = least > 0 and (tied or shares[0] < least)
+    listed = {
+        *range(len(readings))[: _MOST_READINGS if undecided and not tied else nbest],
+        *(alike if alike[1:] else ()),
+    }
+    alternatives = tuple(result(number) if number else chosen for number in sorted(listed))
+    if undecided:
+        return replace(
+            blank,
+            status="no-match",
+            reason="ambiguous",
+            heard=chosen.text,
+            confidence=chosen.confidence,
+            alternatives=alternatives,
+        )
+    return replace(chosen, alternatives=alternatives)
+
+
+def _readings(grammar: Grammar, paths: Sequence[Path], nbest: int) -> list[_Reading]:
+    """Each meaning of each likely path, likeliest first."""
+    readings = []
+    for number, path in enumerate(paths):
+        if path.spans and (number < nbest or path.cost < paths[0].cost + _READING_BEAM):
+            match = grammar.parse(path.words)
+            readings += [
+                _Reading(path, one, float(np.exp(paths[0].cost - path.cost + match.cost - one.cost)))
+                for one in (match, *match.alternatives)
+            ]
+    return sorted(readings, key=lambda reading: -reading.chance)
+
+
+def _made_out(search: Search, path: Path) -> str:
+    doubts = odds(search.engine.model.calibration.command_word, loop_ratios(search, path).words)
+    words = ["…" if doubt > 1 or word == GARBAGE else word for word, doubt in zip(path.words, doubts, strict=True)]
+    return " ".join(word for word, before in zip(words, ["", *words], strict=False) if word != "…" or before != "…")
+
+
+def _timed(search: Search, path: Path, spellings: Sequence[str], chances: Array) -> tuple[Word, ...]:
+    """A run of GARBAGE is one word, or none."""
+    words: list[Word] = []
+    times = search.seconds([span[1:3] for span in path.spans])
+    for spelling, (start, end), chance in zip(spellings, times, chances.round(3).tolist(), strict=True):
+        word = Word(search.engine.garbage_word if spelling == GARBAGE else spelling, start, end, chance)
+        if spelling == GARBAGE and words and words[-1].word == word.word:
+            word = replace(word, start=words.pop().start)
+        words += [word] * bool(word.word)
+    return tuple(words)

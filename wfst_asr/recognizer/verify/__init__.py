@@ -1,0 +1,1 @@
+"""Comparing a recognised command with what else the speaker could have said."""

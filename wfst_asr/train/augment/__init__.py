@@ -1,0 +1,1 @@
+"""Noise, rooms, microphones and telephones, to train and to calibrate with."""
