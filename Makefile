@@ -8,7 +8,7 @@ demo: .venv/.product
 
 test: .venv/.dev
 	$(BIN)/pytest
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/boundscheck $(BIN)/pytest -q tests/compiler tests/decoder tests/fst tests/lm
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/boundscheck $(BIN)/pytest -q tests/compiler tests/decoder tests/fst tests/graph tests/lm
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -28,7 +28,7 @@ def toy_cascade(rules: str) -> tuple[asr.Cascade, Topology]:
     hmm_of[2, 3] = 4
     topology = Topology.left_to_right(np.arange(15).reshape(5, 3), np.full(15, 0.6))
     acoustics = Acoustics(Tying.by_phone(phones, hmm_of), topology, {"SIL": 0.7})
-    return asr.Cascade(
+    return asr.Cascade.of(
         asr.parse_grammar(rules), acoustics, Pronouncer(asr.Lexicon({"go": "G OW", "no": "N OW"}))
     ), topology
 

@@ -43,7 +43,7 @@ def test_live_scores_follow_those_of_the_whole_utterance(name):
     whole, score = np.concatenate(list(model.scorer.scores(samples, units))), live_scores(model.scorer, units)
     live = np.concatenate([score(samples[start : start + 2560]) for start in range(0, len(samples), 2560)])
     assert 0 <= len(whole) - len(live) <= 4
-    speech = ~np.isin(units[whole[: len(live)].argmax(axis=1)], model.acoustics.silent_units)
+    speech = ~np.isin(units[whole[: len(live)].argmax(axis=1)], model.acoustics.silence_units)
     assert (phone[units[live.argmax(axis=1)]] == phone[units[whole[: len(live)].argmax(axis=1)]])[speech].mean() > 0.5
 
 

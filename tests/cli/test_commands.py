@@ -3,6 +3,8 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -43,7 +45,19 @@ def test_a_bad_file_in_a_batch_gets_its_line_and_the_rest_are_decoded(cli, write
 
 def test_parse(cli):
     done = cli("parse", HOME, "Turn on the kitchen light.", "--json")
-    assert (done.code, done.json) == (0, [{"status": "ok", "text": CLIP_TEXT, "intent": "switch", "slots": CLIP_SLOTS}])
+    assert (done.code, done.json) == (
+        0,
+        [
+            {
+                "status": "ok",
+                "text": CLIP_TEXT,
+                "written": CLIP_TEXT,
+                "intent": "switch",
+                "slots": CLIP_SLOTS,
+                "tags": ["state=on", "room"],
+            }
+        ],
+    )
     done = cli("parse", HOME, "turn on the attic light", "--json")
     assert (done.code, done.json[0]["status"], done.json[0]["slots"]) == (1, "no-match", {})
     assert "after 'turn on the' came 'attic'; expected bathroom, bedroom" in done.err
@@ -155,3 +169,46 @@ def test_isolated_words_pass_over_silence_and_bad_files(command, cli, write, tmp
 def test_listen_reads_a_raw_file(cli, write):
     raw = write("day.raw", soundfile.read(CLIP, dtype="int16")[0].tobytes())
     assert cli("listen", HOME, "--input", raw, "--rate", soundfile.info(CLIP).samplerate).out.endswith(f"{CLIP_TEXT}\n")
+
+
+def test_audio_that_the_microphone_lost_is_reported(cli, monkeypatch):
+    import sounddevice
+
+    class Microphone(nullcontext):
+        samplerate, turns = 16_000, iter([True, False])
+        active = property(lambda self: next(self.turns))
+
+        def __init__(self, callback, **_):
+            super().__init__(self)
+            callback(np.zeros((160, 1), np.float32), 160, None, SimpleNamespace(input_overflow=True))
+
+    monkeypatch.setattr(sounddevice, "InputStream", Microphone)
+    assert "warning: some audio from the microphone was lost" in cli("listen", HOME).err
+
+
+def test_evaluate(cli, write, tmp_path):
+    for name in "right", "wrong", "unwanted":
+        write(f"takes/{name}.flac", CLIP.read_bytes())
+    for name in "quiet", "missed":
+        soundfile.write(tmp_path / f"takes/{name}.wav", np.zeros(8_000), 8_000)
+    write("takes/text", f"right {CLIP_TEXT}\nwrong turn on the hall light\nunwanted good morning\nquiet\nmissed stop")
+    from_text = cli("evaluate", HOME, tmp_path / "takes", "--json").json[0]
+    labels = [
+        cli("decode", HOME, tmp_path / "takes/right.flac", "--json").json[0],
+        {"id": "wrong", "slots": {"room": "hall"}},
+        {"id": "unwanted.flac", "status": "no-match"},
+        {"id": "quiet", "status": "no-match"},
+        {"id": "missed", "intent": "cancel"},
+    ]
+    write("takes/labels.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, labels)))
+    for figures in from_text, cli("evaluate", HOME, tmp_path / "takes", "--json", "-o", tmp_path / "curve.png").json[0]:
+        assert [figures[name] for name in ("right", "wrong", "false_accepts", "false_rejects")] == [2, 1, 1, 1]
+        assert {"expected": "room=hall", "got": "room=kitchen", "count": 1} in figures["confusions"]
+        assert {one["id"] for one in figures["failures"]} == {"wrong", "unwanted", "missed"} and figures["sweep"][-1][
+            "wrong"
+        ] == 1
+    assert (tmp_path / "curve.png").stat().st_size and "false_accepts: 1" in cli(
+        "evaluate", HOME, tmp_path / "takes"
+    ).out
+    write("takes/labels.jsonl", '{"id": "right"}')
+    assert "labels.jsonl:1: a label needs" in cli("evaluate", HOME, tmp_path / "takes").err

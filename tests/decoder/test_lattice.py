@@ -4,7 +4,7 @@ import pytest
 from helpers import cascade_of, decode, jsgf, random_acoustics, random_lexicon, sentences_within, shortest, through
 
 import wfst_asr as asr
-from wfst_asr.compiler import cascade as cascade_module
+from wfst_asr.compiler import stages
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
 
@@ -65,8 +65,8 @@ def test_posteriors_add_up_to_one_in_every_frame_and_match_openfst():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_small_first_pass_rescored_costs_what_the_whole_trigram_does(seed, monkeypatch):
-    monkeypatch.setattr(cascade_module, "WHOLE_MODEL_NGRAMS", 0)
-    monkeypatch.setattr(cascade_module, "FIRST_PASS_BIGRAMS", 5)
+    monkeypatch.setattr(stages, "WHOLE_MODEL_NGRAMS", 0)
+    monkeypatch.setattr(stages, "FIRST_PASS_BIGRAMS", 5)
     model = trigram(seed)
     cascade, scores = system(seed, model, frames=9)
     graph = cascade.compile()

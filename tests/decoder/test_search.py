@@ -51,7 +51,7 @@ def test_neither_chunking_nor_buffer_sizes_change_the_result(options, monkeypatc
     graph, scores = word_loop(1)
     whole = decode(graph, scores, **options).finish()
     monkeypatch.setattr(decoder_module, "_FIRST_TOKENS", 2)
-    monkeypatch.setattr(decoder_module, "_FIRST_TRACES", 2)
+    monkeypatch.setattr(decoder_module, "_FIRST_RECORDS", 2)
     decoder = decode(graph, scores[:0], **options)
     for block in np.split(scores, [1, 1, 2, 50, 51, 200]):
         decoder.advance(block)
@@ -95,7 +95,7 @@ def test_history_stays_small_through_hours_of_silence():
     decoder = decode(graph, scores, beam=200.0)
     for _ in range(400):
         decoder.advance(scores)
-    assert len(decoder._space.traces) <= 1 << 15
+    assert len(decoder._space.history.crossings) <= 1 << 15
 
 
 @pytest.mark.parametrize(

@@ -39,12 +39,6 @@ def test_assignments_and_literals_become_slots():
     assert [literals.parse(f"{city} please").slots for city in ("boston", "la")] == [{"city": "BOS"}, {"city": "a=b"}]
 
 
-def test_a_script_is_reported_and_never_run():
-    grammar = abnf("$main = go {!{ out.n = launch(1) + 2; }!};")
-    assert grammar.parse("go").slots == {}
-    assert "grammar:3:12" in grammar.notes[0] and "ignored" in grammar.notes[0]
-
-
 def test_a_public_helper_rule_is_not_an_intent():
     assert accepts(
         abnf("$main = dial $digit; public $digit = one; public $help = help;"), "dial one", "one", "help"

@@ -20,7 +20,8 @@ def test_a_saved_graph_gives_the_same_result(saved, home):
 def test_files_of_format_1_still_open():
     assert asr.Recognizer(ROOT / "tests/data/graph-v1.wfst").decode(CLIP).slots == CLIP_SLOTS
     model = asr.load_model(ROOT / "tests/data/model-v1")
-    assert asr.Recognizer(["on", "off"], model=model).decode(CLIP).ok
+    assert asr.Recognizer(["on", "off"], model=model, sensitivity=1).decode(CLIP).ok
+    assert asr.Recognizer(["on", "off"], model=model).decode(CLIP).status == "no-match"
     assert asr.G2P.load(ROOT / "tests/data/g2p-v1.g2p").guess("tam")[0].phones == ("T", "A", "M")
 
 
@@ -40,8 +41,8 @@ def test_one_flipped_bit_is_noticed(saved):
 
 
 def test_a_newer_format_is_named(tmp_path):
-    Format("graph", 2, asr.AsrError).save(tmp_path / "new.wfst", {}, {})
-    with pytest.raises(asr.AsrError, match=r"format 2.*upgrade"):
+    Format("graph", 99, asr.AsrError).save(tmp_path / "new.wfst", {}, {})
+    with pytest.raises(asr.AsrError, match=r"format 99.*upgrade"):
         asr.Graph.load(tmp_path / "new.wfst")
 
 

@@ -1,8 +1,12 @@
 import io
+import select
+import socket
 import struct
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -10,6 +14,7 @@ import soxr
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
 
 import wfst_asr as asr
+from wfst_asr.features.steadiness import is_steady
 from wfst_asr.io.audio import read_audio
 from wfst_asr.io.pcm import piped_blocks
 
@@ -122,3 +127,103 @@ def test_a_piped_mp3_is_not_taken_for_raw_samples():
 def test_bad_audio_is_named_with_its_cause(content, cause, home, write):
     with pytest.raises(asr.AsrError, match=f"bad.wav: .*{cause}"):
         home.decode(write("bad.wav", content))
+
+
+def encoded(layout, codec, samples=SAMPLES, rate=48_000, *, piped=False, **options):
+    """Through FFmpeg. To a pipe, it cannot go back and write the length."""
+    file = io.BytesIO()
+    with av.open(SimpleNamespace(write=file.write) if piped else file, "w", format=layout) as container:
+        stream = container.add_stream(codec, rate, options, layout="mono")
+        if "qscale" in options:
+            stream.codec_context.qscale = True
+        frame = av.AudioFrame.from_ndarray(soxr.resample(samples, 16_000, rate).astype(np.float32)[None], "flt", "mono")
+        frame.sample_rate = rate
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "codec", "piped"),
+    [
+        ("memo.m4a", "ipod", "aac", False),
+        ("film.mp4", "mp4", "aac", False),
+        ("browser.webm", "webm", "libopus", True),
+        ("piped.flac", "flac", "flac", True),
+        ("piped.wav", "wav", "pcm_s16le", True),
+        ("misnamed.wav", "adts", "aac", True),
+    ],
+)
+def test_what_phones_browsers_and_pipes_make_is_decoded(name, layout, codec, piped, write, cli, tmp_path):
+    write(f"audio/{name}", encoded(layout, codec, piped=piped))
+    assert cli("decode", HOME, tmp_path / "audio").out.endswith(f" {CLIP_TEXT}\n")
+
+
+def test_files_with_no_index_or_joined_end_to_end_are_read_whole():
+    loud_then_quiet = np.r_[np.random.default_rng(0).normal(0, 0.3, 16_000), np.zeros(160_000), SAMPLES]
+    chain = saved(SAMPLES, layout="OGG", subtype="OPUS") + encoded("ogg", "libopus")
+    for data, length in [
+        (
+            encoded("mp3", "libmp3lame", loud_then_quiet, piped=True, qscale="1", global_quality="472"),
+            len(loud_then_quiet),
+        ),
+        (chain, 2 * len(SAMPLES)),
+        (encoded("mp3", "libmp3lame") * 2, 2 * len(SAMPLES)),
+    ]:
+        assert len(read_audio(data, 16_000)) == pytest.approx(length, abs=2_500)
+
+
+def test_a_wav_whose_recorder_died_has_its_samples():
+    wav = saved(SAMPLES)
+    assert read_audio(b"RIFF\0\0\0\0" + wav[8:40] + b"\0\0\0\0" + wav[44:], 16_000).tolist() == SAMPLES.tolist()
+
+
+def test_a_file_that_has_lost_part_of_its_sound_is_an_error():
+    flac = CLIP.read_bytes()
+    for data in flac[: len(flac) // 2], flac[: len(flac) // 4] + flac[len(flac) // 2 :]:
+        with pytest.raises(asr.AsrError, match="damaged"):
+            read_audio(data, 16_000)
+
+
+@pytest.mark.parametrize("layout", ["WAV", "WAVEX", "W64", "RF64", "AIFF", "AU", "CAF", "NIST", "FLAC", "IRCAM", "VOC"])
+def test_it_reads_what_libsndfile_does(layout):
+    subtypes = [
+        name for name in soundfile.available_subtypes(layout) if not name.startswith(("NMS", "G72", "DWVW", "MPEG"))
+    ]
+    for subtype in subtypes:
+        theirs, rate = soundfile.read(io.BytesIO(data := saved(SAMPLES, layout=layout, subtype=subtype)))
+        assert read_audio(data, rate)[:34_000] == pytest.approx(theirs[:34_000], abs=0.01), subtype
+    assert subtypes
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile secret.flac\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nsecret.flac\n#EXT-X-ENDLIST\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nhttp://127.0.0.1:{port}/a.mp3\n#EXT-X-ENDLIST\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["talk.wav", "talk.m3u8"])
+def test_a_playlist_opens_nothing(playlist, name, write):
+    write("secret.flac", CLIP.read_bytes())
+    with socket.create_server(("127.0.0.1", 0)) as mock:
+        with pytest.raises(asr.AsrError, match="not readable as audio"):
+            read_audio(write(name, playlist.format(port=mock.getsockname()[1])), 16_000)
+        assert select.select([mock], [], [], 0)[0] == []
+
+
+def test_a_channel_that_is_wired_backwards_does_not_cancel_the_other(recognizer):
+    stereo, stream = np.c_[SAMPLES, -0.98 * SAMPLES], recognizer.stream()
+    live = [result for part in np.array_split(stereo, 50) for result in stream.feed(part)] + stream.finish()
+    assert [recognizer.decode(saved(stereo)).text, *(result.text for result in live)] == [CLIP_TEXT] * 2
+
+
+def test_speech_under_hum_reaches_the_model(barista, shared):
+    assert barista.decode(shared / "faults/hum.flac").slots["coffeeDrink"] == "coffee"
+    assert not is_steady(read_audio(shared / "faults/hum.flac", 16_000), 16_000)
+    assert is_steady(np.sin(np.arange(48_000) * 2 * np.pi * 50 / 16_000).astype(np.float32), 16_000)
+
+
+def test_ffmpeg_is_imported_only_for_a_file():
+    script = "import sys, numpy, wfst_asr; wfst_asr.Recognizer(['go']).decode(numpy.zeros(9000), rate=8000); print('av' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -46,7 +46,16 @@ def test_each_format_is_read(text, expected, write):
 )
 def test_errors_give_the_line(text, message, write, gmm):
     with pytest.raises(asr.AsrError, match=message):
-        asr.Recognizer(["go"], model=gmm, lexicon=write("words.dict", text))
+        asr.Recognizer(["go", "stop"], model=gmm, lexicon=write("words.dict", text))
+
+
+@pytest.mark.parametrize("line", [b"caf\xe9 K AE F EY", b"caf\xc3\xa9", b"caf\xc3\xa9 K QQ"])
+def test_a_bad_line_stops_the_run_only_if_its_word_is_needed(line, write, gmm, caplog):
+    path = write("words.dict", b"go G UW\nwell, W EH L\n" + line)
+    assert "UW_E" in phones_in_l(asr.Recognizer(["go"], model=gmm, lexicon=path))
+    assert caplog.text.count("words.dict:3") == 1 and "well," in asr.Lexicon.read(path)
+    with pytest.raises(asr.AsrError, match=r"words\.dict:3"):
+        asr.Recognizer(["café"], model=gmm, lexicon=path)
 
 
 def phones_in_l(recognizer):

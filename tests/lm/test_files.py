@@ -109,8 +109,9 @@ def test_kaldis_costs_through_g(shared):
         labels, steps = model.labels(sentence.split()), np.arange(len(sentence.split()))
         line = ArcTable.build(start=0, final=np.r_[steps + np.inf, 0], source=steps, target=steps + 1, input=labels)
         assert shortest(compose(to_fst(line), to_fst(model.acceptor())))[1] == pytest.approx(cost, abs=1e-3)
-    with pytest.raises(asr.AsrError, match="no unigram for <s>"):
-        asr.read_language_model(folder / expected["must_raise"][0])
+    no_start = asr.read_language_model(folder / "missing_bos.arpa")
+    unigrams = no_start.costs(no_start.labels(["a", "</s>"])).sum()
+    assert no_start.sentence_cost(["a"]) == pytest.approx(unigrams) and unigrams < 30
 
 
 def test_every_public_model_compiles(shared, gmm):

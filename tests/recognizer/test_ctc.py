@@ -1,16 +1,19 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
+from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT
 
 import wfst_asr as asr
 from wfst_asr.corpus import Utterance
+from wfst_asr.io.audio import read_audio
 from wfst_asr.lm.arpa import write_arpa
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
+from wfst_asr.model.files import SCORERS, save_model
 from wfst_asr.train.align import align
 
 TOKENS = ["<pad>", "<unk>", "|", *"ABCDEFGHIJKLMNOPQRSTUVWXYZ'"]
@@ -38,3 +41,29 @@ def test_saved_logits_decode_without_torch_and_unknown_words_are_spelled(write, 
     script = "import sys; sys.modules['torch'] = None; from wfst_asr.cli import main; main()"
     command = [sys.executable, "-c", script, "decode", "lm.arpa", "logits.npy", "--model", "model"]
     assert subprocess.check_output(command, text=True, cwd=tmp_path) == "logits call zyzzx the office\n"
+    old = asr.Recognizer(ROOT / "tests/data/graph-v1-letters.wfst", model=tmp_path / "model")
+    assert old.decode(tmp_path / "logits.npy").text == "call zyzzx the office"
+
+
+def test_a_users_own_ctc_scorer_gets_all_that_ours_does(wav2vec2, tmp_path, monkeypatch):
+    ours, asked = wav2vec2.scorer, set()
+
+    class Own:
+        rate, frame_rate, blank = ours.rate, ours.frame_rate, ours.blank
+        scores, closing_frame = staticmethod(ours.scores), staticmethod(ours.closing_frame)
+
+        def live(self, units):
+            asked.add("live")
+            return ours.live(units)
+
+        def stored(self):
+            return {"scorer": "own"}, {}
+
+    monkeypatch.setitem(SCORERS, "own", lambda *_: Own())
+    save_model(replace(wav2vec2, scorer=Own()), tmp_path)
+    own = asr.Recognizer(HOME, model=tmp_path)
+    assert (
+        own.decode(CLIP) == asr.Recognizer(HOME, model=wav2vec2).decode(CLIP) and own.engine.options.blank == ours.blank
+    )
+    stream = own.stream()
+    assert [result.text for result in stream.feed(read_audio(CLIP, 16_000)) + stream.finish()] == [CLIP_TEXT] and asked

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -131,7 +132,7 @@ def test_a_long_recording_keeps_true_times(home, tmp_path):
 def test_decoding_a_saved_graph_needs_no_heavy_import(home, tmp_path):
     home.graph.save(tmp_path / "home.wfst")
     script = "import sys, wfst_asr; text = wfst_asr.Recognizer(sys.argv[1]).decode(sys.argv[2]).text\n"
-    script += "print(text, {'pynini', 'librosa', 'torch', 'pocketsphinx'} & set(sys.modules))"
+    script += "print(text, {'pynini', 'librosa', 'sklearn', 'torch', 'pocketsphinx'} & set(sys.modules))"
     assert (
         subprocess.check_output([sys.executable, "-c", script, tmp_path / "home.wfst", CLIP], text=True)
         == f"{CLIP_TEXT} set()\n"
@@ -154,3 +155,15 @@ def test_a_phone_loop_and_its_look_up(home):
     assert word_error_rate(["T ER N AA N DH AH K IH CH AH N L AY T"], [" ".join(loop.phones(CLIP))]) < 40
     rooms = asr.Recognizer(jsgf("public <s> = turn on the (hall | kitchen | garage) (light | fan) | stop;"))
     assert loop.look_up(rooms.cascade())(CLIP) == CLIP_TEXT.split()
+
+
+def test_every_change_from_any_thread_holds():
+    names = "abcdef"
+    recognizer = asr.Recognizer(
+        jsgf(f"public <s> = {' | '.join(f'<{name}>' for name in names)};"), slots={name: [] for name in names}
+    )
+    with ThreadPoolExecutor(7) as threads:
+        added = threads.submit(recognizer.add_words, {"zzyzx": "Z AY Z IH K S"})
+        list(threads.map(lambda name: recognizer.set_slot(name, [f"zzyzx {name}"]), names))
+    assert all(recognizer.graph.grammar.parse(f"zzyzx {name}").ok for name in names)
+    assert added.result() is None and not recognizer.graph.guessed

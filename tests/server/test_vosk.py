@@ -1,3 +1,6 @@
+import asyncio
+import gc
+import io
 import json
 import socket
 import urllib.error
@@ -5,11 +8,16 @@ import urllib.request
 
 import numpy as np
 import pytest
+import soundfile
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
+from websockets.asyncio.client import connect as connect_async
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
+from wfst_asr.server import vosk
+from wfst_asr.server.policy import Policy
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +75,8 @@ def test_config_endpoints_reset_and_alternatives(port):
 
 
 @pytest.mark.parametrize(
-    ("phrases", "text"), [(["light kitchen", "the on turn"], CLIP_TEXT), (["kitchen", "[unk]"], "[unk] kitchen [unk]")]
+    ("phrases", "text"),
+    [(["light kitchen 打开", "the on turn"], CLIP_TEXT), (["kitchen", "[unk]"], "[unk] kitchen [unk]")],
 )
 def test_a_phrase_list_allows_its_words_in_any_order(phrases, text, port):
     with client(port) as connection:
@@ -144,3 +153,69 @@ def test_the_token_the_connection_limit_and_the_idle_timeout(guarded):
             client(guarded, **bearer)
         with pytest.raises(ConnectionClosed, match="idle"):
             first.recv(30)
+
+
+@pytest.mark.parametrize(
+    ("rate", "subtype", "first"), [(16_000, "PCM_16", 3_201), (44_100, "FLOAT", 7), (8_000, "ULAW", 30)]
+)
+def test_a_wav_is_heard_as_its_header_says(rate, subtype, first, port, home):
+    soundfile.write(wav := io.BytesIO(), np.tile(read_audio(CLIP, rate)[:, None], 2), rate, subtype, format="WAV")
+    with client(port) as connection:
+        ask(connection, wav.getvalue()[:first])
+        speak(connection, wav.getvalue()[first:])
+        final = ask(connection, {"eof": 1})
+    assert final["text"] == CLIP_TEXT and final["result"][-1]["end"] == pytest.approx(
+        home.decode(CLIP).words[-1].end, abs=0.1
+    )
+
+
+def test_a_message_is_limited_in_seconds(port):
+    with client(port) as connection:
+        connection.send(json.dumps({"config": {"sample_rate": 1_000}}))
+        assert "limit of 70 seconds" in ask(connection, bytes(400_000))["error"]
+
+
+def test_an_endless_tag_is_an_error_and_the_server_carries_on(port):
+    with client(port) as connection:
+        ask(connection, {"grammar": f"#ABNF 1.0;\nlanguage en; root $a; $a = {CLIP_TEXT} {{for (;;);}};"})
+        speak(connection, pcm()[:-4_000])
+        assert "limit of 1 s" in ask(connection, {"eof": 1})["error"]
+    with client(port) as connection:
+        assert "partial" in ask(connection, bytes(800))
+
+
+def test_a_rejection_says_why(port, shared):
+    with client(port) as connection:
+        speak(connection, (read_audio(shared / "faults/dont-turn-on.flac", 8_000) * 32767).astype("<i2").tobytes())
+        final = ask(connection, {"eof": 1})
+    assert (final["text"], final["slots"], final["reason"]) == ("", {}, "negated")
+
+
+def test_clients_that_hang_up_leave_nothing_behind_and_work_stops_with_the_server(home):
+    """With no garbage collection at all. `tools/benchmark.py hang-ups` measures the memory."""
+
+    def streams():
+        return sum(type(one) is asr.Stream for one in gc.get_objects())
+
+    async def run():
+        async with vosk.serving(home, Policy(), 0) as address:
+            for number in range(30):
+                async with connect_async(address, proxy=None) as connection:
+                    await connection.send(pcm()[:8_000])
+                    await connection.recv()
+                    if number % 2:
+                        connection.transport.abort()
+            await asyncio.sleep(0.2)
+            left = streams()
+            busy = await connect_async(address, proxy=None)
+            await busy.send(pcm() * 28)
+            await asyncio.sleep(0.05)
+        return left, [message async for message in busy]
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = streams()
+        assert asyncio.run(run()) == (before, [])
+    finally:
+        gc.enable()

@@ -74,7 +74,9 @@ def test_the_align_command_writes_each_format(cli, write, tmp_path):
 def test_adapting_fits_the_speakers_other_utterances_better(shared, gmm):
     own = [one for one in read_corpus(SPEECH / "an4/train").utterances if one.speaker == "fash"]
     adapted = adapt(gmm, own[::2])
-    assert np.mean([align(one, adapted).shortfall - align(one, gmm).shortfall for one in own[1::2]]) < -0.1
+    assert (
+        np.mean([align(one, adapted).phone_loop_ratio - align(one, gmm).phone_loop_ratio for one in own[1::2]]) < -0.1
+    )
 
 
 def test_adapting_without_transcripts(cli, write, tmp_path, home):
@@ -109,5 +111,18 @@ def test_a_corrected_textgrid_is_kept(cli, write, tmp_path):
 def test_adapting_spares_a_trained_model(cli, write, tmp_path):
     write("corpus/clip.flac", CLIP.read_bytes())
     trained = write("mine/model.bin", before := (ROOT / "tests/data/model-v1/model.bin").read_bytes())
-    assert "overwrite a trained model" in cli("adapt", tmp_path / "corpus", "-o", trained.parent).err
+    assert "not an adapted model" in cli("adapt", tmp_path / "corpus", "-o", trained.parent).err
     assert trained.read_bytes() == before
+
+
+def test_the_ctm_of_segments_has_the_recordings_id_times_and_channel(cli, write, tmp_path):
+    clip = soundfile.read(CLIP)[0]
+    soundfile.write(
+        tmp_path / "call.wav", np.c_[np.r_[clip, np.zeros(5 * RATE)], np.r_[np.zeros(5 * RATE), clip]], RATE
+    )
+    write("wav.scp", "call call.wav")
+    write("segments", "a call 4.9 -1 1\nb call 0 2.1 0")
+    write("text", f"a {CLIP_TEXT}\nb {CLIP_TEXT}")
+    rows = [line.split() for line in cli("align", tmp_path).out.splitlines()]
+    assert [row[:2] for row in rows] == [["call", "1"]] * 5 + [["call", "2"]] * 5
+    assert [float(row[2]) for row in rows[5:]] == pytest.approx([5 + float(row[2]) for row in rows[:5]], abs=0.03)

@@ -17,7 +17,7 @@ from wfst_asr.io.files import cache_folder
 from wfst_asr.lm.arpa import write_arpa
 from wfst_asr.lm.model import RESERVED
 from wfst_asr.recognizer.dictation import english_ngrams
-from wfst_asr.recognizer.engine import Search, spelled_out
+from wfst_asr.recognizer.search import Search
 
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 
@@ -39,7 +39,7 @@ def ctc() -> Figures:
         """As much as the peers do: no confidences, and no times in seconds."""
         search = Search(recognizer.engine)
         search.decoder.advance(scores)
-        return " ".join(span.word for span in spelled_out(search.lattice().best().spans))
+        return " ".join(search.lattice().best().words)
 
     decoders: dict[str, Decode] = {
         "greedy": lambda scores: "".join(

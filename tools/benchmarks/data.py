@@ -13,7 +13,9 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
+from wfst_asr.grammar.matching import Match
 from wfst_asr.io.audio import read_audio
+from wfst_asr.recognizer.evaluation import Label
 from wfst_asr.result import Result
 
 ROOT = Path(__file__).parents[2]
@@ -50,8 +52,8 @@ def orders(snr: float | None = None, every: int = 1) -> dict[str, Array]:
     return {name: order(name, snr) for name in list(order_slots())[::every]}
 
 
-def is_right(name: str, result: Result) -> bool:
-    return order_slots()[name].items() <= result.slots.items()
+def is_right(name: str, result: Result | Match) -> bool:
+    return not Label(slots=order_slots()[name]).confusions(result)
 
 
 def percent_right(results: Mapping[str, Result]) -> float:

@@ -61,7 +61,9 @@ def srgs() -> Figures:
     cases, wrong = json.loads((DATA / "formats" / "srgs" / "cases.json").read_text()), []
     for case in cases:
         try:
-            accepted = asr.read_grammar(DATA / "formats" / "srgs" / "w3c" / case["file"]).parse(case["in"]).ok
+            accepted = (
+                asr.read_grammar(DATA / "formats" / "srgs" / "w3c" / case["file"], strict=True).parse(case["in"]).ok
+            )
         except asr.AsrError:
             accepted = False
         if accepted == (case["out"] == "REJECT"):

@@ -12,14 +12,18 @@ import soundfile
 import soxr
 
 import wfst_asr as asr
-from benchmarks.data import BARISTA, HOME, RATE, SPEECH, is_right, order, order_slots
+from benchmarks.data import BARISTA, HOME, RATE, SPEECH, is_right, order, order_slots, transcribed
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
 from wfst_asr.grammar.read import phrase_grammar
 from wfst_asr.io.audio import read_audio
+from wfst_asr.recognizer.search import Search
+from wfst_asr.recognizer.verify.evidence import loop_ratios
 from wfst_asr.train.augment.degrade import degrade
+from wfst_asr.train.augment.noise import coloured
 from wfst_asr.train.augment.surroundings import Surroundings
-from wfst_asr.train.trials import Recording, Trial, TrialMaker
+from wfst_asr.train.calibrate import Outcome, right_words
+from wfst_asr.train.trials import NOISE, OTHER_SPEECH, Recording, Trial, TrialMaker
 
 DIGITS = "zero one two three four five six seven eight nine".split()
 SHORT_WORDS = "yes no stop go up down on off left right".split()
@@ -45,7 +49,7 @@ def order_trial(name: str, kind: str) -> Trial:
 
 
 def off_menu_trial(name: str) -> Trial:
-    return Trial("a drink off the menu", menu("coffeeDrink", order_slots()[name]["coffeeDrink"]))
+    return Trial(f"{OTHER_SPEECH[1]}, a drink off the menu", menu("coffeeDrink", order_slots()[name]["coffeeDrink"]))
 
 
 def corpus_trials(folder: str, model: asr.Model, start: int = 0, every: int = 1) -> Iterator[Recording]:
@@ -67,17 +71,31 @@ def digit_trials(folder: str, start: int = 0, every: int = 1) -> Iterator[Record
         yield Recording(utterance.samples(RATE), [right, Trial("other words were said, a digit", others, None, said)])
 
 
-def fitting_trials(model: asr.Model, surroundings: Surroundings, every: int = 1) -> Iterator[Recording]:
-    """What confidence is fitted on: half of the orders and of the prose, and never the kitchen or `voices`."""
+def fitting_trials(
+    model: asr.Model, surroundings: Surroundings, every: int = 1, *, harsh: bool = True
+) -> Iterator[Recording]:
+    """What confidence is fitted on: half of the orders and of the prose, and never the kitchen or `voices`.
+
+    Unless `harsh`, speech gets only some noise, for a model that is of no use in worse.
+    """
     random, names = np.random.default_rng(0), list(order_slots())
     talk = [order(name) for name in names[:40:2]]
 
     def degraded(samples: Array) -> Array:
-        return degrade(random, samples, surroundings, lambda length: np.resize(np.roll(talk[random.integers(20)], random.integers(9**5)), length))
+        if not harsh and samples.any():
+            return samples + coloured(random, len(samples), samples.std() * 10 ** (-random.uniform(5, 30) / 20))
+        return degrade(
+            random,
+            samples,
+            surroundings,
+            lambda length: np.resize(np.roll(talk[random.integers(20)], random.integers(9**5)), length),
+        )
 
     for name in names[:: 2 * every]:
         for samples in (clean := order(name)), degraded(clean), degraded(clean), degraded(clean):
-            yield Recording(samples, [order_trial(name, "said, an order"), *[off_menu_trial(name)] * (random.random() < 0.25)])
+            yield Recording(
+                samples, [order_trial(name, "said, an order"), *[off_menu_trial(name)] * (random.random() < 0.25)]
+            )
     for source in corpus_trials("librispeech-dev", model, 0, 2 * every), corpus_trials("an4/test", model, 0, 2 * every):
         for samples, trials in source:
             yield from (Recording(samples, trials), Recording(degraded(samples), trials))
@@ -97,8 +115,25 @@ def checking_trials(model: asr.Model, every: int = 1) -> Iterator[Recording]:
     yield from corpus_trials("librispeech-dev", model, 1, 2 * every)
     yield from corpus_trials("an4/test", model, 1, 2 * every)
     for samples, trials in corpus_trials("voices", model, 0, every):
-        yield Recording(samples, [one._replace(kind=f"{one.kind}, accented") for one in trials if one.is_right or "one sound" in one.kind])
+        yield Recording(
+            samples,
+            [one._replace(kind=f"{one.kind}, accented") for one in trials if one.is_right or "one sound" in one.kind],
+        )
     yield from digit_trials("test", 0, every)
-    noise, grammars = read_audio(SPEECH / "noise" / "kitchen.flac", RATE), (phrase_grammar(SHORT_WORDS), asr.read_grammar(HOME))
+    noise, grammars = (
+        read_audio(SPEECH / "noise" / "kitchen.flac", RATE),
+        (phrase_grammar(SHORT_WORDS), asr.read_grammar(HOME)),
+    )
     for at in range(0, len(noise) - 2 * RATE, every * RATE):
-        yield Recording(noise[at : at + 2 * RATE], [Trial("nothing was said", grammar, None, ()) for grammar in grammars])
+        yield Recording(noise[at : at + 2 * RATE], [Trial(NOISE, grammar, None, ()) for grammar in grammars])
+
+
+def dictation_outcomes(model: asr.Model, half: int, every: int = 1) -> Iterator[Outcome]:
+    engine = asr.Recognizer("dictation", model=model).engine
+    for samples, text in list(zip(*transcribed("librispeech-dev"), strict=True))[half :: 2 * every]:
+        search = Search(engine)
+        search.consume(model.scorer.scored(samples))
+        path = search.lattice().best()
+        yield Outcome(
+            "dictation", True, True, None, loop_ratios(search, path).words, right_words(text.split(), path.words)
+        )

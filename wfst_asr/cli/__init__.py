@@ -11,7 +11,7 @@ import sys
 import click
 
 from wfst_asr import __version__
-from wfst_asr.cli import authoring, decoding, drawing, live, lm, training
+from wfst_asr.cli import authoring, decoding, drawing, evaluating, live, lm, training
 from wfst_asr.errors import AsrError
 
 
@@ -25,7 +25,7 @@ def cli() -> None:
     """
 
 
-for module in (authoring, decoding, drawing, live, lm, training):
+for module in (authoring, decoding, drawing, evaluating, live, lm, training):
     for command in module.COMMANDS:
         cli.add_command(command)
 

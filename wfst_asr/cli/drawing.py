@@ -72,9 +72,8 @@ def _spectrogram(recognizer: Recognizer, audio: str, output: str | None) -> None
     from matplotlib.figure import Figure
 
     from wfst_asr.features.logmel import RATE
-    from wfst_asr.fst.draw import PICTURES
     from wfst_asr.io.audio import Segment, read_audio
-    from wfst_asr.io.outputs import output_path
+    from wfst_asr.io.pictures import PICTURES, save_figure
 
     if not output or Path(output).suffix.lower() not in PICTURES:
         raise click.UsageError("a spectrogram needs -o with a .png, .svg or .pdf file")
@@ -90,8 +89,7 @@ def _spectrogram(recognizer: Recognizer, audio: str, output: str | None) -> None
     for word in result.words:
         axes.vlines([word.start, word.end], 0, RATE / 2, color="white", linewidth=0.7)
         axes.text((word.start + word.end) / 2, 0.54 * RATE, word.word, ha="center", parse_math=False)
-    with output_path(output, PICTURES[Path(output).suffix.lower()]) as scratch:
-        figure.savefig(scratch, dpi=110)
+    save_figure(figure, output)
 
 
 COMMANDS = (draw,)

@@ -40,6 +40,10 @@ class Acoustics:
         digest.update(self.tying.hmm_of.tobytes() + self.topology.hmms.tobytes())
         return digest.hexdigest()[:16]
 
+    def plain_hmm(self, phone: str) -> int:
+        """The number of a phone's context-free HMM."""
+        return int(self.tying.hmm_of[0, self.phones.label(phone, Position.FILLER), 0])
+
     @cached_property
     def plain_hmms(self) -> Array:
         """The units of each phone's context-free HMM, as [phones, states] padded with -1."""
@@ -56,7 +60,7 @@ class Acoustics:
         units = self.topology.hmms[used[row], depth]
         phone[units], state[units] = phone_of_hmm[used[row]], depth
         if self.delimiter:  # CTC's blank is in every HMM, and belongs to none of the letters
-            phone[self.silent_units], state[:] = self.phones.silence, 0
+            phone[self.silence_units], state[:] = self.phones.silence, 0
         return phone, state
 
     @cached_property
@@ -64,7 +68,7 @@ class Acoustics:
         return np.unique(self.plain_hmms[self.plain_hmms >= 0])
 
     @cached_property
-    def silent_units(self) -> Array:
+    def silence_units(self) -> Array:
         """The units of silence and noise."""
         units = self.plain_hmms[[self.phones.index[name] for name in self.phones.fillers]]
         return np.unique(units[units >= 0])
@@ -72,7 +76,7 @@ class Acoustics:
     @cached_property
     def talk_units(self) -> Array:
         """Those of the last filler, which can be made to stand for other talk."""
-        return self.plain_hmms[self.phones.index[self.phones.fillers[-1]]]
+        return self.topology.hmms[self.plain_hmm(self.phones.fillers[-1])]
 
     def pronounce(
         self, words: Sequence[str], spoken: Sequence[Sequence[Pronunciation]], *, hesitations: bool = False

@@ -138,7 +138,7 @@ class Cascade:
         from wfst_asr.fst.openfst import optimised, to_table
 
         hclg = optimised(to_table(self.fst("HCLG")))
-        return pack(hclg, self.acoustics.topology.unit_count, len(self.words), self.acoustics.silent_units)
+        return pack(hclg, self.acoustics.topology.unit_count, len(self.words), self.acoustics.silence_units)
 
     def _table(self, stage: str) -> ArcTable:
         """With the labels that the standard stages use."""

@@ -14,13 +14,9 @@ from wfst_asr.errors import AsrError
 from wfst_asr.fst.openfst import to_table, write_fst
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, output_path
+from wfst_asr.io.pictures import PICTURES
 
 MOST_ARCS, MOST_RENDERED_ARCS = 200_000, 1_500
-PICTURES = {
-    ".svg": Kind.starting("an SVG picture", rb"\s*(<[?!][^>]*>\s*)*<svg"),
-    ".png": Kind.starting("a PNG picture", rb"\x89PNG"),
-    ".pdf": Kind.starting("a PDF picture", rb"%PDF-"),
-}
 _SOURCE = Kind.starting("Graphviz source", rb"\s*digraph\b")
 
 

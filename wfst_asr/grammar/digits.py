@@ -7,6 +7,7 @@ from itertools import groupby
 
 from wfst_asr.grammar.ranges import RANGE
 from wfst_asr.grammar.rules import Choice, Expansion, Reference, Repeat, Rule, Series, leaves, parts_of
+from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.text.numerals import UNITS
 
@@ -57,7 +58,7 @@ def numeric_slots(rules: Mapping[str, Rule], callees_first: Sequence[str]) -> li
 
     slots = {}
     for name in callees_first:
-        if has_range(rules[name].body):
+        if not name.startswith(SCHEME) and has_range(rules[name].body):  # a built-in type has its own format
             ranged.add(name)
             pending = [rules[name].body]
             while pending:

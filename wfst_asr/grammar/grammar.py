@@ -102,6 +102,9 @@ class Grammar:
     def accepts(self, words: Sequence[str]) -> bool:
         return self._matcher.standing(words)[0]
 
+    def next_words(self, words: Sequence[str]) -> list[str]:
+        return self._matcher.next_words(words)
+
     def may_continue(self, words: Sequence[str]) -> bool:
         """Whether a longer sentence starts with these words."""
         return self._matcher.standing(words)[1]

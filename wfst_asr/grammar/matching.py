@@ -122,6 +122,10 @@ class Matcher:
             return False, False
         return bool(self._end(paths)), any(self._table.leaving(state)["input"][-1:].any() for state in paths)
 
+    def next_words(self, words: Sequence[str]) -> list[str]:
+        paths, matched = self._follow(words)
+        return self._next_words(paths) if matched == len(words) else []
+
     def _follow(self, words: Sequence[str]) -> tuple[_Paths, int]:
         """Where the words lead, and how many of them lead anywhere."""
         paths = self._closure({self._table.start: _Reached(0.0, [])})

@@ -71,7 +71,7 @@ def sphinx_model() -> Model:
     )
     topology = Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE)
     acoustics = Acoustics(tying, topology, tunings.FILLER_COSTS, hesitation_costs=tunings.HESITATION_COSTS)
-    scorer = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures, silent_units=acoustics.silent_units)
+    scorer = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures, silent_units=acoustics.silence_units)
     return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, Calibration.built_in("en-us-gmm"))
 
 

@@ -18,8 +18,10 @@ BUILT_IN_CALIBRATIONS = Path(__file__).parents[1] / "models" / "calibrations.jso
 class Calibration:
     """Logistic regressions, each with its constant first, that give the log odds of being wrong."""
 
-    rival: Sequence[float]
-    """That a rival sentence was said."""
+    contrast: Sequence[float]
+    """That another number, an opposite or a negation was said."""
+    neighbour: Sequence[float]
+    """That a word was left out, or was one that sounds nearly the same."""
     other_sound: Sequence[float]
     """That the sound was other speech, or noise."""
     command_word: Sequence[float]

@@ -55,5 +55,5 @@ class Engine:
 
     @cached_property
     def _loop_columns(self) -> list[Array]:
-        silence = np.isin(self.model.acoustics.plain_units, self.model.acoustics.silent_units)
+        silence = np.isin(self.model.acoustics.plain_units, self.model.acoustics.silence_units)
         return [len(self.graph.units) + np.flatnonzero(chosen) for chosen in (~silence, silence)]

@@ -15,7 +15,7 @@ from wfst_asr.grammar.matching import Match
 from wfst_asr.model.calibration import odds
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.search import Search
-from wfst_asr.recognizer.verify.evidence import loop_ratios, weigh
+from wfst_asr.recognizer.verify.evidence import doubts_about, loop_ratios, verdict
 from wfst_asr.result import Result, Word
 
 _MOST_READINGS, _READING_BEAM = 12, 4.0
@@ -95,10 +95,10 @@ def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Res
     paths = search.lattice().nbest(max(nbest, _MOST_READINGS))
     if not paths or not paths[0].spans:
         return refusal
-    verdict, least = weigh(search, paths[0]).verdict(engine.model.calibration), 1 - engine.sensitivity
-    if verdict.confidence < least or not engine.sensitivity:
-        reason, heard = verdict.reason, verdict.heard or _made_out(search, paths[0])
-        refusal = replace(refusal, confidence=round(verdict.confidence, 3))
+    trust, least = verdict(doubts_about(search, paths[0]), engine.model.calibration), 1 - engine.sensitivity
+    if trust.confidence < least or not engine.sensitivity:
+        reason, heard = trust.reason, trust.heard or _made_out(search, paths[0])
+        refusal = replace(refusal, confidence=round(trust.confidence, 3))
         return replace(refusal, reason=reason, heard=heard) if refusal.reason else refusal
 
     readings = _readings(grammar, paths, nbest)
@@ -125,7 +125,7 @@ def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Res
             slots=match.slots,
             tags=tuple(match.tags),
             written=match.written,
-            confidence=round(min(verdict.confidence, shares[number]), 3),
+            confidence=round(min(trust.confidence, shares[number]), 3),
         )
 
     chosen, tied = result(0), any(shares[number] >= _AMBIGUOUS_SHARE * shares[0] for number in alike[1:])

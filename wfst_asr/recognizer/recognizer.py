@@ -80,12 +80,10 @@ class Recognizer:
         acoustic_scale: float | None = None,
         progress: Progress = bar,
     ) -> None:
-        if sensitivity is not None and not 0 <= sensitivity <= 1:
-            raise AsrError("the sensitivity must be from 0 to 1")
         guesser = g2p if g2p is None or isinstance(g2p, G2P) else G2P.load(g2p)
         self._vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
         self._changing = threading.Lock()
-        self._sensitivity, self._progress, self._wake = sensitivity, progress, wake
+        self._sensitivity, self._progress, self._wake = _checked_sensitivity(sensitivity), progress, wake
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
         language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict)
@@ -108,10 +106,15 @@ class Recognizer:
 
     def with_grammar(self, grammar: Language) -> Recognizer:
         """Another recogniser with the same model, lexicon and search settings, and no wake phrase."""
-        with self._changing:
-            other = copy.copy(self)
-        other._changing = threading.Lock()
+        other = self._copy()
         other.set_grammar(grammar, wake="")
+        return other
+
+    def with_sensitivity(self, sensitivity: float) -> Recognizer:
+        """Another recogniser with the same graph."""
+        other = self._copy()
+        other._sensitivity = _checked_sensitivity(sensitivity)
+        other.engine = replace(other.engine, sensitivity=sensitivity)
         return other
 
     def can_pronounce(self, word: str) -> bool:
@@ -214,6 +217,12 @@ class Recognizer:
         """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
         return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
 
+    def _copy(self) -> Recognizer:
+        with self._changing:
+            other = copy.copy(self)
+        other._changing = threading.Lock()
+        return other
+
     def _pieces(self, audio: Audio, rate: int | None, engine: Engine) -> Iterator[tuple[Scored, float, float, bool]]:
         """Each with its start, its end and whether it is the last. Only a short command keeps more than its samples."""
         scorer, start = self.model.scorer, 0.0
@@ -249,6 +258,12 @@ class Recognizer:
 
 def _phrases(favour: Iterable[str]) -> list[str]:
     return [phrase for phrase in (favour.split("\n") if isinstance(favour, str) else favour) if phrase.strip()]
+
+
+def _checked_sensitivity(sensitivity: float | None) -> float | None:
+    if sensitivity is not None and not 0 <= sensitivity <= 1:
+        raise AsrError("the sensitivity must be from 0 to 1")
+    return sensitivity
 
 
 def _checked(nbest: int) -> int:

@@ -76,7 +76,7 @@ def adapt(
     for _ in range(_ROUNDS):
         squares, products, frames = np.zeros((size, size + 1, size + 1)), np.zeros((size, size + 1)), 0.0
         for cepstra, units in _aligned(replace(model, scorer=scorer), utterances, pronouncer, skipped):
-            weights = np.where(np.isin(units, model.acoustics.silent_units), _SILENCE_WEIGHT, 1.0)
+            weights = np.where(np.isin(units, model.acoustics.silence_units), _SILENCE_WEIGHT, 1.0)
             precision, pull = outputs.moments(scorer.features(cepstra), units)
             extended = np.c_[plain.features(cepstra), np.ones(len(cepstra))]
             squares += np.stack([(extended.T * (weights * row)) @ extended for row in precision.T])

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from wfst_asr.arrays import Array
+from wfst_asr.corpus import Utterance
 from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.io.audio import read_audio
+from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.judge import is_finished
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.recognizer.search import Search
-from wfst_asr.recognizer.verify.evidence import Evidence, loop_ratios, weigh
-from wfst_asr.train.trials import Recording
+from wfst_asr.recognizer.verify.evidence import Doubt, doubts_about, loop_ratios
+from wfst_asr.train.augment.noise import coloured, impacts
+from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH, SAID, Recording, TrialMaker
+
+_NEAR_MISSES_OF = {
+    "contrast": NEAR_MISSES[1:],
+    "neighbour": (NEAR_MISSES[0], *OTHER_SPEECH[:2], SAID),
+    "other_sound": (*OTHER_SPEECH, NOISE, SAID),
+}
+_WEIGHTS = {"contrast": 0.7, "neighbour": 0.3, "other_sound": 0.25, NOISE: 4.0}
+"""Of a wrong result against a right one. They set how much is rejected at the default sensitivity."""
+_FEWEST_EXAMPLES = 12
+_MOST_UTTERANCES = 100
 
 
 class Outcome(NamedTuple):
@@ -24,7 +39,7 @@ class Outcome(NamedTuple):
     inside: bool
     """Whether the speech was in the grammar."""
     right: bool
-    evidence: Evidence | None = None
+    doubts: Sequence[Doubt] | None = None
     """None where the search found no whole sentence."""
     word_features: Array | None = None
     right_words: Array | None = None
@@ -48,7 +63,9 @@ def run_trials(model: Model, recordings: Iterable[Recording]) -> Iterator[Outcom
                 continue
             right = bool(is_right and is_right(grammar.parse(path.words)))
             marks = None if said is None else right_words(said, path.words)
-            yield Outcome(kind, is_right is not None, right, weigh(search, path), loop_ratios(search, path).words, marks)
+            yield Outcome(
+                kind, is_right is not None, right, doubts_about(search, path), loop_ratios(search, path).words, marks
+            )
 
 
 def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
@@ -58,3 +75,68 @@ def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
     for chunk in jiwer.process_words(" ".join(said), " ".join(heard).lower()).alignments[0] if said else ():
         right[chunk.hyp_start_idx : chunk.hyp_end_idx] = chunk.type == "equal"
     return right
+
+
+def fitted(outcomes: Sequence[Outcome], fallback: Calibration) -> Calibration:
+    """Whatever the trials hold too few examples of stays as in `fallback`."""
+    weights = {name: _regression(*_examples(outcomes, name)) for name in _NEAR_MISSES_OF}
+    weights["command_word"] = word_regression(outcomes)
+    return replace(fallback, **{name: found for name, found in weights.items() if found})
+
+
+def word_regression(outcomes: Sequence[Outcome]) -> list[float] | None:
+    marked = [one for one in outcomes if one.right_words is not None and one.word_features is not None]
+    rows = [
+        (features, not right, 1.0 if one.inside else _WEIGHTS["other_sound"])
+        for one in marked
+        for features, right in zip(one.word_features, one.right_words, strict=True)  # type: ignore[arg-type]
+    ]
+    return _regression(*map(np.array, zip(*rows, strict=True))) if rows else None
+
+
+def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> Model:
+    """With a calibration from some of the utterances that it was trained on, disguised as other speakers in other rooms."""
+    random, rate = np.random.default_rng(seed), model.scorer.rate
+    maker = TrialMaker(model, (word for one in utterances for word in one.words or ()), random)
+
+    def disguised(samples: Array) -> Array:
+        played = read_audio(samples, rate, source_rate=round(rate * random.uniform(0.88, 1.12)))
+        return played + coloured(random, len(played), played.std() * 10 ** (-random.uniform(20, 45) / 20))
+
+    def recordings() -> Iterator[Recording]:
+        for number, index in enumerate(random.permutation(len(utterances))[:_MOST_UTTERANCES]):
+            yield from (
+                Recording(disguised(samples), trials) for samples, trials in maker.recordings(utterances[index])
+            )
+            if number % 5 == 0 and maker.has_words:
+                yield maker.noise(impacts(random, 2 * rate) + coloured(random, 2 * rate, 0.1))
+
+    return replace(model, calibration=fitted(list(run_trials(model, recordings())), model.calibration))
+
+
+def _examples(outcomes: Sequence[Outcome], regression: str) -> tuple[Array, Array, Array]:
+    """The right results, and the wrong ones that this regression is to catch, each by its strongest doubt of that kind."""
+    rows = []
+    for one in outcomes:
+        own = [doubt.features for doubt in one.doubts or () if doubt.regression == regression]
+        if own and (one.right or one.kind.startswith(_NEAR_MISSES_OF[regression])):
+            strongest = max(own, key=lambda features: features[0] + 0.6 * features[5:].sum())
+            rows.append(
+                (strongest, not one.right, 1.0 if one.right else _WEIGHTS[NOISE if one.kind == NOISE else regression])
+            )
+    features, wrong, weights = zip(*rows, strict=True) if rows else ((), (), ())
+    return np.array(features), np.array(wrong, bool), np.array(weights)
+
+
+def _regression(features: Array, wrong: Array, weights: Array) -> list[float] | None:
+    """Every feature is a sign of error. Any that the data would make reassuring is left out."""
+    from sklearn.linear_model import LogisticRegression
+
+    if min(wrong.sum(), (~wrong).sum()) < _FEWEST_EXAMPLES:
+        return None
+    used = np.ptp(features, axis=0) > 0
+    while True:
+        found = LogisticRegression(C=5, max_iter=1_000).fit(features * used, wrong, weights)
+        if (found.coef_[0] >= 0).all():
+            return np.r_[found.intercept_, found.coef_[0]].round(3).tolist()
+        used[found.coef_[0].argmin()] = False

@@ -98,7 +98,7 @@ class Run:
         match step.action:
             case "flat start":
                 quiet, loud = self._sum(self._job().speech_and_silence)["sums"]
-                silent_unit = np.isin(np.arange(self.acoustics.topology.unit_count), self.acoustics.silent_units)
+                silent_unit = np.isin(np.arange(self.acoustics.topology.unit_count), self.acoustics.silence_units)
                 self._set_outputs(estimate.single_gaussians(np.where(silent_unit[:, None], quiet, loud + 0.2 * quiet)))
             case "sum over paths" | "estimate":
                 return self._reestimate(

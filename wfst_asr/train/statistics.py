@@ -107,7 +107,7 @@ class Job:
         utterances = self._utterances(shard)
         frames, units, _ = self._aligned_units(shard, utterances)
         wide = utterances.mapped(lambda cepstra: spliced(cepstra, SPLICE_REACH).reshape(len(cepstra), -1))
-        speech = ~np.isin(units, self.acoustics.silent_units) | (frames % 8 == 0)  # silence would swamp the rest
+        speech = ~np.isin(units, self.acoustics.silence_units) | (frames % 8 == 0)  # silence would swamp the rest
         wide, units, count = wide[frames[speech]], units[speech], self.acoustics.topology.unit_count
         return {
             "counts": np.bincount(units, minlength=count),

@@ -16,6 +16,7 @@ from wfst_asr.model.files import read_model, save_model
 from wfst_asr.model.model import Model, Pronunciations, english_dictionary
 from wfst_asr.progress import Progress, silent
 from wfst_asr.train import inventory
+from wfst_asr.train.calibrate import calibrated
 from wfst_asr.train.recipe import Recipe, plan
 from wfst_asr.train.run import Run
 from wfst_asr.train.shards import extract_all, make_shards
@@ -73,6 +74,7 @@ def train(
         )
         tuning, word_cost = tunings.TRAINED_DISCRETE if recipe.outputs == "discrete" else tunings.TRAINED
         acoustics = replace(run.acoustics, word_cost=word_cost)
-        scorer = replace(run.scorer, silent_units=acoustics.silent_units)
-        save_model(Model(str(output), scorer, acoustics, lambda: own, tuning), output)
+        scorer = replace(run.scorer, silent_units=acoustics.silence_units)
+        usable = [one for one in utterances if one.id not in corpus.skipped]
+        save_model(calibrated(Model(str(output), scorer, acoustics, lambda: own, tuning), usable, recipe.seed), output)
     return read_model(Path(output))

@@ -20,7 +20,8 @@ from wfst_asr.train.align import Interval, align
 Words = tuple[str, ...]
 T = TypeVar("T")
 
-SAID = "said"
+SAID, NOISE = "said", "nothing was said"
+OTHER_SPEECH = "other words were said", "one word differs", "more was said", "less was said"
 NEAR_MISSES = "one sound differs", "a number differs", "an opposite was said", "a negation was said"
 _COMMON_WORD_COST = 12.5
 """That of about the ten thousandth word of English."""
@@ -49,6 +50,10 @@ class TrialMaker:
         )
         self._others = [word for word in known if word not in self._language.function_words] or known
         self._short = [word for word in self._others if len(word) <= 5] or self._others
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self._others)
 
     def recordings(self, utterance: Utterance) -> Iterator[Recording]:
         """The utterance or, if it is long, a phrase cut from it; and one word cut from it."""
@@ -95,25 +100,25 @@ class TrialMaker:
             if options and (listed := _changed(said, *self._pick(options))):
                 yield trial(kind, listed)
         if others:
-            yield trial("other words were said")
+            yield trial(OTHER_SPEECH[0])
         if len(said) > 2 and (
             content := [at for at, word in enumerate(said) if word not in self._language.function_words]
         ):
             if not self._sounds_same(other := self._pick(self._others), said[at := self._pick(content)]):
-                yield trial("one word differs", _changed(said, at, other))
+                yield trial(OTHER_SPEECH[1], _changed(said, at, other))
             if self._random.random() < 0.5:
                 yield trial(
-                    "more was said", said[: content[-1]] if self._random.random() < 0.5 else said[content[0] + 1 :]
+                    OTHER_SPEECH[2], said[: content[-1]] if self._random.random() < 0.5 else said[content[0] + 1 :]
                 )
             else:
-                yield trial("less was said", (*said, self._pick(self._short)))
+                yield trial(OTHER_SPEECH[3], (*said, self._pick(self._short)))
 
     def noise(self, samples: Array) -> Recording:
         lists = (
             [" ".join(self._pick(self._short) for _ in range(length)) for _ in range(count)]
             for length, count in [(1, 10), (3, 20)]
         )
-        return Recording(samples, [Trial("nothing was said", phrase_grammar(phrases), None, ()) for phrases in lists])
+        return Recording(samples, [Trial(NOISE, phrase_grammar(phrases), None, ()) for phrases in lists])
 
     def _cut(self, samples: Array, words: Sequence[Interval]) -> Recording:
         rate = self._model.scorer.rate

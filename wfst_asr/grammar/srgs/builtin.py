@@ -31,4 +31,6 @@ def builtin_text(uri: str, place: Place) -> str:
     least, most = given.get("length", given.get("minlength", "1")), given.get("length", given.get("maxlength", ""))
     if not int(given.get("minlength", 0)) <= int(least) <= int(most or 999) <= int(given.get("maxlength", 999)):
         raise GrammarError(f"the lengths in '{query[:80]}' conflict", place)
-    return read_text(FOLDER / f"{name}.gram").replace("<1->", f"<{least}-{most}>")
+    text = read_text(FOLDER / f"{name}.gram").replace("<1->", f"<{least}-{most}>")
+    # "Double l" takes one turn of the repeat and gives two letters, so it cannot be counted.
+    return text.replace("| /2/ $doubled", "") if given else text

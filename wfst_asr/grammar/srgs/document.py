@@ -71,7 +71,10 @@ class Document:
             if self._older:
                 return Tag(Op.LITERAL, plain[1] or "", plain[3])
             if re.fullmatch(r"[^\W\d]\w*", content):
-                raise GrammarError(f'the tag {{{content}}} does nothing; write {{out = "{content}"}}', place)
+                self.notes.append(f'{place}: the tag {{{content}}} is no script, and is taken as out = "{content}"')
+                return Tag(Op.LITERAL, "", content)
+        if not tag_format and not re.search(r"[=(]|\+\+|--|^\s*(//|/\*|var\s)", content):
+            return Tag(Op.LITERAL, "", content)
         return Tag(Op.SCRIPT, content, (self.name, place.line))
 
     def header(self) -> Tag:

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from wfst_asr.arrays import Array
-from wfst_asr.decoder.path import Path
+from wfst_asr.decoder.path import Path, Span
 from wfst_asr.model.model import Tuning
 from wfst_asr.phones import GARBAGE
 
 _PRIOR_FRAMES = 8
+_BESIDE_FRAMES = 30
+_CLEARLY_SPEECH = 4 / 3
+_FAINT_GAIN = 30.0
 
 
 class LoopRatios:
@@ -23,41 +26,66 @@ class LoopRatios:
 
     def __init__(self, path: Path, loop_scores: Array, acoustic_scale: float, tuning: Tuning) -> None:
         self._path, self._scale, self._scores = path, acoustic_scale * tuning.misfit, loop_scores / tuning.misfit
+        self._clear_speech = tuning.clear_speech / tuning.misfit
         self._starts, self._ends, self._costs, self._posteriors = map(np.array, list(zip(*path.spans, strict=True))[1:])
         self._frames = np.maximum(self._ends - self._starts, 1)
         self._is_word = np.array([word != GARBAGE for word in path.words])
-        self._best = np.maximum(*self._scores.T)
-        self._by_word = self._summed(self._best) + self._costs / self._scale
+        self._best_until = np.append(0, np.maximum(*self._scores.T).cumsum(dtype=np.float64))
+        self._by_word = self._best_until[self._ends] - self._best_until[self._starts] + self._costs / self._scale
         self._per_frame = self._by_word * self._is_word / (self._frames + _PRIOR_FRAMES)
         self.usual = statistics.median(self._per_frame.tolist())
         """Noise and an accent raise the ratio of every word; a wrong word stands out."""
-        self.tuning = tuning
+
+    def of(self, span: Span) -> float:
+        """The phone loop's ratio over any word in these frames, per frame."""
+        start, end = (min(frame, len(self._scores)) for frame in (span.start, span.end))
+        total = self._best_until[end] - self._best_until[start] + span.acoustic_cost / self._scale
+        return float(total / (end - start + _PRIOR_FRAMES))
+
+    @property
+    def masking(self) -> float:
+        """How far the words' frames score below clear speech. Noise that fits nothing leaves the loop no edge either."""
+        best = (self._best_until[self._ends] - self._best_until[self._starts]).sum() / self._frames.sum()
+        return float(np.clip(self._clear_speech - best, -0.5, 1.5))
 
     @property
     def words(self) -> Array:
         """One row of features for each word."""
         posteriors, usual = np.where(self._is_word, self._posteriors, 1), np.full(len(self._frames), self.usual)
         lattice_ratio = np.log((1.01 - posteriors) / (posteriors + 0.01))
-        return np.array([self._per_frame, lattice_ratio, np.log(self._frames), usual]).T
+        return np.array([self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
-    def whole(self, meaningful: Sequence[bool]) -> dict:
-        """The features of the path as a command."""
-        frames, sc = self._frames, self._scores
-        m = np.array(meaningful)
-        in_pauses = self._best.sum(dtype=np.float64) + self._path.acoustic_cost / self._scale - self._by_word.sum()
-        return dict(
-            frames=frames,
-            by_word=self._by_word * self._is_word,
-            m=m,
-            sc=sc,
-            starts=self._starts,
-            ends=self._ends,
-            in_pauses=in_pauses,
-            costs=self._costs / self._scale,
-            graph=(self._path.cost - self._path.acoustic_cost) / self._scale,
-            words=self._path.words,
+    def whole(self, meaningful: Sequence[bool]) -> Array:
+        """The features of the path as a command. Each speaks against it."""
+        path, in_word, beside = self._path, self._covered(0), self._covered(_BESIDE_FRAMES)
+        worst = self._per_frame[list(meaningful) if any(meaningful) else slice(None)].max()
+
+        # Phones over silence in the pauses, though no more than the path loses there: it may have a hesitation.
+        most = max(self._best_until[-1] + path.acoustic_cost / self._scale - self._by_word.sum(), 0)
+        speech = np.maximum(self._scores[:, 0] - self._scores[:, 1], 0) * ~in_word
+        running = np.append(0, np.cumsum(speech - _CLEARLY_SPEECH))
+        burst = min((running - np.minimum.accumulate(running)).max(), most) / (3 + 0.1 * self._frames.sum())
+        adjoining = min(speech[beside].sum(), most) / ((beside & ~in_word).sum() + 10)
+
+        # The words over silence, once the grammar has been paid.
+        gain = -(self._costs.sum() + path.cost - path.acoustic_cost) / self._scale - self._scores[in_word, 1].sum()
+        faint = np.exp(-max(gain, -_FAINT_GAIN) / _FAINT_GAIN) * np.sqrt(len(self._frames))
+        unspoken = np.mean(self._scores[in_word, 0] <= self._scores[in_word, 1]) if in_word.any() else 1.0
+        return np.array(
+            [
+                worst,
+                self._per_frame.max(),
+                -np.log(len(self._frames)),
+                np.log1p(burst),
+                np.log1p(3 * adjoining),
+                faint,
+                unspoken,
+                self.masking,
+            ]
         )
 
-    def _summed(self, scores: Array) -> Array:
-        running = np.append(0, scores.cumsum(dtype=np.float64))
-        return np.asarray(running[self._ends] - running[self._starts])
+    def _covered(self, margin: int) -> Array:
+        edges = np.zeros(len(self._scores) + 1)
+        frames = np.r_[self._starts - margin, self._ends + margin].clip(0, len(self._scores))
+        np.add.at(edges, frames, np.repeat([1, -1], len(self._starts)))
+        return np.cumsum(edges)[:-1] > 0

@@ -14,6 +14,7 @@ from wfst_asr.acoustic.scorer import Scored
 from wfst_asr.compiler.hclg import expand_hc
 from wfst_asr.compiler.lg import compose_lg
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
+from wfst_asr.decoder.path import Span
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.pronunciations import GraphPronunciations
@@ -30,8 +31,11 @@ _NEGATION_COST = 3.0
 class Rival(NamedTuple):
     words: tuple[str, ...]
     change: Change
-    word: str
-    """The recognised word that it doubts, if any."""
+    sentence: tuple[str, ...]
+    at: int
+    """What was recognised, and where in that the change is."""
+    span: Span
+    """The word that makes the change."""
     ratio: float
     """How much cheaper it is than the recognised sentence, the prior cost of its change included."""
     plausibility: float
@@ -69,8 +73,19 @@ class Verifier:
                 assert changed.change
                 heard = tuple(one.word for one in said)
                 ratio = (paths[0].cost + float(behind) - path.cost) / self._cost_unit
-                doubted = sentence[changed.at] if changed.at < len(sentence) else ""
-                found.append(Rival(heard, changed.change, doubted, ratio, self._plausibility(sentence, heard, changed)))
+                span = path.spans[said.index(changed)]
+                span = span._replace(start=start + span.start, end=start + span.end)
+                found.append(
+                    Rival(
+                        heard,
+                        changed.change,
+                        sentence,
+                        changed.at,
+                        span,
+                        ratio,
+                        self._plausibility(sentence, heard, changed),
+                    )
+                )
         return found
 
     def warm_up(self) -> None:
@@ -129,5 +144,5 @@ class Verifier:
     def _pronunciations(self) -> GraphPronunciations:
         acoustics = self._model.acoustics
         phone, state = acoustics.unit_owners
-        begins = (state == 0) & ~np.isin(np.arange(len(phone)), acoustics.silent_units)
+        begins = (state == 0) & ~np.isin(np.arange(len(phone)), acoustics.silence_units)
         return GraphPronunciations(self._graph.network, np.where(begins, phone, -1))

@@ -20,8 +20,8 @@ def random_response(random: Random, bins: int, decibels: float, tilt: float = 0.
     )
 
 
-def coloured(random: Random, length: int) -> Array:
-    """Fans, traffic, running water: steady, or swelling and fading."""
+def coloured(random: Random, length: int, level: float | None = None) -> Array:
+    """Fans, traffic, running water: steady, or swelling and fading. `level` is its RMS."""
     size = scipy.fft.next_fast_len(length, real=True)
     spectrum = random.standard_normal(size // 2 * 2 + 2, np.float32).view(np.complex64)
     noise = scipy.fft.irfft(spectrum * random_response(random, len(spectrum), 5, random.uniform(-8, 40)), size)[:length]
@@ -29,7 +29,7 @@ def coloured(random: Random, length: int) -> Array:
         knots = 2 + int(length / RATE * 10 ** random.uniform(-0.3, 1.5))
         swell = np.exp(random.normal(0, random.uniform(0.2, 0.9), knots))
         noise *= np.interp(np.arange(length), np.linspace(0, length, knots), swell)
-    return np.asarray(noise)
+    return np.asarray(noise if level is None else noise * (level / noise.std()))
 
 
 def impacts(random: Random, length: int) -> Array:

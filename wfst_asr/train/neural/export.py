@@ -53,7 +53,7 @@ def export(network: TiedStateNetwork, counts: Array, acoustics: Acoustics) -> Ne
     counts = counts + _UNSEEN_FRAMES
     priors = np.r_[counts, np.bincount(plain, counts)] / counts.sum()
     # Context-free states are rarely a target themselves, so the second output layer speaks for them.
-    outputs, speech = np.arange(units), np.setdiff1d(acoustics.plain_units, acoustics.silent_units)
+    outputs, speech = np.arange(units), np.setdiff1d(acoustics.plain_units, acoustics.silence_units)
     outputs[speech] = units + plain[speech]
     bands, positions = torch.zeros(1, 23, BANDS), torch.arange(10)
     frames, keys = network(bands, positions)

@@ -23,6 +23,7 @@ from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.train.augment.surroundings import Surroundings
+from wfst_asr.train.calibrate import calibrated
 from wfst_asr.train.neural.batches import Batches
 from wfst_asr.train.neural.device import choose_device
 from wfst_asr.train.neural.export import dequantised, export, plain_targets
@@ -103,9 +104,9 @@ def train_neural(
                 scorer, log_priors=np.logaddexp(scorer.log_priors, tuned.log_priors) - np.float32(np.log(2))
             )
         lexicon = base.read_lexicon if not vocabulary.lexicon else lambda: vocabulary.pronouncer(base).lexicon
-        save_model(
-            Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, Calibration.built_in("en-us")), output
-        )
+        model = Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, Calibration.built_in("en-us"))
+        usable = [one for one in corpus.utterances if one.words and one.id not in corpus.skipped]
+        save_model(calibrated(model, usable, seed), output)
     return read_model(Path(output))
 
 

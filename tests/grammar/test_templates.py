@@ -1,0 +1,113 @@
+"""Home Assistant's templates, with hassil's own matcher as the oracle."""
+
+import hassil
+import pytest
+import yaml
+
+import wfst_asr as asr
+from wfst_asr.grammar.review import sample_sentences
+
+TEMPLATES = """
+language: en
+skip_words: [please]
+expansion_rules:
+  the: "[the|my]"
+  level: "{brightness}[%| percent]"
+lists:
+  name:
+    values:
+      - {in: "Hue Go 2", out: light.hue, context: {domain: light}}
+      - {in: "3D Printer", out: switch.printer, context: {domain: switch}}
+      - {in: "(desk|table) lamp[s]", out: light.desk, context: {domain: light}}
+  area: {values: [kitchen, living room]}
+  brightness: {range: {from: 0, to: 100}}
+  warmth: {range: {from: 15, to: 17, fractions: halves}}
+  less: {range: {from: 10, to: 30, step: 10, multiplier: -1}}
+intents:
+  HassTurnOn:
+    data:
+      - sentences: ["(turn|switch) on <the> {name}", "start {name}"]
+      - sentences: ["light[s] (on;in <the> {area})"]
+        slots: {domain: light, device_class: [lamp, strip]}
+  HassLightSet:
+    data:
+      - sentences: ["set <the> {name} to <level>", "dim {name} by {less:step}"]
+        requires_context: {domain: light}
+  Heat:
+    data:
+      - sentences: ["heat [{area}] to {warmth:temperature}[°| degrees]", "fan {1..3:speed}"]
+  Cancel:
+    data:
+      - sentences: ["never[ ]mind"]
+"""
+
+
+def test_every_sentence_means_to_hassil_what_it_means_here(write):
+    grammar, intents = (
+        asr.read_grammar(write("home.yaml", TEMPLATES)),
+        hassil.Intents.from_dict(yaml.safe_load(TEMPLATES)),
+    )
+    matches = [grammar.parse(sentence.split()) for sentence in sample_sentences(grammar, 150)]
+    assert len(matches) == 150 and {match.intent for match in matches} == set(intents.intents)
+    for match in matches:
+        theirs = hassil.recognize(match.written, intents)
+        assert theirs, match.written
+        assert (theirs.intent.name, {name: one.value for name, one in theirs.entities.items()}) == (
+            match.intent,
+            match.slots,
+        )
+
+
+def test_names_come_back_as_written_and_keep_to_their_domain(write):
+    grammar = asr.read_grammar(write("home.yaml", TEMPLATES))
+    assert grammar.parse("start three d printer").written == "start 3D Printer"
+    assert grammar.parse("set hue go two to forty percent").written in (
+        "set Hue Go 2 to 40%",
+        "set Hue Go 2 to 40 percent",
+    )
+    assert not grammar.parse("set three d printer to forty").ok
+    listed = grammar.with_slots({"name": {"Fan #2": "fan.two"}})
+    assert listed.parse("set fan number two to ten").slots == {"name": "fan.two", "brightness": 10}
+
+
+def test_a_folder_is_one_grammar_and_a_missing_list_is_named(write, tmp_path):
+    write("en/_common.yaml", "language: en\nexpansion_rules: {go: (go|move)}\nlists: {item: {wildcard: true}}")
+    moves = write(
+        "en/moves.yaml",
+        "intents:\n  Go:\n    data:\n      - sentences: ['<go> (on|no)', '<go> to {area}', 'add {item}']",
+    )
+    for grammar in asr.read_grammar(tmp_path / "en"), asr.read_grammar(moves):
+        assert grammar.parse("move on").intent == "Go" and not grammar.parse("add").ok
+        assert "--slot area=FILE" in "".join(grammar.notes) and "wildcard" in "".join(grammar.notes)
+
+
+def test_speech_to_phrases_layout(write):
+    write("shared_lists.yaml", "minutes:\n  multi_range: [{from: 2, to: 4}, {from: 10, to: 20, step: 5}]")
+    path = write(
+        "sentences/en.yaml",
+        "lists:\n  color: [red]\ndata:\n  - 'wait {minutes}'\n  - sentences: ['{name} {color}']\n    domains: [light]",
+    )
+    grammar = asr.read_grammar(path, slots={"name": ["Lamp"]})
+    assert [grammar.parse(text).slots for text in ("wait fifteen", "wait five", "lamp red")] == [
+        {"minutes": 15},
+        {},
+        {"name": "Lamp", "color": "red"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("intents:\n  A: [", "bad.yaml:2"),
+        ("intents:\n  A: {data: [{sentence: [go]}]}", "'sentences' is missing"),
+        ("intents:\n  A: {data: [{sentences: ['go (on']}]}", "not as Home Assistant"),
+        ("intents:\n  A: {data: [{sentences: [<none>]}]}", "no expansion rule <none>"),
+        ("expansion_rules: {a: x <a>}\nintents:\n  A: {data: [{sentences: [<a>]}]}", "limit of 100"),
+        ("intents: !!python/object/apply:os.getcwd []", "malformed YAML"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "limit of 1,000,000"),
+    ],
+    ids=range(7),
+)
+def test_a_broken_template_is_refused(text, message, write):
+    with pytest.raises(asr.AsrError, match=message):
+        asr.read_grammar(write("bad.yaml", text))
