@@ -55,14 +55,13 @@ def test_the_sphinx_definition_gives_each_triphone_the_states_that_pocketsphinx_
     assert len(same) > 400 and all(same)
 
 
-@pytest.mark.parametrize(("model", "share"), [("en-us-gmm", 0.93), ("en-us", 0.88)])
+@pytest.mark.parametrize(("model", "share"), [("en-us-gmm", 0.96), ("en-us", 0.9)])
 def test_word_times_are_those_of_pocketsphinx(model, share, sphinx_alignments):
     errors = []
     for samples, text, words in sphinx_alignments:
         ours = asr.Recognizer([text], model=model, sensitivity=1).decode(samples, rate=RATE).words
         theirs = [start / 100 for name, start, _ in words if name[0] not in "<[+"]
         errors += [abs(word.start - start) for word, start in zip(ours, theirs, strict=True)]
-    print(np.mean(np.array(errors) < 0.035))
     assert np.mean(np.array(errors) < 0.035) > share
 
 

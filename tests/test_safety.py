@@ -67,7 +67,8 @@ def test_nothing_connects_and_no_identifier_is_left(write, tmp_path):
 
 
 def test_it_runs_with_a_read_only_package_and_home(tmp_path):
-    script = 'for folder in "$1" "$2"; do mount --bind "$folder" "$folder" && mount -o remount,ro,bind "$folder" || exit 9; done; shift 2; exec "$@"'
+    script = 'for folder in "$1" "$2"; do mount --bind "$folder" "$folder" '
+    script += '&& mount -o remount,ro,bind "$folder" || exit 9; done; shift 2; exec "$@"'
     command = sys.executable, "-m", "wfst_asr", "decode", HOME, CLIP
     done = in_namespaces(
         "-m", "sh", "-c", script, "sh", ROOT / "wfst_asr", tmp_path, *command, env=bare_environment(tmp_path)

@@ -142,7 +142,7 @@ def _kaldi_recordings(folder: Path, skipped: dict[str, str]) -> _Recordings:
     for name, entry in read_table(folder / "segments").items():
         try:
             recording, start, end, *more = fields(entry)
-            (channel,) = [int(_CHANNELS.get(one.upper(), one)) for one in more] or [None]
+            channel = int(_CHANNELS.get(more[0].upper(), " ".join(more))) if more else None
             segment = Segment(float(start), math.inf if float(end) == -1 else float(end), channel)
             if not 0 <= segment.start < segment.end or (channel or 0) < 0:
                 raise ValueError

@@ -35,12 +35,12 @@ class _Cache(caching.FunctionCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full or read-only disk only makes the next start slow
-            super().save_overload(signature, compiled)
+            super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
 
 
 def _jit(function: Function, **options: bool) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    dispatcher._cache = _Cache(function)
+    dispatcher = cast(Any, numba).njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(Function, dispatcher)
 
 

@@ -33,7 +33,7 @@ class Result:
     end: float = 0.0
     """The audio that this is the result of, in seconds."""
     alternatives: Sequence[Result] = ()
-    """The n best readings, where asked for; and always, those that sound the same as the best and mean something else."""
+    """The n best readings, where asked for; and always, those that sound like the best and mean something else."""
     error: str | None = None
     reason: Reason | None = None
     heard: str = ""

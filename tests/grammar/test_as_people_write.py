@@ -15,9 +15,11 @@ import wfst_asr as asr
         ("#JSGF V1.0;\ngrammar g;\npublic <a> = go /3/ on;", True),
         ('<grammar root="a"><rule id="a">go on</rule></grammar>', True),
         (
-            '<grammar xmlns="http://www.w3.org/2001/06/grammar" version="1.0" root="a"><rule id="a">go on</rule></grammar>',
+            '<grammar xmlns="http://www.w3.org/2001/06/grammar" version="1.0" root="a">'
+            '<rule id="a">go on</rule></grammar>',
             True,
         ),
+        ("#JSGF V1.0;\ngrammar g;\n<a> = go <b>; <b> = on:1;", True),
         ("#ABNF 1.0; language en; $a = go $b; $b = on;", True),
     ],
 )

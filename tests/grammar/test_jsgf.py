@@ -116,7 +116,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, write):
         ("public <a> = one {tag;", "unclosed or malformed tag"),
         ("public <a> = /x/ one | /1/ two;", "a weight must be a number"),
         ("public <a> = x; <a> = y;", "already defined on line 3"),
-        ("<a> = x;", "no rule is public"),
+        ("<a> = x; <b> = y;", "no rule is public"),
         ("public <a> = <9..1>;", "g.jsgf:3:8: the range 9..1"),
         ("import <http://localhost/g.rule>; public <a> = x;", "never fetched"),
         ("public <a> = " + "(" * 10_000 + "x" + ")" * 10_000 + ";", "limit of 100 levels"),

@@ -60,6 +60,7 @@ def abnf(rules, tag_format="semantics/1.0", header=""):
         ("$main = $d [$main] {out = rules.d - (rules.main || 0)};", "five three one", {"main": 3}),
         ("$main = [$main] $d {out = (rules.main || 0) * 10 + rules.d};", "five three one", {"main": 531}),
         ("$main = $n {out = rules.n + 1}; $n = 1..10 | 15;", "fifteen", {"main": 16}),
+        ("$main = $d $d {out = rules.main};", "one two", {}),
     ],
 )
 def test_scripts_run_over_the_parse_tree(rules, text, value):
@@ -143,7 +144,8 @@ def test_scripts_are_saved_with_the_graph(tmp_path):
 
 def test_no_engine_is_imported_without_a_script(write):
     literal = write("g.abnf", "#ABNF 1.0;\nlanguage en; root $a; $a = stop {HALT};")
-    script = "import sys, wfst_asr as asr\nprint([asr.read_grammar(path).parse('stop').slots for path in sys.argv[1:]], 'quickjs' in sys.modules)"
+    script = "import sys, wfst_asr as asr\nprint([asr.read_grammar(path).parse('stop').slots"
+    script += " for path in sys.argv[1:]], 'quickjs' in sys.modules)"
     assert (
         subprocess.check_output([sys.executable, "-c", script, HOME, literal], text=True)
         == "[{}, {'a': 'HALT'}] False\n"

@@ -225,5 +225,6 @@ def test_speech_under_hum_reaches_the_model(barista, shared):
 
 
 def test_ffmpeg_is_imported_only_for_a_file():
-    script = "import sys, numpy, wfst_asr; wfst_asr.Recognizer(['go']).decode(numpy.zeros(9000), rate=8000); print('av' in sys.modules)"
+    script = "import sys, numpy, wfst_asr; wfst_asr.Recognizer(['go']).decode(numpy.zeros(9000), rate=8000)"
+    script += "; print('av' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

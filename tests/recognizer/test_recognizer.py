@@ -159,9 +159,8 @@ def test_a_phone_loop_and_its_look_up(home):
 
 def test_every_change_from_any_thread_holds():
     names = "abcdef"
-    recognizer = asr.Recognizer(
-        jsgf(f"public <s> = {' | '.join(f'<{name}>' for name in names)};"), slots={name: [] for name in names}
-    )
+    rules = f"public <s> = {' | '.join(f'<{name}>' for name in names)};"
+    recognizer = asr.Recognizer(jsgf(rules, slots={name: [] for name in names}))
     with ThreadPoolExecutor(7) as threads:
         added = threads.submit(recognizer.add_words, {"zzyzx": "Z AY Z IH K S"})
         list(threads.map(lambda name: recognizer.set_slot(name, [f"zzyzx {name}"]), names))

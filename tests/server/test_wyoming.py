@@ -68,3 +68,12 @@ def test_a_broken_client_gets_an_error_and_the_server_goes_on(data, message, por
         connection.sendall(data)
         assert message in connection.makefile("rb").read()
     assert exchange(port, Describe()).type == "info"
+
+
+def test_names_are_sent_as_written_and_a_negation_not_at_all(serve, write, shared):
+    rooms = write("rooms.txt", "Kitchen2000 -> a\nKitchen2000 -> b")
+    port = serve(
+        "--protocol", "wyoming", "--slot", f"room={rooms}", "--lexicon", write("words.dict", "Kitchen2000 K IH CH AH N")
+    )
+    assert transcribe(port, read_audio(CLIP, 16_000)) == "turn on the Kitchen2000 light"
+    assert transcribe(port, read_audio(shared / "faults/dont-turn-on.flac", 16_000)) == ""

@@ -72,7 +72,7 @@ def test_another_separator_is_named(separator, write, tmp_path):
 def test_audio_that_cannot_be_used_is_reported(write, tmp_path):
     write("a.m4a", "not for libsndfile")
     write("a.txt", "on")
-    with pytest.raises(asr.AsrError, match="convert it"):
+    with pytest.raises(asr.AsrError, match="not readable as audio"):
         read_corpus(tmp_path).utterances[0].samples(8_000)
     with pytest.raises(asr.AsrError, match="ends before 9 s"):
         Utterance("late", CLIP, ("on",), segment=(9, 10)).samples(8_000)

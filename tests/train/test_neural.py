@@ -1,16 +1,24 @@
 import numpy as np
 import pytest
+import soundfile
 import torch
 from helpers import CLIP, CLIP_TEXT, HOME
 from transformers import WhisperConfig, WhisperModel
 
 import wfst_asr as asr
 from wfst_asr.acoustic.neural import padded
+from wfst_asr.corpus import Utterance
 from wfst_asr.features.logmel import log_mel, relative_to
 from wfst_asr.io.audio import read_audio
-from wfst_asr.train.neural import batches
+from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.train.augment.surroundings import Surroundings
+from wfst_asr.train.neural import targets
 from wfst_asr.train.neural.export import dequantised
 from wfst_asr.train.neural.network import TiedStateNetwork
+from wfst_asr.train.neural.teacher import Teacher
+
+
+torch.set_num_threads(1)  # the networks here are too small to share out
 
 
 @pytest.fixture
@@ -29,8 +37,7 @@ def encoder(tmp_path):
 
 
 @pytest.fixture
-def corpus(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_FRAMES", 600)
+def corpus(write, tmp_path):
     write("corpus/clip.flac", CLIP.read_bytes())
     write("corpus/clip.txt", CLIP_TEXT)
     return tmp_path / "corpus"
@@ -63,12 +70,51 @@ def test_chunks_with_remembered_keys_equal_masked_attention_in_torch():
 
 
 def test_the_recipe_runs_from_a_gaussian_model_and_learns(cli, corpus, encoder, tmp_path):
-    done = cli("train", corpus, "--neural", "--encoder", encoder, "--steps", 100, "-o", tmp_path / "model")
-    early, late = (float(line.split()[-3]) for line in done.err.splitlines() if "log likelihood" in line)
+    random = np.random.default_rng(0)
+    for folder, sound in (
+        ("noise", random.normal(0, 0.1, 9_000)),
+        ("rooms", np.r_[np.zeros(900), 0.9, random.normal(0, 0.002, 900)]),
+    ):
+        (tmp_path / folder).mkdir()
+        soundfile.write(tmp_path / folder / "one.wav", sound, 16_000)
+    options = (
+        "--steps",
+        400,
+        "--batch",
+        6,
+        "--device",
+        "cpu",
+        "--noise",
+        tmp_path / "noise",
+        "--rooms",
+        tmp_path / "rooms",
+    )
+    done = cli("train", corpus, "--neural", "--encoder", encoder, *options, "-o", tmp_path / "model")
+    early, *_, late = (float(line.split()[-3]) for line in done.err.splitlines() if "log likelihood" in line)
     assert done.code == 0 and late > early + 1
-    assert asr.Recognizer(HOME, model=tmp_path / "model").decode(CLIP).end > 2
+    assert asr.Recognizer(HOME, model=tmp_path / "model", sensitivity=1).decode(CLIP).text == CLIP_TEXT
+    assert Surroundings.read(rooms=[tmp_path / "rooms"]).rooms[0][0].argmax() < 16  # or the targets would lag
+    assert "no-such" in cli("train", corpus, "--neural", "--device", "no-such", "-o", tmp_path / "other").err
+
+
+def test_a_teacher_labels_what_has_no_transcript_and_what_does_not_fit_is_cut_out(home, tmp_path):
+    def examples(name, words, teacher=None):
+        task = tmp_path / name, [Utterance("clip", CLIP, words)]
+        targets.write_examples(home.model, Vocabulary().pronouncer(home.model), teacher, task)
+        return targets.read_examples(task[0])[0]
+
+    (given,), (labelled,) = (
+        examples("a", tuple(CLIP_TEXT.split())),
+        examples("b", None, Teacher("openai/whisper-base", "cpu")),
+    )
+    assert np.diff(labelled.words).ravel() == pytest.approx(np.diff(given.words).ravel(), abs=4)
+    (cut,) = examples("c", ("turn", "on", "the", "kitchen", "fish"))
+    assert len(cut.words) == 4 and len(cut.samples) == 160 * len(cut.units) < 160 * given.words[-1, 1] - 10
 
 
 def test_the_built_in_model_can_be_fine_tuned(cli, corpus, tmp_path):
-    assert cli("train", corpus, "--neural", "--from", "en-us", "--steps", 2, "-o", tmp_path / "model").code == 0
+    assert (
+        cli("train", corpus, "--neural", "--from", "en-us", "--steps", 2, "--batch", 6, "-o", tmp_path / "model").code
+        == 0
+    )
     assert asr.Recognizer(HOME, model=tmp_path / "model").decode(CLIP).text == CLIP_TEXT

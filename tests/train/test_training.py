@@ -14,6 +14,7 @@ from helpers import CLIP, HOME
 
 import wfst_asr as asr
 from wfst_asr.corpus import Corpus, Utterance, read_corpus
+from wfst_asr.model.calibration import Calibration
 from wfst_asr.phones import PhoneSet, Position
 from wfst_asr.recognizer.batch import decode_all
 from wfst_asr.train import run, trainer
@@ -56,6 +57,9 @@ def accuracy(model):
 def test_every_kind_of_model_learns_digits_from_a_flat_start(recipe, digits, lexicon, tmp_path):
     model = train(Corpus(digits), tmp_path, None if recipe.units == "word" else lexicon, recipe)
     assert accuracy(model) > 0.8
+    print(accuracy(model), model.calibration)
+    assert model.calibration != Calibration.built_in("en-us-gmm")
+    assert not asr.Recognizer(DIGITS, model=model).decode(SPEECH.parent / "faults/lock-the-door.flac").ok
     assert model.scorer.rate == (recipe.rate or 8_000) and [path.name for path in tmp_path.iterdir()] == ["model.bin"]
     left, _, right = model.acoustics.tying.hmm_of.shape
     assert (left > 1, right > 1) == (recipe.units in ("di", "tri"), recipe.units == "tri")

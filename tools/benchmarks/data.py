@@ -33,17 +33,19 @@ def order_slots() -> dict[str, dict[str, str]]:
 
 
 @cache
-def _kitchen() -> Array:
+def kitchen() -> Array:
     return read_audio(SPEECH / "noise" / "kitchen.flac", RATE)
 
 
 def order(name: str, snr: float | None = None) -> Array:
     """One order, clean or with kitchen noise mixed in by the rule of Picovoice's benchmark."""
     speech = read_audio(SPEECH / "barista" / f"{name}.flac", RATE)
-    if snr is None:
-        return speech
-    start = int(name, 16) % (len(_kitchen()) - len(speech))
-    noise = _kitchen()[start : start + len(speech)]
+    return speech if snr is None else with_noise(speech, name, snr)
+
+
+def with_noise(speech: Array, name: str, snr: float) -> Array:
+    start = int(name, 16) % (len(kitchen()) - len(speech))
+    noise = kitchen()[start : start + len(speech)]
     mixed = speech + noise * np.sqrt(_peak_energy(speech) / (_peak_energy(noise) * 10 ** (snr / 10)))
     return np.asarray(mixed / (2 * np.abs(mixed).max()), np.float32)
 

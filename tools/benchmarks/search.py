@@ -27,6 +27,18 @@ def search_dictation() -> Figures:
     )
 
 
+def search_composed() -> Figures:
+    """Search time on barista as pynini composes it, over that on the fast compiler's graph."""
+    recognizer = asr.Recognizer(BARISTA)
+    cascade, seconds = recognizer.cascade(), np.zeros(2)
+    graphs = recognizer.graph, cascade.replace(L=cascade.fst("L")).compile()
+    recognizer.warm_up()
+    for samples in orders(every=4).values():
+        scores = np.concatenate(list(recognizer.model.scorer.scores(samples, recognizer.graph.units)))
+        seconds += [timed(asr.Decoder(graph, recognizer.engine.options).advance, scores)[1] for graph in graphs]
+    return {"ratio": seconds[1] / seconds[0]}
+
+
 def _race(recognizer: asr.Recognizer, recordings: Iterable[Array], beam: float, rounds: int) -> Figures:
     import kaldi_decoder
     import kaldifst
@@ -74,4 +86,4 @@ def _race(recognizer: asr.Recognizer, recordings: Iterable[Array], beam: float, 
     }
 
 
-BENCHMARKS = search_grammar, search_dictation
+BENCHMARKS = search_grammar, search_dictation, search_composed

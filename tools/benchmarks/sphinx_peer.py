@@ -11,7 +11,11 @@ from wfst_asr.fst.openfst import to_fst, to_table
 from wfst_asr.grammar.grammar import Grammar
 
 
-def grammar_decoder(grammar: Grammar) -> pocketsphinx.Decoder:
+def bare_decoder() -> pocketsphinx.Decoder:
+    return pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL")
+
+
+def grammar_decoder(grammar: Grammar, decoder: pocketsphinx.Decoder | None = None) -> pocketsphinx.Decoder:
     """On the minimal FSG, since it is far slower on the JSGF file itself."""
     table = to_table(pynini.arcmap(to_fst(grammar.acceptor()), map_type="rmweight").minimize())
     end = table.state_count
@@ -20,7 +24,7 @@ def grammar_decoder(grammar: Grammar) -> pocketsphinx.Decoder:
         for source, (word, _, _, target) in zip(table.sources.tolist(), table.arcs.tolist(), strict=True)
     ]
     exits = [(state, end, 1.0) for state in np.flatnonzero(np.isfinite(table.final)).tolist()]
-    decoder = pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL")
+    decoder = decoder or bare_decoder()
     decoder.add_fsg("grammar", decoder.create_fsg("grammar", table.start, end, arcs + exits))
     decoder.activate_search("grammar")
     return decoder

@@ -112,6 +112,42 @@ def load() -> Figures:
     }
 
 
+def hang_ups() -> Figures:
+    """The server's memory before and after 1,500 clients that leave in mid-speech, and how soon it stops when busy."""
+    command = [sys.executable, "-m", "wfst_asr", "serve", str(BARISTA), "--port", "0", "--rate", str(RATE)]
+    pcm = (next(iter(orders().values())) * 32767).astype("<i2").tobytes()
+
+    async def visit(address: str, clients: int) -> None:
+        for number in range(clients):
+            async with connect(address, proxy=None) as connection:
+                await connection.send(pcm[RATE : 2 * RATE])
+                await connection.recv()
+                if number % 2:
+                    connection.transport.abort()
+
+    async def stop_when_busy(address: str) -> float:
+        async with connect(address, proxy=None) as connection:
+            await connection.send(json.dumps({"config": {"sample_rate": 1_000}}))
+            await connection.send(pcm[:130_000])
+            await asyncio.sleep(0.2)
+            start = time.monotonic()
+            server.terminate()
+            await asyncio.to_thread(server.wait)
+            return time.monotonic() - start
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address, before = server.stderr.readline().split()[-1], resident_megabytes(server.pid)
+            asyncio.run(visit(address, 1_500))
+            return {
+                "MB before": before,
+                "MB after": resident_megabytes(server.pid),
+                "stops in s": asyncio.run(stop_when_busy(address)),
+            }
+        finally:
+            server.terminate()
+
+
 def _listen(recognizer: asr.Recognizer, samples: Array) -> Iterator[tuple[asr.Result, float]]:
     """Each accepted result, with the time of the audio that ended it plus the time taken to work it out."""
     live = recognizer.stream()
@@ -122,4 +158,4 @@ def _listen(recognizer: asr.Recognizer, samples: Array) -> Iterator[tuple[asr.Re
     yield from ((result, len(samples) / RATE) for result in live.finish() if result.ok)
 
 
-BENCHMARKS = stream, soak, load
+BENCHMARKS = stream, soak, load, hang_ups

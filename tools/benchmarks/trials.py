@@ -12,7 +12,7 @@ import soundfile
 import soxr
 
 import wfst_asr as asr
-from benchmarks.data import BARISTA, HOME, RATE, SPEECH, is_right, order, order_slots, transcribed
+from benchmarks.data import BARISTA, HOME, RATE, SPEECH, is_right, kitchen, order, order_slots, transcribed
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
 from wfst_asr.grammar.read import phrase_grammar
@@ -121,7 +121,7 @@ def checking_trials(model: asr.Model, every: int = 1) -> Iterator[Recording]:
         )
     yield from digit_trials("test", 0, every)
     noise, grammars = (
-        read_audio(SPEECH / "noise" / "kitchen.flac", RATE),
+        kitchen(),
         (phrase_grammar(SHORT_WORDS), asr.read_grammar(HOME)),
     )
     for at in range(0, len(noise) - 2 * RATE, every * RATE):

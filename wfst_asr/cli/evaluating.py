@@ -30,8 +30,8 @@ _MOST_LISTED = 50
 def evaluate(grammar: str, folder: str, as_json: bool, output: str | None, jobs: int, **settings: Any) -> None:
     """Mark a grammar on your own recordings, and see what each sensitivity would do.
 
-    FOLDER has the recordings and labels.jsonl, with a line for each: an "id" with the "intent" or "slots" that it should
-    give, or "status": "no-match". Transcripts serve too, and are parsed by the grammar.
+    FOLDER has the recordings and labels.jsonl, with a line for each: an "id" with the "intent" or "slots" that it
+    should give, or "status": "no-match". Transcripts serve too, and are parsed by the grammar.
     """
     from wfst_asr.io.pictures import PICTURES
     from wfst_asr.progress import bar

@@ -127,11 +127,18 @@ class Cascade:
     def _built(self) -> Network:
         acoustics, g, lexicon = self.acoustics, self._g, self._l.table
         most = min(25 * g.grammar.most_arcs, _MOST_RULE_RECORDS) if g.grammar else 25 * MAX_ARCS
-        # Every state of G gets its own fillers and, at the least, a phone into it. An HMM state takes two records.
-        states_a_phone = (acoustics.plain_hmms >= 0).sum(axis=1).min()
-        if g.table.state_count * (len(lexicon.filler_labels) + 1) * (2 * states_a_phone + 1) > most:
-            raise GrammarError(f"the graph is past the limit of {most * 16 // 10**6:,} MB")
-        return expand_hc(compose_lg(lexicon, g.table, most // 2), acoustics.tying, acoustics.topology, most)
+        fillers = g.table.state_count * len(lexicon.filler_labels)
+        # At the least, a phone leads into each state, and takes two records for each state of its HMM.
+        records_a_phone = 2 * (acoustics.plain_hmms >= 0).sum(axis=1).min() + 1
+
+        def check(states: int) -> None:
+            if (states + fillers) * records_a_phone > most:
+                raise GrammarError(f"the graph is past the limit of {most * 16 // 10**6:,} MB")
+
+        check(g.table.state_count)
+        lg = compose_lg(lexicon, g.table, most // 2)
+        check(lg.state_count)
+        return expand_hc(lg, acoustics.tying, acoustics.topology, most)
 
     def _composed(self) -> Network:
         from wfst_asr.compiler.pack import pack

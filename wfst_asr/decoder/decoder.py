@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -186,7 +187,7 @@ class Decoder:
             self._space = self._space._replace(history=History.of(grown))
 
 
-def _token_buffers(tokens: Array, capacity: int) -> dict[str, Array]:
+def _token_buffers(tokens: Array, capacity: int) -> dict[str, Any]:
     roomier = np.empty(capacity + 1, search.TOKEN)  # pruning writes one past the last survivor
     roomier[: len(tokens)] = tokens
     return {

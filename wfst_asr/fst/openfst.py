@@ -76,7 +76,7 @@ def minimised(acceptor: ArcTable) -> ArcTable:
 
 
 def optimised(table: ArcTable) -> ArcTable:
-    """Deterministic and minimal over pairs of labels, which needs no disambiguation symbols; past a limit of work, as it was."""
+    """Deterministic and minimal over pairs of labels, so it needs no disambiguation. Unchanged past a work limit."""
     arcs = table.arcs.copy()
     pairs, code = np.unique(np.r_[0, arcs["input"].astype(np.int64) << 32 | arcs["output"]], return_inverse=True)
     arcs["input"] = arcs["output"] = code[1:]

@@ -34,6 +34,7 @@ _SCRIPT = re.compile(
     r"""\b(?:rules|meta)[.\[]|\bout\s*[-+*/]?=|\bout[.\[][^=]*(?:[-+*/]=|\+\+|=\s*[\[{]|=[^"';]*[(+*])|^var\s"""
 )
 _OTHER_CODE = re.compile(r"""^[\w.$]+\s*[-+*/]=|^[\w.$]+\s*=[^"']*(?:\$[\w$]|\bthis\.)(?<!\$[0-9])""")
+_SUBSTITUTION = re.compile(r"([^\W\d_]+):(\w+)")
 _QUOTED = re.compile(r"""^(["'“‘])(.*)(?:\1|[”’])$""")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
@@ -91,6 +92,10 @@ class _File(RuleParser):
             self.public.append(name)
 
     def atom(self) -> Expansion | None:
+        if self.kind == "word" and (substitution := _SUBSTITUTION.fullmatch(self.value)):
+            self.lapses.append((f"'{self.value}' is taken as Rhasspy's spoken:written", self.place()))
+            self.take()
+            return enclosed(substitution[1], Tag(Op.VALUE, "", substitution[2]))
         if self.kind == "word":
             return self.take()
         if self.kind == "quoted":
@@ -143,7 +148,11 @@ def jsgf_rules(text: str, name: str, folder: Path | None) -> RuleSet:
     """Imports are looked for from `folder`. With no folder they are refused."""
     root = _File(text, name, folder)
     if not root.public:
-        raise GrammarError("no rule is public, so nothing can be said; write 'public <name> = …;'", Place(name))
+        lapse = "no rule is public; write 'public <name> = …;'", Place(name)
+        root.public = [rule for rule in root.rules if all(rule != used.name for used in root.references)]
+        if len(root.public) != 1:
+            raise GrammarError(*lapse)
+        root.lapses.append(lapse)
     linker = _Linker(root)
     rule_set = RuleSet(name, public=root.public)
     for file in linker.files:  # grows as imports are followed

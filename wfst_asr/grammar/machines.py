@@ -75,7 +75,7 @@ def fsg_rules(text: str, name: str) -> RuleSet:
 
 
 def is_openfst_text(text: str, name: str) -> bool:
-    """Lines of arcs and of final states. With numbers for labels it could be a list, unless tabs or its name say not."""
+    """Lines of arcs and of final states. With numbers for labels it could be a list, but for its tabs or its name."""
     rows = []
     for _, line in numbered_lines(text):
         if not _TEXT_LINE.fullmatch(line):

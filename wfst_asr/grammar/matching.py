@@ -178,7 +178,7 @@ class Matcher:
 
 
 def _parses(end: _Reached) -> Iterator[tuple[float, list[_Step]]]:
-    """The ways to `end` in order of cost. Each leaves an earlier one at some step, and takes the best way back from there."""
+    """The ways to `end` in order of cost. Each leaves an earlier one at some step, for the best way back."""
     order = count()
     queue: list[tuple[float, int, list[_Step], int, _Step]] = [
         (end.cost, next(order), [], 0, _Step(end, 0, "", end.cost))

@@ -63,7 +63,8 @@ def _pairs(low: int, high: int) -> Expansion:
         top, whole_from = high // 100, -(-low // 100)
         bottom = whole_from if high % 100 == 99 and whole_from <= top else top
         least, most = max(low - bottom * 100, 1), high % 100
-        ends = [(Series(("oh", _numbers(least, min(most, 9)))), min(most, 9) - least + 1)] * (least <= min(most, 9))
+        ends: list[tuple[Expansion, int]] = []
+        ends += [(Series(("oh", _numbers(least, min(most, 9)))), min(most, 9) - least + 1)] * (least <= min(most, 9))
         ends += [(_numbers(max(least, 10), most), most - max(least, 10) + 1)] * (most >= 10)
         if ends:
             options.append(

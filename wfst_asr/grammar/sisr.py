@@ -43,7 +43,9 @@ class Call:
         pending = [self]
         while pending:
             call = pending.pop()
-            if call.value is not None and any(isinstance(step, Tag) for step in call.steps):
+            if any(isinstance(step, Tag) for step in call.steps):
+                if call.value is None:  # its tags have made it undefined, and what lies below is no answer
+                    continue
                 found = (call.value if isinstance(call.value, dict) else {call.name: call.value}) | found
             pending += [step for step in call.steps if isinstance(step, Call) and not step.taken]
         return found

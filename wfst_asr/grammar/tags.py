@@ -42,7 +42,7 @@ class Op(IntEnum):
     SCRIPT = 18
     """`name` is ECMAScript, and `value` its file and line."""
     HEADER = 19
-    """Likewise, for the scripts of that file to share. `value` adds whether it is of a pre-1.0 dialect, and its rules."""
+    """Likewise, for the scripts of that file to share. `value` adds whether the dialect is older, and the rules."""
     RESULT = 20
     """The stretch is worth the rule that has just returned."""
     JSON = 21

@@ -65,8 +65,8 @@ class _Loader(yaml.SafeLoader):
     aliases = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        is_alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)  # type: ignore[no-untyped-call]
-        pending = [node] * is_alias
+        is_alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)
+        pending: list[Any] = [node] * is_alias
         while pending and (part := pending.pop()):
             if (count := self.aliases + 1) > 1_000_000:
                 raise yaml.YAMLError("its aliases expand past the limit of 1,000,000 values")
@@ -143,7 +143,7 @@ class _Templates:
             self.rule_set.public.append(intent.name)
         for missing in self._undefined:
             self.rule_set.notes.append(
-                f"<{missing}>: no such list, so the sentences that use it cannot be said; supply it with --slot {missing}=FILE"
+                f"<{missing}>: no such list, so its sentences cannot be said; use --slot {missing}=FILE"
             )
 
     def _block(self, data: IntentData) -> Expansion:
@@ -190,7 +190,7 @@ class _Templates:
             self._undefined[name] = None
         else:
             self.rule_set.notes.append(
-                f"<{name}>: a wildcard cannot be heard, so the sentences that use it are left out; --slot {name}=FILE gives it values"
+                f"<{name}>: a wildcard cannot be heard, so its sentences are left out; use --slot {name}=FILE"
             )
         return VOID
 

@@ -38,7 +38,7 @@ def decoded(
         if sought := start > _SEEK_LEAD_SECONDS:
             stream.container.seek(int((origin + start - _SEEK_LEAD_SECONDS) / stream.time_base), stream=stream)
         for block in in_blocks(_frames(stream, place)):
-            now, sought = block.time - origin if sought else now, False
+            now, sought = (block.time or 0) - origin if sought else now, False
             frames, rate = samples_of(block), block.sample_rate
             if channel is not None and channel >= frames.shape[1]:
                 raise AudioError(f"it has no channel {channel}; they are counted from 0", place)

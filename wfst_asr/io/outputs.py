@@ -1,4 +1,4 @@
-"""The one rule for writing: an output may replace an older file of its own kind, and never an input or anything else."""
+"""The one rule for writing: an output may replace an older file of its own kind, and no input or other file."""
 
 from __future__ import annotations
 

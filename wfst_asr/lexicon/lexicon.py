@@ -51,7 +51,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
 
     @classmethod
     def parse(cls, text: str, name: str = "lexicon") -> Lexicon:
-        """A bad line gets a warning, and is an error once its word is looked up. A file of mostly such lines is refused."""
+        """A bad line gets a warning, and is an error once its word is looked up. Mostly bad lines are an error."""
         lexicon, faults, count = cls(), [], 0
         for word, phones, probability, place, fault in parse_entries(numbered_lines(text), name):
             count += 1

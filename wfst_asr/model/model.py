@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from typing import Any
 
 from wfst_asr.acoustic.scorer import Scorer, completed
 from wfst_asr.acoustic.sphinx import sphinx_file
@@ -67,6 +68,10 @@ class Model:
     def __post_init__(self) -> None:
         object.__setattr__(self, "scorer", completed(self.scorer))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers make the large index again, if they need it."""
+        return {name: value for name, value in vars(self).items() if name != "neighbours"}
+
     @cached_property
     def lexicon(self) -> Pronunciations:
         return self.read_lexicon()
@@ -75,12 +80,12 @@ class Model:
     def neighbours(self) -> Neighbours:
         return Neighbours(sphinx_text(self.lexicon).encode(), self.acoustics.phones.names)
 
-    @cached_property
+    @property
     def trigram(self) -> SphinxTrigram | None:
         """What people are likely to say, where that is known."""
         return _english_trigram() if self._has_english_phones else None
 
-    @property
+    @cached_property
     def _has_english_phones(self) -> bool:
         return self.read_lexicon is english_dictionary or english_g2p().phones <= set(self.acoustics.phones.names)
 

@@ -15,6 +15,7 @@ from wfst_asr.acoustic.sphinx import sphinx_file
 from wfst_asr.errors import AsrError, GraphError
 from wfst_asr.graph.graph import FORMAT, Graph
 from wfst_asr.io.files import atomic_path, cache_folder
+from wfst_asr.lm.compact import read_compact
 from wfst_asr.lm.edit import mix
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.model import NGramModel
@@ -29,13 +30,15 @@ log = logging.getLogger("wfst_asr")
 _RECIPE = 2
 """Raise this when the same inputs would give a different graph."""
 
+WIKIPEDIA = Path(__file__).parents[1] / "models" / "en-wikipedia.npz"
+_WIKIPEDIA_SHARE = 0.45
 _GRAPHS_KEPT = 6
 _PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 2e-3, 1e-4, 0.1
 
 
 def english_ngrams() -> NGramModel:
-    """The 72,547-word trigram."""
-    return read_sphinx_trie(sphinx_file("en-us.lm.bin"))
+    """CMU Sphinx's trigram, which knows talk, mixed with one of Wikipedia, which knows names and prose."""
+    return mix(read_sphinx_trie(sphinx_file("en-us.lm.bin")), read_compact(WIKIPEDIA), _WIKIPEDIA_SHARE)
 
 
 def extended(ngrams: NGramModel, words: Sequence[str], phrases: Sequence[str]) -> NGramModel:

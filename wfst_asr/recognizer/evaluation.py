@@ -105,7 +105,7 @@ def summary(marked: Sequence[Marked], most_confusions: int = 10) -> dict[str, An
 
 
 def read_labelled(folder: PathLike, grammar: Grammar) -> tuple[list[tuple[str, Audio, Label]], dict[str, str]]:
-    """The recordings that `labels.jsonl` labels or, failing that, those with transcripts; and why others are left out."""
+    """The recordings that `labels.jsonl` labels or, failing that, those with transcripts; and why not others."""
     path = Path(folder, "labels.jsonl")
     corpus = read_corpus(folder, transcribed=not path.is_file())
     if any(one.segment for one in corpus.utterances):

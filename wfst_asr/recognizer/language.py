@@ -47,7 +47,7 @@ class Vocabulary:
     g2p: G2P | None = None
 
     def fitted(self, model: Model) -> Vocabulary:
-        """All of a user's entries are checked, so that a slip shows when it is made. Only one that is needed is an error."""
+        """All of a user's entries are checked, so that a slip shows when it is made. Only a needed one is an error."""
         faults = phone_faults(self.lexicon, model.acoustics.phones)
         report_faults(list(faults.values()), len(self.lexicon))
         return dataclasses.replace(self, lexicon=self.lexicon.without(faults)) if faults else self

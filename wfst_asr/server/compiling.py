@@ -25,7 +25,7 @@ def for_text(recognizer: Recognizer, text: object) -> Engine:
 
 
 def for_phrase_list(recognizer: Recognizer, phrases: object) -> Engine:
-    """As in Vosk: the words of the phrases in any order, and `[unk]` for anything else. A word that cannot be said is skipped."""
+    """As in Vosk: the words of the phrases in any order, and `[unk]` for anything else. Unsayable words are skipped."""
     if (
         not (isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases))
         or sum(map(len, phrases)) > MOST_CHARACTERS

@@ -235,7 +235,7 @@ class _Session:
         return reply
 
     def _shown(self, result: Result) -> dict[str, Any]:
-        shown = {
+        shown: dict[str, Any] = {
             "text": result.text,
             "status": result.status,
             "intent": result.intent,

@@ -71,7 +71,8 @@ ENGLISH = Language(
         "percent degree/degrees, celsius fahrenheit, dollar/dollars cent/cents euro/euros pound/pounds, "
         "gram/grams kilogram/kilograms milligram/milligrams ounce/ounces pound/pounds, "
         "liter/liters milliliter/milliliters gallon/gallons ounce/ounces, "
-        "meter/meters centimeter/centimeters millimeter/millimeters kilometer/kilometers mile/miles inch/inches foot/feet"
+        "meter/meters centimeter/centimeters millimeter/millimeters kilometer/kilometers "
+        "mile/miles inch/inches foot/feet"
     ),
     opposing_prefixes="un dis de in en non".split(),
     inflections="s es 's s' ' d ed".split(),

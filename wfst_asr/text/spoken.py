@@ -26,8 +26,9 @@ _UNITS = dict(
     pair.split("=")
     for pair in (
         "ml=milliliter,cl=centiliter,l=liter,mg=milligram,g=gram,kg=kilogram,oz=ounce,lb=pound,lbs=pound,mm=millimeter,"
-        "cm=centimeter,m=meter,km=kilometer,ft=foot,mph=mile per hour,ms=millisecond,sec=second,min=minute,mins=minute,"
-        "h=hour,hr=hour,hrs=hour,hz=hertz,khz=kilohertz,mhz=megahertz,ghz=gigahertz,w=watt,kw=kilowatt,kwh=kilowatt hour,"
+        "cm=centimeter,m=meter,km=kilometer,ft=foot,mph=mile per hour,"
+        "kwh=kilowatt hour,ms=millisecond,sec=second,min=minute,mins=minute,"
+        "h=hour,hr=hour,hrs=hour,hz=hertz,khz=kilohertz,mhz=megahertz,ghz=gigahertz,w=watt,kw=kilowatt,"
         "v=volt,db=decibel,kb=kilobyte,mb=megabyte,gb=gigabyte,tb=terabyte,tsp=teaspoon,tbsp=tablespoon"
     ).split(",")
 )

@@ -121,7 +121,7 @@ class _Listener:
     """Scores a recording piece by piece, noting each frame's time. Scores count from the frame's best."""
 
     def __init__(self, utterance: Utterance, samples: Array | None, model: Model, units: Array) -> None:
-        self._audio, self._segment = (utterance.path, utterance.segment) if samples is None else (samples, None)
+        self._audio, self._segment = utterance.path if samples is None else samples, utterance.segment
         self._scorer = model.scorer
         self._used, self._columns = len(units), np.r_[units, model.acoustics.plain_units]
         self.times: list[Array] = []

@@ -95,19 +95,25 @@ def word_regression(outcomes: Sequence[Outcome]) -> list[float] | None:
 
 
 def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> Model:
-    """With a calibration from some of the utterances that it was trained on, disguised as other speakers in other rooms."""
+    """With a calibration from some of the utterances that it was trained on, disguised as other speakers'."""
     random, rate = np.random.default_rng(seed), model.scorer.rate
     maker = TrialMaker(model, (word for one in utterances for word in one.words or ()), random)
 
     def disguised(samples: Array) -> Array:
         played = read_audio(samples, rate, source_rate=round(rate * random.uniform(0.88, 1.12)))
+        played = np.pad(played, random.integers(rate // 2, size=2) * (random.random() < 0.5))
         return played + coloured(random, len(played), played.std() * 10 ** (-random.uniform(20, 45) / 20))
 
     def recordings() -> Iterator[Recording]:
+        last = None
         for number, index in enumerate(random.permutation(len(utterances))[:_MOST_UTTERANCES]):
-            yield from (
-                Recording(disguised(samples), trials) for samples, trials in maker.recordings(utterances[index])
-            )
+            for last in maker.recordings(utterances[index]):
+                yield last._replace(samples=disguised(last.samples))
+            if number % 2 and last:  # speech backwards stands for the words that the corpus lacks
+                (samples, (listed, *_)), strange = last, utterances[index].samples(rate)[::-1]
+                other = listed._replace(is_right=None, said=None)
+                yield Recording(disguised(np.r_[strange, samples]), [other._replace(kind=OTHER_SPEECH[2])])
+                yield Recording(disguised(strange), [other._replace(kind=OTHER_SPEECH[0])])
             if number % 5 == 0 and maker.has_words:
                 yield maker.noise(impacts(random, 2 * rate) + coloured(random, 2 * rate, 0.1))
 
@@ -115,7 +121,7 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
 
 
 def _examples(outcomes: Sequence[Outcome], regression: str) -> tuple[Array, Array, Array]:
-    """The right results, and the wrong ones that this regression is to catch, each by its strongest doubt of that kind."""
+    """The right results, and the wrong ones that this regression is to catch, each by its strongest such doubt."""
     rows = []
     for one in outcomes:
         own = [doubt.features for doubt in one.doubts or () if doubt.regression == regression]

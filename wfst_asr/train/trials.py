@@ -163,7 +163,7 @@ class TrialMaker:
         return not one.isdisjoint(two)
 
     def _pick(self, options: Sequence[T]) -> T:
-        return options[self._random.integers(len(options))]
+        return options[int(self._random.integers(len(options)))]
 
 
 def _changed(words: Words, at: int, word: str) -> Words:

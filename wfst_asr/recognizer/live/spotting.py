@@ -37,7 +37,7 @@ class Negation(NamedTuple):
 
 
 def with_talk(engine: Engine, graph: Graph, scores: Array) -> Array:
-    """From a graph's columns and the phone loop's, the graph's alone: its last filler now stands for any talk, at a price.
+    """From a graph's columns and the phone loop's, the graph's alone: its last filler stands for any talk, at a price.
 
     With rejection turned off, the scores stay as they are.
     """

@@ -44,7 +44,7 @@ class LoopRatios:
 
     @property
     def masking(self) -> float:
-        """How far the words' frames score below clear speech. Noise that fits nothing leaves the loop no edge either."""
+        """How far the words' frames score below clear speech. Noise that fits nothing leaves the loop no edge."""
         best = (self._best_until[self._ends] - self._best_until[self._starts]).sum() / self._frames.sum()
         return float(np.clip(self._clear_speech - best, -0.5, 1.5))
 

@@ -38,14 +38,14 @@ class Surroundings:
 
     def noise(self, random: Random, length: int) -> Array:
         """At a random speed, so that a few recordings go a long way."""
-        recordings = self.noises[random.integers(len(self.noises))]
+        recordings = self.noises[int(random.integers(len(self.noises)))]
         at = np.arange(length) * random.uniform(0.75, 1.3)
         stretch = recordings.take(random.integers(len(recordings)) + np.arange(int(at[-1]) + 2), mode="wrap")
         return np.asarray(np.interp(at, np.arange(len(stretch)), stretch), np.float32)
 
     def room(self, random: Random) -> Array:
         """Often damped, since halls are recorded more than homes are, and at a random distance."""
-        folder = self.rooms[random.integers(len(self.rooms))]
+        folder = self.rooms[int(random.integers(len(self.rooms)))]
         response = folder[random.integers(len(folder))].copy()
         if random.random() < 0.6:
             response *= 10 ** (-3 * np.arange(RESPONSE_LENGTH, dtype=np.float32) / RATE / random.uniform(0.3, 2))
