@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Status = Literal["ok", "no-match", "no-speech", "error"]
@@ -17,6 +17,8 @@ class Word:
     end: float
     """In seconds."""
     confidence: float
+    slot: str | None = None
+    """For free speech inside a command, the slot that it is in."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,10 @@ class Result:
             "slots": dict(self.slots),
             "tags": list(self.tags),
         }
-        shown |= {"confidence": self.confidence, "words": [asdict(word) for word in self.words]}
+        shown |= {
+            "confidence": self.confidence,
+            "words": [{name: value for name, value in vars(word).items() if value is not None} for word in self.words],
+        }
         if self.reason:
             shown |= {"reason": self.reason, "heard": self.heard}
         if self.alternatives:

@@ -3,7 +3,6 @@ import pytest
 from helpers import CLIP
 from scipy.special import logsumexp
 from scipy.stats import norm
-from wfst_asr.acoustic.live import live_scores
 
 import wfst_asr as asr
 from wfst_asr.acoustic.mixtures import Mixtures
@@ -40,7 +39,7 @@ def test_tied_mixtures_match_scipy(gmm):
 def test_live_scores_follow_those_of_the_whole_utterance(name):
     model, samples = asr.load_model(name), read_audio(CLIP, 16_000)
     units, (phone, _) = model.acoustics.plain_units, model.acoustics.unit_owners
-    whole, score = np.concatenate(list(model.scorer.scores(samples, units))), live_scores(model.scorer, units)
+    whole, score = np.concatenate(list(model.scorer.scores(samples, units))), model.scorer.live(units)
     live = np.concatenate([score(samples[start : start + 2560]) for start in range(0, len(samples), 2560)])
     assert 0 <= len(whole) - len(live) <= 4
     speech = ~np.isin(units[whole[: len(live)].argmax(axis=1)], model.acoustics.silence_units)

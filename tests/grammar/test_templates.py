@@ -78,7 +78,7 @@ def test_a_folder_is_one_grammar_and_a_missing_list_is_named(write, tmp_path):
     )
     for grammar in asr.read_grammar(tmp_path / "en"), asr.read_grammar(moves):
         assert grammar.parse("move on").intent == "Go" and not grammar.parse("add").ok
-        assert "--slot area=FILE" in "".join(grammar.notes) and "wildcard" in "".join(grammar.notes)
+        assert "--slot area=FILE" in "".join(grammar.notes) and grammar.has_free_speech
 
 
 def test_speech_to_phrases_layout(write):

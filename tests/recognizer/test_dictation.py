@@ -1,13 +1,15 @@
 """The cache's logic on a small model, and one pass at full size."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from benchmarks.data import RATE, transcribed, word_error_rate
-from helpers import CLIP, CLIP_TEXT
+from helpers import CLIP, CLIP_TEXT, jsgf
 
 import wfst_asr as asr
+from wfst_asr.io.audio import read_audio
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
 from wfst_asr.recognizer import dictation
@@ -30,6 +32,7 @@ def test_the_graph_is_built_once_and_again_only_if_it_must_be(builds, tmp_path):
     assert asr.Recognizer("dictation").graph.words == asr.Recognizer("dictation").graph.words
     assert len(builds) == 1
     (path,) = tmp_path.iterdir()
+    gc.collect()  # a graph that is still in use is not read again
     path.write_bytes(path.read_bytes()[:1000])
     assert "kitchen" not in asr.Recognizer("dictation").decode(CLIP).text
     assert asr.Recognizer("dictation", lexicon={"kitchen": "K IH CH AH N"}).decode(CLIP).text == CLIP_TEXT
@@ -52,3 +55,21 @@ def test_real_dictation_alone_and_as_one_long_recording(shared):
     joined = recognizer.decode(np.concatenate(recordings), rate=RATE)
     assert alone < 22 and word_error_rate([" ".join(references)], [joined.text]) < alone + 5
     assert joined.end > 72 and joined.words[-1].end == pytest.approx(joined.end, abs=1)
+
+
+def test_real_speech_inside_a_command(shared, tmp_path):
+    plain, (recordings, references) = asr.Recognizer("dictation"), transcribed("librispeech-dev", every=14)
+    rules = f"public <note> = {CLIP_TEXT} <DICTATION> {{note}}; public <stop> = stop;"
+    asr.Recognizer(jsgf(rules)).graph.save(tmp_path / "small.wfst")
+    command, clip = asr.Recognizer(tmp_path / "small.wfst"), read_audio(CLIP, RATE)
+    assert command.graph.parts["DICTATION"] is plain.graph and (tmp_path / "small.wfst").stat().st_size < 1e6
+    alone = word_error_rate(references, [plain.decode(samples, rate=RATE).text for samples in recordings])
+    notes = [command.decode(np.r_[clip, samples], rate=RATE).slots.get("note", "") for samples in recordings]
+    assert word_error_rate(references, notes) < alone + 3
+    assert not any(command.decode(samples, rate=RATE).ok for samples in recordings[:5])
+
+
+def test_a_lexicon_and_favoured_phrases_reach_into_free_speech(builds):
+    grammar = jsgf("public <s> = turn on <DICTATION> {what};")
+    for options in {"lexicon": {"kitchen": "K IH CH AH N"}}, {"favour": ["kitchen light"]}:
+        assert asr.Recognizer(grammar, **options).decode(CLIP).slots == {"what": "the kitchen light"}

@@ -17,7 +17,6 @@ from wfst_asr.train.neural.export import dequantised
 from wfst_asr.train.neural.network import TiedStateNetwork
 from wfst_asr.train.neural.teacher import Teacher
 
-
 torch.set_num_threads(1)  # the networks here are too small to share out
 
 

@@ -21,12 +21,15 @@ _CALL = "#JSGF V1.0; grammar call; public <call> = (call | dial) <name> {name} [
 def compile_grammar() -> Figures:
     """Compiling barista.jsgf, and swapping a 100-entry slot list, in a warm process."""
     home = asr.Recognizer(ROOT / "grammars" / "home.jsgf")
-    home.set_slot("room", _names(100, 0, invented=True))
+    home.set_slot("room", random_names(100, 0, invented=True))
     return {
         "barista ms": 1000 * float(np.median([timed(asr.Recognizer, BARISTA)[1] for _ in range(11)])),
-        "swap ms": 1000 * float(np.median([timed(home.set_slot, "room", _names(100, seed))[1] for seed in range(11)])),
+        "swap ms": 1000
+        * float(np.median([timed(home.set_slot, "room", random_names(100, seed))[1] for seed in range(11)])),
         "swap ms, surnames guessed": 1000
-        * float(np.median([timed(home.set_slot, "room", _names(100, seed, invented=True))[1] for seed in range(11)])),
+        * float(
+            np.median([timed(home.set_slot, "room", random_names(100, seed, invented=True))[1] for seed in range(11)])
+        ),
     }
 
 
@@ -37,7 +40,7 @@ def compile_lists() -> Figures:
         grammar, names, graph = (Path(folder, name) for name in ("call.jsgf", "names.txt", "call.wfst"))
         grammar.write_text(_CALL)
         for count, invented in (10, True), (10_000, False), (100_000, False), (100_000, True):
-            names.write_text("\n".join(_names(count, 0, invented=invented)))
+            names.write_text("\n".join(random_names(count, 0, invented=invented)))
             seconds, memory = run_cli("compile", grammar, "--slot", f"name={names}", "-o", graph)
             label = f"{count} names{', surnames guessed' * invented}"
             figures |= {f"{label} s": seconds, f"{label} MB": memory}
@@ -71,7 +74,7 @@ def srgs() -> Figures:
     return {"cases": len(cases), "right": len(cases) - len(wrong), "wrong": wrong}
 
 
-def _names(count: int, seed: int, *, invented: bool = False) -> list[str]:
+def random_names(count: int, seed: int, *, invented: bool = False) -> list[str]:
     """Pairs of dictionary words. An invented surname is the start of one word and the end of another."""
     chance, words = random.Random(seed), [word for word in english_dictionary() if word.isalpha() and len(word) > 3]
     given = chance.sample(words, 5_000)

@@ -47,6 +47,7 @@ def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -
 
     language = read_language(grammar, **settings)
     rules = language if isinstance(language, Grammar) else getattr(language, "grammar", None)
+    rules = rules.with_slots(settings["slots"]) if rules and rules is not language and settings["slots"] else rules
     if rules is None:
         raise GrammarError("an n-gram model accepts any words; use 'wfst-asr lm perplexity' to score them")
     for note in rules.notes:
@@ -137,12 +138,14 @@ def _model_facts(model: Model) -> dict[str, Any]:
 def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
     from wfst_asr.grammar.review import sample_sentences
 
-    graph, nodes = recognizer.graph, len(recognizer.graph.network.headers())
+    graph = recognizer.graph
+    pieces = [graph, *graph.first_labels]
+    nodes = sum(len(one.network.headers()) for one in pieces)
     facts: dict[str, Any] = {
         "model": graph.model,
-        "words": len(graph.words) - 1,
+        "words": len({word for one in pieces for word in one.words[1:] if " " not in word}),
         "nodes": nodes,
-        "arcs": len(graph.network.records) - nodes,
+        "arcs": sum(len(one.network.records) for one in pieces) - nodes,
     }
     if ngrams := graph.ngrams:
         facts |= {"order": ngrams.order, "ngrams": ngrams.size}
@@ -153,7 +156,7 @@ def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
             facts["warnings"] = [
                 f"'{one}' and '{other}' sound the same but mean different things" for one, other in pairs
             ]
-    return facts | {"guessed_pronunciations": dict(graph.guessed)}
+    return facts | {"guessed_pronunciations": {word: ways for one in pieces for word, ways in one.guessed.items()}}
 
 
 @click.command()

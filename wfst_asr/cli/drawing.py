@@ -57,6 +57,8 @@ def draw(
                 .push(remove_total_weight=True)
             )
     elif (stage or "").upper() == "HCLG" and not recognizer.has_stages:
+        if recognizer.graph.parts:
+            raise AsrError("this graph calls others; draw it from its grammar")
         fst = to_fst(recognizer.graph.network.transducer(), None, recognizer.graph.words)
     else:
         fst = recognizer.cascade().fst((stage or "G").upper())

@@ -14,6 +14,7 @@ import numpy as np
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.compiler.hclg import expand_hc
 from wfst_asr.compiler.lg import compose_lg
+from wfst_asr.compiler.ports import NO_PORTS, called_list, called_ngrams, calling
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.compiler.stages import G, L, make_g, make_l
 from wfst_asr.compiler.symbols import OwnStage, by_name, by_phone
@@ -63,9 +64,10 @@ class Cascade:
     def words(self) -> Sequence[str]:
         return self._g.spelling.symbols
 
-    def compile(self) -> Graph:
+    def compile(self, *, called: bool = False) -> Graph:
+        """If `called`, it is for another graph to enter."""
         g, guessed = self._g, {} if "L" in self.own else self._l.guessed
-        network = self._composed() if self.own else self._built()
+        network, sites = (self._composed(), []) if self.own else self._built(called)
         name, fingerprint = self.model_name, self.acoustics.fingerprint
         return Graph(
             network,
@@ -77,6 +79,7 @@ class Cascade:
             g.full_model,
             guessed,
             g.spelling.letters,
+            sites,
         )
 
     def replace(self, **stages: pynini.Fst) -> Cascade:
@@ -124,8 +127,13 @@ class Cascade:
         }
         return sound_alikes(grammar, by_key) if grammar else iter(())
 
-    def _built(self) -> Network:
+    def _built(self, called: bool) -> tuple[Network, list[str]]:
         acoustics, g, lexicon = self.acoustics, self._g, self._l.table
+        table, ports, sites = g.table, NO_PORTS, list[str]()
+        if called:
+            table, ports = (called_list if g.grammar else called_ngrams)(table)
+        elif g.grammar and g.grammar.parts:
+            table, ports, sites = calling(table, g.grammar.part_labels)
         most = min(25 * g.grammar.most_arcs, _MOST_RULE_RECORDS) if g.grammar else 25 * MAX_ARCS
         fillers = g.table.state_count * len(lexicon.filler_labels)
         # At the least, a phone leads into each state, and takes two records for each state of its HMM.
@@ -136,14 +144,16 @@ class Cascade:
                 raise GrammarError(f"the graph is past the limit of {most * 16 // 10**6:,} MB")
 
         check(g.table.state_count)
-        lg = compose_lg(lexicon, g.table, most // 2)
+        lg = compose_lg(lexicon, table, most // 2, len(ports.sites))
         check(lg.state_count)
-        return expand_hc(lg, acoustics.tying, acoustics.topology, most)
+        return expand_hc(lg, acoustics.tying, acoustics.topology, most, ports, g.table.state_count), sites
 
     def _composed(self) -> Network:
         from wfst_asr.compiler.pack import pack
         from wfst_asr.fst.openfst import optimised, to_table
 
+        if self._g.grammar and self._g.grammar.parts:
+            raise GraphError("a grammar with free speech is not one transducer, so its H, C and L cannot be replaced")
         hclg = optimised(to_table(self.fst("HCLG")))
         return pack(hclg, self.acoustics.topology.unit_count, len(self.words), self.acoustics.silence_units)
 

@@ -8,11 +8,13 @@ The cost of the cheapest next phone is pushed into each state, so pruning sees c
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from wfst_asr.arrays import Array
+from wfst_asr.compiler.ports import NO_PORTS, Ports
 from wfst_asr.compiler.right_contexts import ANY, RightContexts, right_contexts
 from wfst_asr.context import Tying
 from wfst_asr.errors import GrammarError
@@ -30,7 +32,7 @@ _TREE_NODE = np.dtype(
 Label 0 is a junction at `state`, and `hmm` then holds its entry in the `RightContexts` table."""
 
 _GROUP = np.dtype([("key", "u8"), ("unit", "i4"), ("hmm", "i4"), ("cost", "f4")])
-_START, _FINAL = 1, 2
+_START, _FINAL, _PORT, _ENTRIES = 1, 2, 3, 4
 _RECORDS, _NODES, _PENDING = 0, 1, 2
 _FILLER, _END = int(Position.FILLER), int(Position.END)
 
@@ -56,38 +58,62 @@ class _Output(NamedTuple):
     groups: Array
 
 
-def expand_hc(lg: ArcTable, tying: Tying, topology: Topology, most_records: int = 125_000_000) -> Network:
+def expand_hc(
+    lg: ArcTable,
+    tying: Tying,
+    topology: Topology,
+    most_records: int = 125_000_000,
+    ports: Ports = NO_PORTS,
+    first_port: int = 0,
+) -> Network:
     """The packed H∘C∘`lg`. A state of `lg` may have one epsilon arc, as back-off needs, but no cycle of them."""
     as_left, as_right = tying.contexts()
-    rights = right_contexts(lg, as_right)
+    site = np.full(lg.state_count, -1, np.int32)
+    site[first_port : first_port + len(ports.sites)] = ports.sites
+    rights, contexts = right_contexts(lg, as_right, site), (tying.hmm_of.shape[0], int(as_right.max()) + 2)
     model = _Model(
         tying.hmm_of, as_left, topology.hmms, topology.loop_cost, topology.exit_cost, topology.optional_first
     )
-    capacity = min(1024 + 16 * len(lg.arcs), most_records)
+    capacity = min(1024 + 16 * len(lg.arcs) + 8 * len(ports.entered_at) * contexts[0] * contexts[1], most_records)
     while True:
         records, most_nodes = np.empty((capacity, 4), np.int32), capacity // 2
         output = _Output(
-            counts=np.array([0, _FINAL + 1, 0]),
+            counts=np.array([0, _ENTRIES + 1, 0]),
             nodes=records.view(NODE).reshape(-1),
             links=records.view(LINK).reshape(-1),
             tree=np.empty(most_nodes, _TREE_NODE),
             keys=np.empty(most_nodes, np.uint64),
             table=np.zeros(1 << (most_nodes * 5 // 4).bit_length(), np.int32),
             pending=np.empty(most_nodes, np.int32),
-            positions=np.empty(most_nodes, np.uint32),
+            positions=np.zeros(most_nodes, np.uint32),
             groups=np.empty(tying.hmm_of.shape[2], _GROUP),
         )
-        if _write_nodes(lg.start, rights, model, output):
+        if _write_nodes(lg.start, ports.entered_at, contexts, rights, model, output):
             size, positions = output.counts[_RECORDS], output.positions
-            return Network.assemble(records[:size], positions, _FINAL, rights.ranks + 1, topology.unit_count)
+            network = Network.assemble(records[:size], positions, _FINAL, rights.ranks + 1, topology.unit_count)
+            return (
+                _with_entries(network, positions, (len(ports.entered_at), *contexts))
+                if len(ports.entered_at)
+                else network
+            )
         if capacity == most_records:
             raise GrammarError(f"the graph is past the limit of {most_records * 16 // 10**6:,} MB")
         capacity = min(capacity * 3, most_records)
         del records, output
 
 
+def _with_entries(network: Network, positions: Array, shape: tuple[int, int, int]) -> Network:
+    """The entries are the arcs of a node that nothing leads to, and were labelled with their places in the table."""
+    entries, header = np.full(shape, -1, np.int32), int(positions[_ENTRIES])
+    arcs = header + 1 + np.arange(network.nodes["arcs"][header])
+    entries.flat[network.links["label"][arcs]], network.links["label"][arcs] = arcs, 0
+    return replace(network, port=int(positions[_PORT]), entries=entries)
+
+
 @lean_kernel
-def _write_nodes(start: int, rights: RightContexts, model: _Model, out: _Output) -> bool:
+def _write_nodes(
+    start: int, entered_at: Array, contexts: tuple[int, int], rights: RightContexts, model: _Model, out: _Output
+) -> bool:
     """Write every node, depth first so that neighbours lie close in memory. False if out of room."""
     counts, first = out.counts, out.tree[_START]
     first["state"], first["label"], first["left"], first["hmm"], first["pushed_cost"] = (
@@ -97,7 +123,9 @@ def _write_nodes(start: int, rights: RightContexts, model: _Model, out: _Output)
         rights.first[start],
         0,
     )
-    out.pending[0], out.pending[1], counts[_PENDING] = _FINAL, _START, 2
+    out.pending[0], out.pending[1], out.pending[2] = _FINAL, _PORT, _ENTRIES
+    counts[_PENDING] = 4 if len(entered_at) else 2
+    out.pending[counts[_PENDING] - 1] = _START
     while counts[_PENDING]:
         counts[_PENDING] -= 1
         number, header = out.pending[counts[_PENDING]], counts[_RECORDS]
@@ -106,9 +134,17 @@ def _write_nodes(start: int, rights: RightContexts, model: _Model, out: _Output)
         out.positions[number] = header
         counts[_RECORDS] += 1
         node, tree_node = out.nodes[header], out.tree[number]
-        node["loop_cost"], node["column"], node["unused"] = np.inf, 0, 0
-        if number != _FINAL:
+        node["loop_cost"], node["column"], node["port"] = np.inf, 0, 0
+        if number == _ENTRIES:
+            for index in range(len(entered_at) * contexts[0] * contexts[1]):
+                state, left = wide(entered_at[index // contexts[1] // contexts[0]]), index // contexts[1] % contexts[0]
+                _enter_junction(state, left, index % contexts[1] + ANY, 0.0, index, rights, out)
+        elif number != _FINAL and number != _PORT:
             if tree_node["label"] == 0:
+                site = rights.site[tree_node["state"]]
+                if site >= 0:
+                    right = rights.options[tree_node["hmm"]]["right"]
+                    node["port"] = 1 + (site * contexts[0] + tree_node["left"]) * contexts[1] + right - ANY
                 _leave_junction(
                     tree_node["state"],
                     tree_node["left"],
@@ -133,7 +169,7 @@ def _leave_junction(
     """Arcs to everything at `state` that starts with the right context of `entry`."""
     option = rights.options[entry]
     if option["final"] < np.inf:
-        _add_link(out, _FINAL, cost + option["final"], -1 - rights.ranks, 0)
+        _add_link(out, _FINAL if rights.site[state] < 0 else _PORT, cost + option["final"], -1 - rights.ranks, 0)
     if rights.backoff[state] >= 0:
         _enter_junction(rights.backoff[state], left, option["right"], cost + rights.backoff_cost[state], 0, rights, out)
     for index in range(option["low"], option["high"]):

@@ -22,8 +22,11 @@ _ITEM = np.dtype([("first", "i4"), ("length", "i4"), ("word", "i4"), ("cost", "f
 _BRANCH = np.dtype([("state", "i4"), ("low", "i4"), ("high", "i4"), ("depth", "i4"), ("pushed_cost", "f4")])
 
 
-def compose_lg(lexicon: PronunciationTable, g: ArcTable, most_phones: int = 60_000_000) -> ArcTable:
-    """Phone labels in, words out. The states of G keep their numbers and their epsilon arcs."""
+def compose_lg(lexicon: PronunciationTable, g: ArcTable, most_phones: int = 60_000_000, ports: int = 0) -> ArcTable:
+    """Phone labels in, words out. The states of G keep their numbers and their epsilon arcs.
+
+    All but the last `ports` of them get fillers.
+    """
     most = int(np.diff(lexicon.first[lexicon.by_word])[g.arcs["input"]].sum())
     if most > most_phones:
         raise GrammarError(f"the grammar spells out to {most:,} phones, past the limit of {most_phones:,}")
@@ -40,16 +43,16 @@ def compose_lg(lexicon: PronunciationTable, g: ArcTable, most_phones: int = 60_0
         arcs,
     )
     arcs, epsilon = arcs[:arc_count], g.arcs["input"] == 0
-    fillers = np.repeat(np.arange(g.state_count, dtype=np.int32), len(lexicon.filler_labels))
+    fillers = np.repeat(np.arange(g.state_count - ports, dtype=np.int32), len(lexicon.filler_labels))
     no_labels = np.zeros(epsilon.sum(), np.int32)
     return ArcTable.build(
         start=g.start,
         final=np.r_[g.final, np.full(state_count - g.state_count, np.inf, np.float32)],
         source=np.r_[g.sources[epsilon], sources[:arc_count], fillers],
         target=np.r_[g.arcs["target"][epsilon], arcs["target"], fillers],
-        input=np.r_[no_labels, arcs["input"], np.tile(lexicon.filler_labels, g.state_count)],
+        input=np.r_[no_labels, arcs["input"], np.tile(lexicon.filler_labels, g.state_count - ports)],
         output=np.r_[no_labels, arcs["output"], np.zeros_like(fillers)],
-        cost=np.r_[g.arcs["cost"][epsilon], arcs["cost"], np.tile(lexicon.filler_cost, g.state_count)],
+        cost=np.r_[g.arcs["cost"][epsilon], arcs["cost"], np.tile(lexicon.filler_cost, g.state_count - ports)],
     )
 
 

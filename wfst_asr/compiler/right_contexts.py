@@ -27,9 +27,11 @@ class RightContexts(NamedTuple):
     backoff_cost: Array
     rank: Array
     ranks: int
+    site: Array
+    """Of each state that is a port, or -1. Its `final` is the cost of leaving by it, whatever phone comes next."""
 
 
-def right_contexts(lg: ArcTable, as_right: Array) -> RightContexts:
+def right_contexts(lg: ArcTable, as_right: Array, site: Array) -> RightContexts:
     """`as_right` maps each phone label, and 0 for the end of the utterance, to its right context."""
     epsilon = lg.arcs["input"] == 0
     backoff, backoff_cost = np.full(lg.state_count, -1), np.zeros(lg.state_count, np.float32)
@@ -47,12 +49,15 @@ def right_contexts(lg: ArcTable, as_right: Array) -> RightContexts:
     contexts = int(as_right.max()) + 1
     rights = RightContexts(
         first=np.empty(lg.state_count + 1, np.int64),
-        options=np.empty(2 * lg.state_count + len(spoken.arcs) + contexts * len(backing_off), _OPTION),
+        options=np.empty(
+            2 * lg.state_count + len(spoken.arcs) + contexts * (len(backing_off) + (site >= 0).sum()), _OPTION
+        ),
         arcs=spoken.arcs,
         backoff=backoff,
         backoff_cost=backoff_cost,
         rank=depth.max() - depth,
         ranks=int(depth.max()) + 1,
+        site=site,
     )
     _list_options(spoken.first, lg.final, as_right, np.empty(contexts, np.float32), rights)
     return rights
@@ -67,6 +72,8 @@ def _list_options(first_arc: Array, final: Array, as_right: Array, cheapest: Arr
         reached, cost = state, 0.0
         while reached >= 0:
             cheapest[edge] = min(cheapest[edge], cost + final[reached])
+            for right in range(len(cheapest) if rights.site[reached] >= 0 else 0):
+                cheapest[right] = min(cheapest[right], cost + final[reached])
             for arc in range(first_arc[reached], first_arc[reached + 1]):
                 right = as_right[arcs[arc]["input"]]
                 cheapest[right] = min(cheapest[right], cost + arcs[arc]["cost"])
@@ -83,6 +90,6 @@ def _list_options(first_arc: Array, final: Array, as_right: Array, cheapest: Arr
             if cheapest[right] < np.inf:
                 option = rights.options[count]
                 option["right"], option["cost"], option["low"], option["high"] = right, cheapest[right], low, arc
-                option["final"] = final[state] if right == edge else np.inf
+                option["final"] = final[state] if right == edge or rights.site[state] >= 0 else np.inf
                 count += 1
     rights.first[len(final)] = count

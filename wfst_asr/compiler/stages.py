@@ -59,8 +59,9 @@ def make_g(language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pro
 def make_l(g: G, acoustics: Acoustics, pronouncer: Pronouncer) -> L:
     """Only an n-gram model may lose the words that cannot be pronounced."""
     symbols, first_letter = g.spelling.symbols, len(g.spelling.symbols) - g.spelling.letters
+    calls = g.grammar.part_labels if g.grammar else {}
     used = np.setdiff1d(g.table.arcs["input"], 0).tolist()
-    words = [label for label in used if label < first_letter and symbols[label] != GARBAGE]
+    words = [label for label in used if label < first_letter and symbols[label] != GARBAGE and label not in calls]
     found, guessed = pronouncer.pronounce([symbols[label] for label in words], droppable=g.language_model is not None)
     spoken: list[Sequence[Pronunciation]] = [()] * first_letter
     spoken += [[Pronunciation((letter[1:-1],))] for letter in symbols[first_letter:]]

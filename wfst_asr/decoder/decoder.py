@@ -53,7 +53,7 @@ class Decoder:
     def __init__(self, graph: Graph, options: SearchOptions | None = None, *, trace_arcs: bool = False) -> None:
         self.graph, self.options = graph, options or SearchOptions()
         network, options = graph.network, self.options
-        self._nodes, self._links = network.nodes, network.links
+        self._searched, ranks = graph.searched, max(one.network.ranks for one in (graph, *graph.parts.values()))
         self._settings = search.Settings(
             np.float32(options.beam),
             int(min(options.max_active, 1 << 30)),
@@ -69,7 +69,7 @@ class Decoder:
         self._state, self._in_blank = state[0], False
         self._space = search.Workspace(
             state=state,
-            queue_heads=np.empty(network.ranks, np.int32),
+            queue_heads=np.empty(ranks, np.int32),
             histogram=np.empty(search.BINS + 1, np.int32),
             history=History.of(crossings),
             **_token_buffers(np.zeros(1, search.TOKEN), _FIRST_TOKENS),
@@ -82,23 +82,23 @@ class Decoder:
 
     def advance(self, scores: Array) -> None:
         """Consume log scores with a column for each of the model's units, or for each of `graph.units`."""
-        scores, network = np.asarray(scores), self.graph.network
+        scores, network, units = np.asarray(scores), self.graph.network, self.graph.units
         if (
             scores.ndim != 2
             or scores.dtype.kind not in "fiu"
-            or scores.shape[1] not in (network.unit_count, len(network.units))
+            or scores.shape[1] not in (network.unit_count, len(units))
         ):
             raise AudioError(
                 f"this graph needs scores of shape [frames, {network.unit_count}], not {list(scores.shape)}"
             )
-        if scores.shape[1] != len(network.units):
-            scores = scores.take(network.units, axis=1)
+        if scores.shape[1] != len(units):
+            scores = scores.take(units, axis=1)
         scores = np.require(scores, np.float32, ["C", "W"])
         peaks = scores.max(axis=1)
         if not (peaks < np.inf).all():
             raise AudioError("the scores hold NaN or positive infinity")
         if self.options.blank is not None and len(scores):
-            blank = np.append(self._in_blank, scores[:, network.units.searchsorted(self.options.blank)] > _SURELY)
+            blank = np.append(self._in_blank, scores[:, units.searchsorted(self.options.blank)] > _SURELY)
             peaks[blank[1:] & blank[:-1]], self._in_blank = np.nan, blank[-1]
         if self.options.delay is None:
             self._run(scores, peaks)
@@ -157,7 +157,7 @@ class Decoder:
 
     def _close(self) -> np.void | None:
         """The token at the final node, if a path gets there without another frame."""
-        self._run(np.zeros((1, len(self.graph.network.units)), np.float32), np.zeros(1, np.float32), closing=True)
+        self._run(np.zeros((1, len(self.graph.units)), np.float32), np.zeros(1, np.float32), closing=True)
         final: int = self._state["final"]
         return None if final < 0 else self._space.successors[final : final + 1].copy()[0]
 
@@ -165,9 +165,7 @@ class Decoder:
         start = self.frames
         while True:
             done = self.frames - start
-            outcome = search.advance(
-                self._nodes, self._links, scores[done:], peaks[done:], self._settings, self._space, closing
-            )
+            outcome = search.advance(self._searched, scores[done:], peaks[done:], self._settings, self._space, closing)
             if outcome == search.DONE:
                 return
             if outcome == search.TOKENS_FULL:

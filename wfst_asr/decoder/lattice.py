@@ -16,7 +16,7 @@ from wfst_asr.decoder.history import History, compact
 from wfst_asr.decoder.path import Path, spelled_spans
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.spelling import Spelling
-from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.model import UNKNOWN, NGramModel
 
 if TYPE_CHECKING:
     import pynini
@@ -42,7 +42,10 @@ class Lattice:
         """The cheapest paths with distinct words, best first, each word with its posterior."""
         edges = self.edges
         found = kernels.distinct_paths(edges, self._first, kernels.sweep(edges, len(self.frames), False, False), count)
-        return [self._path(np.array(path[::-1], np.int64)) for path in found]
+        distinct: dict[tuple[str, ...], Path] = {}  # a word has a label in each part that uses it
+        for path in (self._path(np.array(backwards[::-1], np.int64)) for backwards in found):
+            distinct.setdefault(tuple(path.words), path)
+        return list(distinct.values())
 
     def best(self) -> Path:
         return next(iter(self.nbest(1)), Path((), math.inf, math.inf, complete=False))
@@ -57,15 +60,37 @@ class Lattice:
         """How much more the best path through each edge costs than the best of all."""
         return self._detours(summed=False)
 
-    def rescored(self, model: NGramModel, *, replacing: NGramModel | None, beam: float = _RESCORING_BEAM) -> Lattice:
+    def rescored(
+        self,
+        model: NGramModel,
+        *,
+        replacing: NGramModel | None,
+        beam: float = _RESCORING_BEAM,
+        within: range | None = None,
+    ) -> Lattice:
         """With `model`'s costs in place of those of `replacing`, the model the graph was built from.
 
-        At each node, histories that fall `beam` behind the best are dropped.
+        At each node, histories that fall `beam` behind the best are dropped. With `within`, only those labels are the
+        model's: each run of them starts with no history, and has no end of sentence.
         """
         old = replacing or model
-        labels = model.labels_for(self.words), old.labels_for(self.words)
+        if within is None:
+            labels = [one.labels_for(self.words) for one in (model, old)]
+        else:
+            labels = [np.full(len(self.words), -1, np.int32)] * 2
+            labels[0][within.start : within.stop] = np.where(
+                (own := np.arange(len(within))) < len(model.words), own, UNKNOWN
+            )
         edges, origins = kernels.compose(
-            self.edges, self._first, model.trie, old.trie, *labels, float(replacing is not None), float(beam)
+            self.edges,
+            self._first,
+            model.trie,
+            old.trie,
+            labels[0],
+            labels[1],
+            float(replacing is not None),
+            float(beam),
+            within is None,
         )
         return replace(self, frames=self.frames[origins], edges=_by_source(edges[edges["target"] >= 0]))
 

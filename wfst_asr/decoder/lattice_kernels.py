@@ -165,16 +165,17 @@ def compose(
     old_labels: Array,
     old_share: float,
     beam: float,
+    whole: bool,
 ) -> tuple[Array, Array]:
     """Split each node by its histories in two models, adding the one's costs and taking away the other's.
 
-    Also returns the node that each new node came from.
+    Also returns the node that each new node came from. A word whose label is -1 only ends the history.
     """
     last = len(first) - 2
     head = np.full(last + 1, -1)
     best = np.full(last + 1, np.inf)
     splits, made_edges, origins = np.zeros(1024, _SPLIT), np.empty(1024, EDGE), [0][:0]
-    splits[0]["next"], splits[0]["new"], splits[0]["old"], head[0] = -1, START, START, 0
+    splits[0]["next"], splits[0]["new"], splits[0]["old"], head[0] = -1, START * whole, START * whole, 0
     made, count = 1, 0
     for node in range(last + 1):
         at, leaving = head[node], first[node + 1] - first[node]
@@ -192,12 +193,16 @@ def compose(
             for index in range(first[node], first[node + 1]):
                 edge, history, old_history = edges[index], wide(split["new"]), wide(split["old"])
                 graph, target = np.float64(edge["graph"]), edge["target"]
-                if edge["word"]:
+                if edge["word"] and new_labels[edge["word"]] < 0:
+                    history = old_history = 0
+                elif edge["word"]:
                     cost, history = step_and_forget(new, history, wide(new_labels[edge["word"]]))
                     old_cost, old_history = step_and_forget(old, old_history, wide(old_labels[edge["word"]]))
                     graph += cost - old_share * old_cost
                 if target == last:
-                    graph += step(new, history, wide(END))[0] - old_share * step(old, old_history, wide(END))[0]
+                    graph += whole * (
+                        step(new, history, wide(END))[0] - old_share * step(old, old_history, wide(END))[0]
+                    )
                     history = old_history = 0
                 total = split["cost"] + graph + edge["acoustic"]
                 if total > best[target] + beam:

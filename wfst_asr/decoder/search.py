@@ -8,6 +8,7 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.decoder.history import CROSSED, History
+from wfst_asr.graph.linking import Linked, Lone, column_of, is_linked, piece_of, through_port
 from wfst_asr.kernels import inner, lean_kernel, prefetch, wide
 
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("backpointer", "i4")])
@@ -35,6 +36,8 @@ DONE, TOKENS_FULL, HISTORY_FULL = 0, 1, 2
 BINS = 512
 _BEAM_RECOVERY = 0.5
 _PREFETCH_AHEAD = 12
+_MOST_SEAMS = 16
+"""That a path may cross between two frames."""
 
 
 class Settings(NamedTuple):
@@ -66,7 +69,7 @@ class Workspace(NamedTuple):
 
 @lean_kernel
 def advance(
-    nodes: Array, links: Array, scores: Array, peaks: Array, settings: Settings, space: Workspace, closing: bool
+    graph: Lone | Linked, scores: Array, peaks: Array, settings: Settings, space: Workspace, closing: bool
 ) -> int:
     """Consume `scores`, whose row maxima are `peaks`; a NaN peak skips its frame.
 
@@ -77,7 +80,7 @@ def advance(
         if np.isnan(peaks[frame]):
             space.state[0]["frame"] += 1
             continue
-        found = _expand(nodes, links, scores[frame], peaks[frame], settings, space, closing)
+        found = _expand(graph, scores[frame], peaks[frame], settings, space, closing)
         if found < 0:
             return -found
         if not closing:
@@ -87,7 +90,7 @@ def advance(
 
 @inner
 def _expand(
-    nodes: Array, links: Array, scores: Array, peak: np.float32, settings: Settings, space: Workspace, closing: bool
+    graph: Lone | Linked, scores: Array, peak: np.float32, settings: Settings, space: Workspace, closing: bool
 ) -> int:
     """Fill `successors` with the next frame's tokens and return their number, or minus what is full."""
     state, successors, junctions, heads = space.state[0], space.successors, space.junctions, space.queue_heads
@@ -100,24 +103,28 @@ def _expand(
         heads[rank] = -1
     state["final"], first_record = -1, state["records"]
 
-    best = _take_self_loops(nodes, scores, settings, space)
+    best = _take_self_loops(graph, scores, settings, space)
     cutoff = np.float32(-np.inf) if closing else best + state["adaptive_beam"]
     junction_cutoff = np.float32(np.inf) if closing else state["adaptive_beam"]
 
     # The tokens move first, and then the junctions that they reach, one rank at a time.
+    # A seam may lead to any rank, so where there are seams the ranks go round until they are empty.
+    last_rank, idle = len(heads) * (_MOST_SEAMS if is_linked(graph) else 1), 0
     sources, count, found, rank = space.tokens, state["tokens"], state["tokens"], 0
     while count:
-        moves, cutoff = _list_moves(
-            nodes, links, scores, peak, sources, count, cutoff, junction_cutoff, settings, space
-        )
+        moves, cutoff = _list_moves(graph, scores, peak, sources, count, cutoff, junction_cutoff, settings, space)
         if moves < 0 or found + moves + 2 > len(successors) or state["records"] + 2 * moves > len(space.history.merges):
             full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else HISTORY_FULL
             state["records"] = first_record
             return -full
-        found = _make_moves(nodes, links, sources, moves, found, settings, space)
+        found = _make_moves(graph, sources, moves, found, settings, space)
         sources, count = junctions, 0
-        while not count and rank < len(heads):
-            waiting, rank = heads[rank], rank + 1
+        while not count and rank < last_rank:
+            queue, rank = rank % len(heads) if is_linked(graph) else rank, rank + 1
+            waiting, heads[queue] = heads[queue], -1
+            idle = 0 if waiting >= 0 else idle + 1
+            if is_linked(graph) and idle >= len(heads):
+                break
             while waiting >= 0:
                 junctions[count] = successors[waiting]
                 if closing and successors[waiting]["node"] == settings.final_node:
@@ -125,20 +132,26 @@ def _expand(
                 else:
                     successors[waiting]["cost"] = np.inf  # a junction does not outlive its frame
                 waiting, count = space.queue_links[waiting], count + 1
+    for queue in range(len(heads) if is_linked(graph) else 0):  # only a loop of empty parts leaves any
+        waiting = heads[queue]
+        while waiting >= 0:
+            successors[waiting]["cost"], waiting = np.inf, space.queue_links[waiting]
     return int(found)
 
 
 @inner
-def _take_self_loops(nodes: Array, scores: Array, settings: Settings, space: Workspace) -> np.float32:
+def _take_self_loops(graph: Lone | Linked, scores: Array, settings: Settings, space: Workspace) -> np.float32:
     """These cannot collide, so they need no look-up. Returns the best cost, which seeds the cutoff."""
     tokens, slots, count, stamp = space.tokens, space.slots, space.state[0]["tokens"], space.state[0]["stamp"]
     best, mask = np.float32(np.inf), np.uint32(len(slots) - 1)
     for index in range(count):
-        prefetch(nodes, tokens[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
+        _prefetch_node(graph, tokens[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
         token, looped = tokens[index], space.successors[index]
-        node = nodes[token["node"]]
-        acoustic_cost = -settings.acoustic_scale * scores[node["column"]]
-        prefetch(scores, len(scores) + node["column"])  # the same unit in the next frame
+        piece = piece_of(graph, token["node"])
+        node = piece.nodes[np.uint32(token["node"] - piece.base)]
+        column = column_of(graph, piece, node["column"])
+        acoustic_cost = -settings.acoustic_scale * scores[column]
+        prefetch(scores, len(scores) + column)  # the same unit in the next frame
         cost = token["cost"] + node["loop_cost"] + acoustic_cost
         slot, best = np.uint32(token["node"] & mask), min(best, cost)
         looped["node"], looped["cost"], looped["acoustic"], looped["backpointer"] = (
@@ -155,8 +168,7 @@ def _take_self_loops(nodes: Array, scores: Array, settings: Settings, space: Wor
 
 @inner
 def _list_moves(
-    nodes: Array,
-    links: Array,
+    graph: Lone | Linked,
     scores: Array,
     peak: np.float32,
     sources: Array,
@@ -172,8 +184,13 @@ def _list_moves(
     """
     moves, scale, adaptive_beam, listed = space.moves, -settings.acoustic_scale, space.state[0]["adaptive_beam"], 0
     for index in range(count):
-        source_cost, arc = sources[index]["cost"], np.uint32(sources[index]["node"] + 1)
-        end = arc + nodes[np.uint32(arc - 1)]["arcs"]
+        piece = piece_of(graph, sources[index]["node"])
+        links, source_cost, arc = (
+            piece.links,
+            sources[index]["cost"],
+            np.uint32(sources[index]["node"] - piece.base + 1),
+        )
+        end = arc + piece.nodes[np.uint32(arc - 1)]["arcs"]
         if listed + end - arc > len(moves):
             return -1, cutoff
         while arc < end and links[arc]["column"] < 0:
@@ -182,7 +199,7 @@ def _list_moves(
             listed, arc = listed + (cost < junction_cutoff), np.uint32(arc + 1)
         hopeless = cutoff - source_cost - scale * peak
         while arc < end and links[arc]["cost"] < hopeless:  # arcs are in order of cost
-            acoustic_cost = scale * scores[np.uint32(links[arc]["column"])]
+            acoustic_cost = scale * scores[column_of(graph, piece, links[arc]["column"])]
             move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"] + acoustic_cost
             move["source"], move["arc"], move["cost"], move["acoustic"] = index, arc, cost, acoustic_cost
             listed, arc, cutoff = listed + (cost < cutoff), np.uint32(arc + 1), min(cutoff, cost + adaptive_beam)
@@ -191,7 +208,7 @@ def _list_moves(
 
 @inner
 def _make_moves(
-    nodes: Array, links: Array, sources: Array, count: int, found: int, settings: Settings, space: Workspace
+    graph: Lone | Linked, sources: Array, count: int, found: int, settings: Settings, space: Workspace
 ) -> int:
     """Give each move's node to it if it beats the token there. Returns the new number of successors."""
     state, successors, slots, (crossings, merges) = space.state[0], space.successors, space.slots, space.history
@@ -199,29 +216,31 @@ def _make_moves(
     crossed_source = crossed_label = crossed = 0
     for index in range(count):
         move = space.moves[index]
-        link, source = links[move["arc"]], sources[move["source"]]
-        target, cost, acoustic, backpointer = (
-            link["target"],
-            move["cost"],
-            source["acoustic"] + move["acoustic"],
-            source["backpointer"],
-        )
+        source = sources[move["source"]]
+        piece = piece_of(graph, source["node"])
+        target, seam_cost, column, label_on_arc = through_port(graph, piece, source["node"], move["arc"])
+        cost, acoustic, backpointer = move["cost"], source["acoustic"] + move["acoustic"], source["backpointer"]
+        if is_linked(graph):
+            cost += seam_cost
+            if cost == np.inf:
+                continue
         slot = np.uint32(target & mask)
         while slots[slot] >= stamp and successors[np.uint32(slots[slot] - stamp)]["node"] != target:
             slot = np.uint32((slot + 1) & mask)
         if slots[slot] >= stamp:
             token = successors[np.uint32(slots[slot] - stamp)]
+            if is_linked(graph) and column < 0 and token["cost"] == np.inf:  # it has been expanded, and is needed again
+                _queue(space, column, slots[slot] - stamp)
         else:
-            prefetch(nodes, target)
+            _prefetch_node(graph, target)
             token, slots[slot] = successors[np.uint32(found)], stamp + found
             token["node"], token["cost"], token["acoustic"] = target, np.inf, 0
-            if link["column"] < 0:
-                rank = np.uint32(-1 - link["column"])
-                space.queue_links[found], space.queue_heads[rank] = space.queue_heads[rank], found
+            if column < 0:
+                _queue(space, column, found)
             found += 1
         margin = token["cost"] - cost
 
-        if label := wide(move["arc"]) if settings.trace_arcs else link["label"]:
+        if label := wide(move["arc"]) if settings.trace_arcs else label_on_arc:
             if label != crossed_label or move["source"] != crossed_source:  # the arcs of a word end share one record
                 crossed_source, crossed_label, crossed, crossing = move["source"], label, records, crossings[records]
                 crossing["previous"], crossing["mark"] = backpointer, CROSSED
@@ -247,6 +266,18 @@ def _make_moves(
         token["acoustic"] = np.float32(wins) * acoustic + np.float32(not wins) * token["acoustic"]
     state["records"] = records
     return found
+
+
+@inner
+def _queue(space: Workspace, column: int, successor: int) -> None:
+    rank = np.uint32(-1 - column)
+    space.queue_links[successor], space.queue_heads[rank] = space.queue_heads[rank], successor
+
+
+@inner
+def _prefetch_node(graph: Lone | Linked, node: int) -> None:
+    piece = piece_of(graph, node)
+    prefetch(piece.nodes, np.uint32(node - piece.base))
 
 
 @inner

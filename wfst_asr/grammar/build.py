@@ -15,6 +15,7 @@ from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar import digits
 from wfst_asr.grammar.fragments import COST_UNIT, ENTRY, EXIT, Budget, Draft, Fragment
+from wfst_asr.grammar.parts import part_symbol
 from wfst_asr.grammar.ranges import RANGE, number_range
 from wfst_asr.grammar.recursion import as_loop, callees_first, dependency_groups
 from wfst_asr.grammar.rules import (
@@ -76,7 +77,7 @@ class _Builder:
         self._loops_right, self._keypad = True, rule_set.keypad
 
         uses: dict[str, dict[str, None]] = {}
-        self._acronyms = False  # in a grammar that is all capitals, capitals mean nothing
+        self._acronyms = rule_set.acronyms  # in a grammar that is all capitals, capitals mean nothing
         for name, rule in self._rules.items():
             uses[name] = {}
             for leaf in leaves(rule.body):
@@ -153,6 +154,8 @@ class _Builder:
         match expansion:
             case str():
                 self._add_token(draft, expansion, source, target, cost)
+            case Tag(Op.PART, name):
+                draft.arc(source, target, cost, self._word(part_symbol(name)), self._tag(expansion))
             case Tag():
                 draft.arc(source, target, cost, tag=self._tag(expansion))
             case Series(items=[]):

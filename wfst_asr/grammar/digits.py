@@ -28,7 +28,7 @@ def is_digit(expansion: Expansion, rules: Mapping[str, Rule], depth: int = 0) ->
         case Choice(options):
             return 0 < len(options) <= 24 and all(is_digit(option, rules, depth + 1) for option in options)
         case Series(items):
-            said = [item for item in items if not isinstance(item, Tag)]
+            said = [item for item in items if not isinstance(item, Tag) or item.op == Op.PART]
             return len(said) == 1 and is_digit(said[0], rules, depth + 1)
     return False
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,10 +17,15 @@ from wfst_asr.fst.determinise import determinised
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar.build import MAX_ARCS, build_acceptor
+from wfst_asr.grammar.fragments import Budget
 from wfst_asr.grammar.matching import Match, Matcher
+from wfst_asr.grammar.parts import DICTATION_RULE, FreeSpeech, inlined, part_symbol, worth_sharing
 from wfst_asr.grammar.phrases import SlotValues, slot_list
 from wfst_asr.grammar.rules import Reference, Rule, RuleSet, leaves, scoped
+from wfst_asr.grammar.stored_rules import rules_from_json, rules_to_json
 from wfst_asr.grammar.tags import Op, Tag, from_version_1
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.read import is_language_model, read_language_model
 from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import word_key
 
@@ -42,38 +48,98 @@ class Grammar:
     words: Sequence[str]
     tags: Sequence[Tag]
     source: Source | None = field(default=None, repr=False)
+    parts: Mapping[str, Grammar | FreeSpeech] = field(default_factory=dict, repr=False)
+    """What each PART tag stands for. A part has no parts."""
+    stored_source: Array | None = field(default=None, repr=False)
+    """From a graph's file, unread until it is needed."""
 
     @classmethod
-    def build(cls, source: Source, slots: Mapping[str, SlotValues] | None = None) -> Grammar:
-        """Each of `slots` defines or replaces the rule of its name."""
-        old = source.rule_set
-        rules, notes = dict(old.rules), list(old.notes)
-        for name, values in (slots or {}).items():
-            if name not in rules and not any(
-                isinstance(leaf, Reference) and leaf.name == name
-                for rule in rules.values()
-                for leaf in leaves(rule.body)
-            ):
-                raise GrammarError(
-                    f"no rule <{name}> is defined or used, so its slot list would go unheard", Place(old.source)
-                )
-            body, left_out = slot_list(values)
-            rules[name] = Rule(scoped(name, body) if old.scoped else body, Place(f"slot list <{name}>"))
-            rules |= {variant: rules[name] for variant in rules if re.fullmatch(f"{re.escape(name)}#[0-9]+", variant)}
-            notes = [note for note in notes if not note.startswith(f"<{name}>: ")] + [
-                f"<{name}>: {note}" for note in left_out
-            ]
-        source = replace(source, rule_set=replace(old, rules=rules, notes=notes))
-        return cls(*build_acceptor(source.rule_set, source.depth, source.most_arcs), source)
+    def build(
+        cls,
+        source: Source,
+        slots: Mapping[str, SlotValues] | None = None,
+        parts: Mapping[str, Grammar | FreeSpeech] | None = None,
+    ) -> Grammar:
+        """Each of `slots` defines or replaces the rule of its name. `parts` are those that the rules call already."""
+        old, parts, slots = source.rule_set, dict(parts or {}), slots or {}
+        rules = dict(old.rules)
+        used = {leaf.name for rule in rules.values() for leaf in leaves(rule.body) if isinstance(leaf, Reference)}
+        if unheard := slots.keys() - used - rules.keys():
+            raise GrammarError(
+                f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard", Place(old.source)
+            )
+        if DICTATION_RULE in used and DICTATION_RULE not in rules:
+            rules[DICTATION_RULE], parts[DICTATION_RULE] = (
+                Rule(Tag(Op.PART, DICTATION_RULE), Place(old.source)),
+                FreeSpeech(),
+            )
+        tokens = (leaf for rule in rules.values() for leaf in leaves(rule.body) if isinstance(leaf, str))
+        acronyms = bool(used or slots) and any(token != token.upper() for token in tokens)
+        for name, values in slots.items():
+            parts[name], call = _part(name, values, acronyms, source.most_arcs), Tag(Op.PART, name)
+            forms = [name, *(other for other in rules if re.fullmatch(f"{re.escape(name)}#[0-9]+", other))]
+            rules |= dict.fromkeys(
+                forms, Rule(scoped(name, call) if old.scoped else call, Place(f"slot list <{name}>"))
+            )
+        rule_set = replace(
+            old, rules=rules, notes=[note for note in old.notes if note.partition(">: ")[0][1:] not in slots]
+        )
+        for name in worth_sharing(rule_set) if used else ():
+            parts[name] = cls.build(
+                Source(RuleSet(old.source, {"": rules[name]}, [""], acronyms=acronyms), None, source.most_arcs)
+            )
+            rules[name] = Rule(Tag(Op.PART, name), rules[name].place)
+        table, words, tags = build_acceptor(rule_set, source.depth, source.most_arcs)
+        called = {tag.name for tag in tags if tag.op == Op.PART}
+        return cls(
+            table,
+            words,
+            tags,
+            replace(source, rule_set=rule_set),
+            {name: parts[name] for name in parts if name in called},
+        )
 
     def with_slots(self, slots: Mapping[str, SlotValues]) -> Grammar:
-        """The same grammar with some rules replaced by lists."""
-        return Grammar.build(self._editable(), slots)
+        """The same grammar with some rules replaced by lists. Where they are lists already, nothing else is built."""
+        forms = [name for name in self.parts if name.partition("#")[0] in slots]
+        if not slots.keys() <= self.parts.keys() or len(forms) > len(slots) or self._is_shared_rule(slots):
+            return Grammar.build(self._editable(), slots, self.parts)
+        acronyms = any(word != word.upper() for word in self.words[1:] if " " not in word)
+        return replace(
+            self, parts={**self.parts, **{name: _part(name, slots[name], acronyms, self.most_arcs) for name in slots}}
+        )
 
     def with_wake(self, phrase: str) -> Grammar:
         """The same grammar, heard only after `phrase`."""
         source = self._editable()
-        return Grammar.build(replace(source, rule_set=replace(source.rule_set, wake=phrase)))
+        return Grammar.build(replace(source, rule_set=replace(source.rule_set, wake=phrase)), None, self.parts)
+
+    @cached_property
+    def part_labels(self) -> dict[int, str]:
+        return {self.words.index(part_symbol(name)): name for name in self.parts}
+
+    @property
+    def has_free_speech(self) -> bool:
+        return any(isinstance(part, FreeSpeech) for part in self.parts.values())
+
+    def flattened(self) -> Grammar:
+        """With its lists written in wherever they are used. Free speech stays one word."""
+        lists = {
+            label: part for label, name in self.part_labels.items() if isinstance(part := self.parts[name], Grammar)
+        }
+        if not lists:
+            return self
+        table, words, tags = self.table, {word: label for label, word in enumerate(self.words)}, list(self.tags)
+        for label, part in lists.items():
+            calls = np.flatnonzero(table.arcs["input"] == label).tolist()
+            Budget(self.most_arcs).check(len(table.arcs) + len(calls) * len(part.table.arcs), "", Place(""))
+            labels = (
+                np.array([words.setdefault(word, len(words)) for word in part.words]),
+                np.r_[0, len(tags) + np.arange(len(part.tags) - 1)],
+            )
+            table, tags = inlined(table, calls, part.table, labels), [*tags, *part.tags[1:]]
+        table, free = trimmed(table), {name: part for name, part in self.parts.items() if isinstance(part, FreeSpeech)}
+        return Grammar(table.sorted_by(table.arcs["input"]), list(words), tags, None, free)
 
     @cached_property
     def wake(self) -> str:
@@ -84,7 +150,9 @@ class Grammar:
         """What the author should know."""
         empty = [] if np.isfinite(self.table.final).any() else ["the grammar accepts no sentence at all"]
         rule_set = self.source.rule_set if self.source else RuleSet("")
-        return [*(f"{place}: {lapse}" for lapse, place in rule_set.lapses), *rule_set.notes, *empty]
+        lists = [part.source for part in self.parts.values() if isinstance(part, Grammar) and part.source]
+        of_lists = [note for source in lists for note in source.rule_set.notes]
+        return [*(f"{place}: {lapse}" for lapse, place in rule_set.lapses), *rule_set.notes, *of_lists, *empty]
 
     @property
     def most_arcs(self) -> int:
@@ -138,23 +206,58 @@ class Grammar:
         raise GrammarError(f"the optional parts of the grammar expand past the limit of {most:,} arcs")
 
     def to_arrays(self) -> tuple[list[Tag], dict[str, Array]]:
-        return list(self.tags), self.table.to_arrays()
+        source = self.stored_source
+        if self.source:
+            source = np.frombuffer(rules_to_json(self.source.rule_set), np.uint8)
+            source = (
+                np.r_[np.uint8(255 if self.source.depth is None else self.source.depth), source]
+                if len(source)
+                else None
+            )
+        return list(self.tags), self.table.to_arrays() | ({} if source is None else {"source": source})
 
     @classmethod
     def from_arrays(
-        cls, tags: Sequence[Any], arrays: Mapping[str, Array], words: Sequence[str], version: int
+        cls,
+        tags: Sequence[Any],
+        arrays: Mapping[str, Array],
+        words: Sequence[str],
+        version: int,
+        parts: Mapping[str, Grammar | FreeSpeech],
     ) -> Grammar:
         read = from_version_1 if version == 1 else Tag
-        return cls(ArcTable.from_arrays(arrays, len(words), len(tags)), words, [read(*tag) for tag in tags])
+        return cls(
+            ArcTable.from_arrays(arrays, len(words), len(tags)),
+            words,
+            [read(*tag) for tag in tags],
+            None,
+            parts,
+            arrays.get("source"),
+        )
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.table, self.words, self.tags)
+        parts = {
+            label: part._matcher if isinstance(part := self.parts[name], Grammar) else None
+            for label, name in self.part_labels.items()
+        }
+        return Matcher(self.table, self.words, self.tags, parts)
 
     def _editable(self) -> Source:
-        if self.source is None:
-            raise GrammarError("a compiled graph has no rules to change; load the grammar itself")
-        return self.source
+        if self.source:
+            return self.source
+        if self.stored_source is None:
+            raise GrammarError("this graph holds no rules to change; compile it again from its grammar")
+        try:
+            depth = int(self.stored_source[0])
+            return Source(rules_from_json(self.stored_source[1:].tobytes()), None if depth == 255 else depth)
+        except (ValueError, LookupError, TypeError, RecursionError) as cause:
+            raise GrammarError("the rules in this graph are damaged") from cause
+
+    def _is_shared_rule(self, names: Iterable[str]) -> bool:
+        """A rule that became a part took its CALL with it, and a list has none."""
+        parts = (self.parts[name] for name in names)
+        return any(isinstance(part, Grammar) and any(tag.op == Op.CALL for tag in part.tags[:2]) for part in parts)
 
     def _heard(self, known: Callable[[str], bool]) -> Array:
         """For each tag, whether its arcs belong in G."""
@@ -167,3 +270,15 @@ class Grammar:
                     known(word) for ways in spoken_parts(tag.name) or () for way in ways for word in way.split()
                 )
         return heard
+
+
+def _part(name: str, values: SlotValues, acronyms: bool, most_arcs: int) -> Grammar | FreeSpeech:
+    if isinstance(values, str | os.PathLike) and is_language_model(values):
+        values = read_language_model(values)
+    if isinstance(values, NGramModel):
+        return FreeSpeech(values)
+    (body, left_out), place = slot_list(values), Place(f"slot list <{name}>")
+    notes = [f"<{name}>: {note}" for note in left_out]
+    return Grammar.build(
+        Source(RuleSet(place.file, {"": Rule(body, place)}, [""], notes=notes, acronyms=acronyms), None, most_arcs)
+    )

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from wfst_asr.errors import GrammarError, Place, some_of
+from wfst_asr.grammar.parts import DICTATION_RULE
 from wfst_asr.grammar.ranges import RANGE
 from wfst_asr.grammar.rules import (
     NULL,
@@ -209,7 +210,7 @@ class _Linker:
                 if meanings
                 else self._public(self._load(grammar, file, reference.place), rule, reference.place)
             )
-        return name if name == "GARBAGE" or name not in self.files[0].rules else self.key(file, name)
+        return name if name in ("GARBAGE", DICTATION_RULE) or name not in self.files[0].rules else self.key(file, name)
 
     def _public(self, file: _File, rule: str, place: Place) -> str:
         if rule not in file.public:

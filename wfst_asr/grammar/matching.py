@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -21,9 +21,16 @@ from wfst_asr.text.words import plain_words, word_key
 _MOST_PARSES, _PARSE_BEAM = 24, 4.0
 
 
+_FREE_WORD_COST = 8.0
+_NO_TAG, _FREE_TAG = Tag(Op.NONE), Tag(Op.PART)
+
+_State = tuple[int, int, int]
+"""The label of the part that it is in, or 0; the state to return to from that; and the state itself."""
+
+
 class _Step(NamedTuple):
     before: _Reached
-    tag: int
+    tag: Tag
     word: str
     """Empty for none. GARBAGE is followed by the word that it matched."""
     cost: float
@@ -38,10 +45,10 @@ class _Reached:
     steps: list[_Step]
 
 
-_Paths = dict[int, _Reached]
+_Paths = dict[_State, _Reached]
 
 
-def _arrive(paths: _Paths, state: int, step: _Step) -> bool:
+def _arrive(paths: _Paths, state: _State, step: _Step) -> bool:
     """Whether it is the best way yet."""
     if (reached := paths.get(state)) is None:
         paths[state] = _Reached(step.cost, [step])
@@ -65,6 +72,8 @@ class Match:
     slots: dict[str, Any] = field(default_factory=dict)
     tags: Sequence[str] = ()
     written: str = ""
+    free: Sequence[str | None] = ()
+    """For each word that is free speech, the slot that it is in."""
     alternatives: Sequence[Match] = ()
     """Other meanings of the same words, cheapest first."""
     expected: Sequence[str] = ()
@@ -76,9 +85,17 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, table: ArcTable, words: Sequence[str], tags: Sequence[Tag]) -> None:
+    def __init__(
+        self, table: ArcTable, words: Sequence[str], tags: Sequence[Tag], parts: Mapping[int, Matcher | None]
+    ) -> None:
+        """`parts` has the matcher for each label that stands for a list, and None for free speech."""
         self._table, self._words, self._tags = table, words, tags
         self._inputs = np.ascontiguousarray(table.arcs["input"])
+        self._matchers: dict[int, Matcher | None] = {0: self, **parts}
+        self._calls: dict[int, list[tuple[int, int, float, int]]] = {}
+        calling = np.isin(self._inputs, list(parts))
+        for state, arc in zip(table.sources[calling].tolist(), table.arcs[calling].tolist(), strict=True):
+            self._calls.setdefault(state, []).append(arc)
         self._labels: dict[str, list[int]] = {}
         for label, word in enumerate(words[1:], 1):
             self._labels.setdefault(word_key(word), []).append(label)
@@ -102,17 +119,24 @@ class Matcher:
         readings: list[Match] = []
         tried = set()
         for cost, steps in islice(_parses(end), _MOST_PARSES):
-            events = tuple(event for step in steps for event in (step.tag, step.word) if event)
-            if events not in tried:
-                tried.add(events)
-                meaning = meaning_of(
-                    self._tags[one] if isinstance(one, int) else one
-                    for one in events
-                    if not str(one).startswith(GARBAGE)
-                )
+            events: list[Tag | str] = [
+                event
+                for step in steps
+                for event in (step.tag, step.word)
+                if event and (isinstance(event, str) or event.op)
+            ]
+            if (key := tuple(one if isinstance(one, str) else id(one) for one in events)) not in tried:
+                tried.add(key)
+                meaning = meaning_of(one for one in events if not (isinstance(one, str) and one.startswith(GARBAGE)))
                 if all((meaning.intent, meaning.slots) != (other.intent, other.slots) for other in readings):
-                    spelled = [step.word.removeprefix(GARBAGE) for step in steps if step.word]
-                    readings.append(Match(spelled, matched, cost, *meaning))
+                    said, slots = [step for step in steps if step.word], iter(meaning.free)
+                    free = [next(slots) if step.tag is _FREE_TAG else None for step in said]
+                    spelled = [step.word.removeprefix(GARBAGE) or GARBAGE for step in said]
+                    readings.append(
+                        Match(
+                            spelled, matched, cost, meaning.intent, meaning.slots, meaning.tags, meaning.written, free
+                        )
+                    )
         return replace(readings[0], alternatives=readings[1:])
 
     def standing(self, words: Sequence[str]) -> tuple[bool, bool]:
@@ -120,7 +144,10 @@ class Matcher:
         paths, matched = self._follow(words)
         if matched < len(words):
             return False, False
-        return bool(self._end(paths)), any(self._table.leaving(state)["input"][-1:].any() for state in paths)
+        within = ((self._matchers[part], state) for part, _, state in paths)
+        return bool(self._end(paths)), any(
+            not one or one._table.leaving(state)["input"][-1:].any() for one, state in within
+        )
 
     def next_words(self, words: Sequence[str]) -> list[str]:
         paths, matched = self._follow(words)
@@ -128,19 +155,19 @@ class Matcher:
 
     def _follow(self, words: Sequence[str]) -> tuple[_Paths, int]:
         """Where the words lead, and how many of them lead anywhere."""
-        paths = self._closure({self._table.start: _Reached(0.0, [])})
+        paths = self._closure({(0, 0, self._table.start): _Reached(0.0, [])})
         for position, word in enumerate(words):
             moved: _Paths = {}
-            for label in self._labels.get(word_key(word), []) + self._labels.get(GARBAGE, []) * (word != GARBAGE):
-                # A word that fits exactly as typed wins a tie; any word fits garbage.
-                spelling = GARBAGE + word if self._words[label] == GARBAGE else self._words[label]
-                for state, reached in paths.items():
-                    for _, tag, cost, target in self._arcs(state, label):
-                        _arrive(
-                            moved,
-                            target,
-                            _Step(reached, tag, spelling, reached.cost + cost + 1e-6 * (spelling != word)),
-                        )
+            for (part, back, state), reached in paths.items():
+                if (one := self._matchers[part]) is None:  # free speech is in state 1 once it has a word
+                    _arrive(moved, (part, back, 1), _Step(reached, _FREE_TAG, word, reached.cost + _FREE_WORD_COST))
+                    continue
+                for label in one._labels.get(word_key(word), []) + one._labels.get(GARBAGE, []) * (word != GARBAGE):
+                    # A word that fits exactly as typed wins a tie; any word fits garbage.
+                    spelling = GARBAGE + word if one._words[label] == GARBAGE else one._words[label]
+                    for _, tag, cost, target in one._arcs(state, label):
+                        total = reached.cost + cost + 1e-6 * (spelling != word)
+                        _arrive(moved, (part, back, target), _Step(reached, one._tags[tag], spelling, total))
             if not moved:
                 return paths, position
             paths = self._closure(moved)
@@ -148,13 +175,13 @@ class Matcher:
 
     def _end(self, paths: _Paths) -> _Reached | None:
         ends: _Paths = {}
-        for state, reached in paths.items():
-            if (cost := float(self._table.final[state])) < math.inf:
-                _arrive(ends, 0, _Step(reached, 0, "", reached.cost + cost))
-        return ends.get(0)
+        for (part, _, state), reached in paths.items():
+            if not part and (cost := float(self._table.final[state])) < math.inf:
+                _arrive(ends, (0, 0, 0), _Step(reached, _NO_TAG, "", reached.cost + cost))
+        return ends.get((0, 0, 0))
 
     def _has(self, word: str) -> bool:
-        return word_key(word) in self._labels
+        return any(word_key(word) in one._labels for one in self._matchers.values() if one)
 
     def _arcs(self, state: int, label: int) -> list[tuple[int, int, float, int]]:
         first, end = self._table.first[state : state + 2].tolist()
@@ -167,21 +194,41 @@ class Matcher:
         while queue:
             cost, state = heapq.heappop(queue)
             if cost == paths[state].cost:
-                for _, tag, arc_cost, target in self._arcs(state, 0):
+                for target, tag, arc_cost in self._wordless_moves(*state):
                     if _arrive(paths, target, _Step(paths[state], tag, "", cost + arc_cost)):
                         heapq.heappush(queue, (cost + arc_cost, target))
         return paths
 
+    def _wordless_moves(self, part: int, back: int, state: int) -> Iterator[tuple[_State, Tag, float]]:
+        """Epsilon arcs, calls and returns."""
+        if one := self._matchers[part]:
+            yield from (((part, back, target), one._tags[tag], cost) for _, tag, cost, target in one._arcs(state, 0))
+        if not part:
+            for label, _, cost, target in self._calls.get(state, ()):
+                yield (label, target, called._table.start if (called := self._matchers[label]) else 0), _NO_TAG, cost
+        elif (cost := float(one._table.final[state]) if one else 0.0 if state else math.inf) < math.inf:
+            yield (0, 0, back), _NO_TAG, cost
+
     def _next_words(self, paths: _Paths) -> list[str]:
-        arcs = [arc for state in paths for arc in self._table.leaving(state).tolist()]
-        return sorted({self._words[label] for label, tag, _, _ in arcs if label and self._tags[tag].op != Op.WRITTEN})
+        words = set()
+        for part, _, state in paths:
+            if (one := self._matchers[part]) is None:
+                words.add("any word")
+                continue
+            arcs = one._table.leaving(state).tolist()
+            words |= {
+                one._words[label]
+                for label, tag, _, _ in arcs
+                if label and one._tags[tag].op not in (Op.WRITTEN, Op.PART)
+            }
+        return sorted(words)
 
 
 def _parses(end: _Reached) -> Iterator[tuple[float, list[_Step]]]:
     """The ways to `end` in order of cost. Each leaves an earlier one at some step, for the best way back."""
     order = count()
     queue: list[tuple[float, int, list[_Step], int, _Step]] = [
-        (end.cost, next(order), [], 0, _Step(end, 0, "", end.cost))
+        (end.cost, next(order), [], 0, _Step(end, _NO_TAG, "", end.cost))
     ]
     while queue:
         cost, _, earlier, shared, step = heapq.heappop(queue)

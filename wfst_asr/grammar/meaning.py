@@ -16,6 +16,8 @@ class Meaning(NamedTuple):
     slots: dict[str, Any]
     tags: list[str]
     written: str
+    free: list[str]
+    """The slot that each word of free speech is in."""
 
 
 def meaning_of(events: Iterable[Tag | str]) -> Meaning:
@@ -33,7 +35,8 @@ class _Reader:
         """What the words so far are worth to a slot."""
         self._written: list[str | None] = []
         """And how the grammar wrote them. None is a space left out."""
-        self._open: list[tuple[Op, int, int]] = []
+        self._open: list[tuple[Op, int, int, int]] = []
+        self._free: list[str] = []
         self._captured: dict[str, list[tuple[int, Any]]] = {}
         self._calls, self._starts = [Call("")], [0]
         self._tags: list[str] = []
@@ -49,7 +52,9 @@ class _Reader:
             case Op.INTENT:
                 self._intent = event.name
             case Op.OPEN | Op.SPOKEN:
-                self._open.append((Op(op), len(self._values), len(self._written)))
+                self._open.append((Op(op), len(self._values), len(self._written), len(self._free)))
+            case Op.PART:
+                self._free.append("")
             case Op.VALUE | Op.JSON | Op.NUMBER | Op.RESULT:
                 self._close(event)
             case Op.SLOT | Op.SET:
@@ -78,11 +83,15 @@ class _Reader:
             slots[name] = values[0] if len(values) == 1 else values
         written = " ".join("\0" if piece is None else piece for piece in self._written)
         return Meaning(
-            self._intent, slots, self._tags, written.replace(" \0", "\0").replace("\0 ", "").replace("\0", "")
+            self._intent,
+            slots,
+            self._tags,
+            written.replace(" \0", "\0").replace("\0 ", "").replace("\0", ""),
+            [slot or "dictation" for slot in self._free],
         )
 
     def _close(self, event: Tag) -> None:
-        opened_by, start, first_written = self._open.pop()
+        opened_by, start, first_written, _ = self._open.pop()
         value = json.loads(event.value) if event.op == Op.JSON else event.value
         if event.op == Op.NUMBER:
             value = value_of(self._values[start:])
@@ -98,7 +107,8 @@ class _Reader:
     def _capture(self, event: Tag) -> None:
         """A JSGF tag replaces those on the same words, and adds to others. Any other replaces all before it."""
         name, fixed = event.name, event.op == Op.SET
-        start, is_jsgf = len(self._values) - 1 if fixed else self._open.pop()[1], fixed or not event.value
+        _, start, _, first_free = (None, len(self._values) - 1, None, len(self._free)) if fixed else self._open.pop()
+        self._free[first_free:], is_jsgf = [slot or name for slot in self._free[first_free:]], fixed or not event.value
         self._tags += [f"{name}={event.value}" if fixed else name] * is_jsgf
         if fixed or start < len(self._values):
             earlier = [capture for capture in self._captured.get(name, []) if capture[0] < start and is_jsgf]

@@ -11,10 +11,12 @@ from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.grammar.rules import Expansion, Rule, RuleSet, Series, choice, series
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.io.files import numbered_lines, read_text
+from wfst_asr.lm.model import NGramModel
 from wfst_asr.text.spoken import can_be_said
 
-SlotValues = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str | tuple[str, Any]]
+Listed = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str | tuple[str, Any]]
 """The path of a list file, phrases, or spoken forms with their written ones."""
+SlotValues = Listed | NGramModel
 
 _COMMENT = re.compile(r"^(?:#(?![0-9])|//).*|\s#\s*[^\s0-9].*")
 _ARROW = re.compile("->|=>|→")
@@ -22,7 +24,7 @@ _QUOTED = re.compile('^["“]([^"“”]*)["”]$')
 _RULE_SYNTAX = re.compile(r"[|\[\]{}]|<\S+>")
 
 
-def slot_list(values: SlotValues) -> tuple[Expansion, list[str]]:
+def slot_list(values: Listed) -> tuple[Expansion, list[str]]:
     """The list as a rule's body, and a note if any entries cannot be said."""
     entries: Iterable[tuple[Any, Any]]
     if isinstance(values, os.PathLike | str):

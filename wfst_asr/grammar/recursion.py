@@ -89,7 +89,7 @@ def _mentions(expansion: Expansion, group: Collection[str]) -> bool:
 def _tags_alone(expansion: Expansion) -> tuple[Tag, ...] | None:
     """The tags of an expansion that can match nothing but silence."""
     if isinstance(expansion, Tag):
-        return (expansion,)
+        return None if expansion.op == Op.PART else (expansion,)
     if not isinstance(expansion, Series):
         return None
     parts = [_tags_alone(item) for item in expansion.items]

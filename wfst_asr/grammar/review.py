@@ -21,6 +21,7 @@ _VARIANTS = 8
 
 def sample_sentences(grammar: Grammar, count: int, seed: int = 0) -> list[str]:
     """Up to `count` distinct sentences, drawn by their weights."""
+    grammar = grammar.flattened()
     g, chance = grammar.acceptor(), random.Random(seed)
     to_final, sentences = arcs_to_final(g), dict[str, None]()
     for _ in range(20 * count if to_final[g.start] != UNREACHED else 0):

@@ -93,6 +93,8 @@ class RuleSet:
     lapses: list[tuple[str, Place]] = field(default_factory=list)
     """What the format's standard forbids, though its meaning is certain."""
     headers: list[Tag] = field(default_factory=list)
+    acronyms: bool = False
+    """Whether capitals mark an acronym. They also do wherever the rules have any small letter."""
     keypad: bool = False
     """Whether its tokens are a telephone's keys."""
 

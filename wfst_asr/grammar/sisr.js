@@ -84,7 +84,7 @@
         } else if (next[1]) {
           call.out = {...(typeof call.out === "object" ? call.out : {}), [next[1]]: next[2]};
         } else {
-          call.out = next[2];
+          call.out = next[2] ?? text;
         }
       }
 

@@ -79,7 +79,8 @@ def _take_literals(call: Call) -> None:
     """With no tag, a rule is worth the last rule that it used, or else its words."""
     literals = [step for step in call.steps if isinstance(step, Tag)]
     call.value = {} if literals else call.steps[-1].value if call.steps else call.text
-    for _, name, value in literals:
+    for _, name, given in literals:
+        value = call.text if given is None else given
         call.value = {**(call.value if isinstance(call.value, dict) else {}), name: value} if name else value
 
 

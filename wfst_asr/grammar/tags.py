@@ -29,7 +29,7 @@ class Op(IntEnum):
     """Rule `name` starts, with an `out` of its own."""
     RETURN = 10
     LITERAL = 11
-    """`out.name = value`, or `out = value` if there is no name."""
+    """`out.name = value`, or `out = value` if there is no name. With no value, the rule's words."""
     ENTER = 13
     """Recursion compiles to a loop, which would put some tags out of order. These four mend that."""
     LEAVE = 14
@@ -54,6 +54,8 @@ class Op(IntEnum):
     """Slot `name` takes a range somewhere, so all its numbers are integers."""
     GLUE = 25
     """No space is written here."""
+    PART = 26
+    """Stands for the words of the list or the free speech `name`, which is compiled by itself."""
 
 
 class Tag(NamedTuple):

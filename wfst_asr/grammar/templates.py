@@ -14,6 +14,7 @@ from hassil.parser import ParseError
 from hassil.util import merge_dict
 
 from wfst_asr.errors import GrammarError, Place
+from wfst_asr.grammar.parts import DICTATION_RULE
 from wfst_asr.grammar.rules import (
     NULL,
     VOID,
@@ -188,11 +189,7 @@ class _Templates:
             return choice([_worth(str(number), number * (listed.multiplier or 1)) for number in numbers])
         if listed is None:
             self._undefined[name] = None
-        else:
-            self.rule_set.notes.append(
-                f"<{name}>: a wildcard cannot be heard, so its sentences are left out; use --slot {name}=FILE"
-            )
-        return VOID
+        return VOID if listed is None else Reference(DICTATION_RULE, self._place)
 
     def _nested(self, used: hassil.ListReference) -> Expansion:
         raise GrammarError(f"a list's value cannot use the list '{used.list_name}'", self._place)

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from wfst_asr.arrays import Array
+import numpy as np
+
+from wfst_asr.arrays import Array, offsets
 from wfst_asr.errors import GraphError
 from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.parts import FreeSpeech
+from wfst_asr.graph.linking import Linked, Lone, link
 from wfst_asr.graph.network import Network
 from wfst_asr.graph.spelling import Spelling
 from wfst_asr.io.files import PathLike
@@ -19,13 +24,21 @@ FORMAT = Format("graph", 2, GraphError)
 _V1_LETTER_MARK = "\N{INVISIBLE SEPARATOR}"
 
 
+class Additions(NamedTuple):
+    """What the user added to the model when compiling, kept for the lists and the dictation that come later."""
+
+    lexicon: str = ""
+    replaces_lexicon: bool = False
+    favoured: Sequence[str] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Immutable, and so safe to share between threads. Loading maps the file and copies nothing."""
 
     network: Network
     words: Sequence[str]
-    """The word of each label."""
+    """The word of each of its own labels."""
     model: str = ""
     fingerprint: str = ""
     """The name of the model it was compiled for, and that model's `Acoustics.fingerprint`."""
@@ -39,15 +52,42 @@ class Graph:
     """The pronunciations made up for words that no lexicon had."""
     letters: int = 0
     """See `Spelling`."""
+    sites: Sequence[str] = ()
+    """The name of the part that the network calls at each of its sites, from 1 on."""
+    parts: Mapping[str, Graph] = field(default_factory=dict)
+    """A file leaves the built-in dictation out, and `Recognizer` puts it back."""
+    additions: Additions = field(default_factory=Additions)
 
-    @property
-    def spelling(self) -> Spelling:
-        return Spelling(self.words, self.letters)
-
-    @property
+    @cached_property
     def units(self) -> Array:
         """The units that occur in the graph. No others need scoring."""
-        return self.network.units
+        return np.unique(np.concatenate([one.network.units for one in (self, *self.parts.values())]))
+
+    @cached_property
+    def first_labels(self) -> Mapping[Graph, int]:
+        """Where the labels of each part start, after the graph's own. One that can spell comes last."""
+        parts = sorted(dict.fromkeys(self.parts.values()), key=lambda part: part.letters)
+        if any(part.letters for part in parts[:-1]):
+            raise GraphError("with a model of letters, a grammar can have only one n-gram model")
+        return dict(
+            zip(parts, offsets(np.array([len(one.words) for one in (self, *parts)]))[1:].tolist(), strict=False)
+        )
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """Of all the labels that a search can give."""
+        words, letters = self.words, self.letters
+        for part in self.first_labels:
+            words, letters = [*words, *part.words], part.letters
+        return Spelling(words, letters)
+
+    @cached_property
+    def searched(self) -> Lone | Linked:
+        """As the search kernel takes it."""
+        if missing := set(self.sites) - self.parts.keys():
+            raise GraphError(f"the graph calls <{missing.pop()}>, which only `Recognizer` can supply")
+        called = [(self.parts[name].network, self.first_labels[self.parts[name]]) for name in self.sites]
+        return link(self.network, called, self.units) if self.parts else Lone(self.network.nodes, self.network.links)
 
     @property
     def ngrams(self) -> NGramModel | None:
@@ -55,46 +95,71 @@ class Graph:
         return self.full_model or self.language_model
 
     def save(self, path: PathLike) -> None:
-        meta: dict[str, Any] = {
-            "words": list(self.words),
-            "model": self.model,
-            "fingerprint": self.fingerprint,
-            "guessed": self.guessed,
-            "letters": self.letters,
-        }
-        arrays = nest("network", self.network.to_arrays())
-        if self.grammar:
-            meta["tags"], table = self.grammar.to_arrays()
-            arrays |= nest("grammar", table)
-        for name, ngrams in ("language_model", self.language_model), ("full_model", self.full_model):
-            arrays |= nest(name, ngrams.to_arrays() if ngrams else {})
-        FORMAT.save(path, meta, arrays)
+        FORMAT.save(path, *self._stored())
 
     @classmethod
     def load(cls, path: PathLike) -> Graph:
         with FORMAT.load(path) as (meta, arrays):
-            if meta["version"] == 1:
-                meta |= _from_version_1(meta)
-            words, letters = meta["words"], meta["letters"]
-            require(0 <= letters < len(words), "bad letters")
-            network = Network.from_arrays(unnest("network", arrays), len(words))
-            grammar = (
-                Grammar.from_arrays(meta["tags"], unnest("grammar", arrays), words, meta["version"])
-                if "tags" in meta
-                else None
+            return cls._restored(
+                meta | _from_version_1(meta) if meta["version"] == 1 else meta, arrays, meta["version"]
             )
-            small, full = (
-                NGramModel.from_arrays(part, words) if (part := unnest(name, arrays)) else None
-                for name in ("language_model", "full_model")
-            )
-            return cls(
-                network, words, meta["model"], meta["fingerprint"], grammar, small, full, meta["guessed"], letters
-            )
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        names = "model", "fingerprint", "guessed", "letters", "sites", "additions"
+        meta: dict[str, Any] = {name: getattr(self, name) for name in names} | {"words": list(self.words), "parts": {}}
+        arrays = nest("network", self.network.to_arrays())
+        for name, ngrams in ("language_model", self.language_model), ("full_model", self.full_model):
+            arrays |= nest(name, ngrams.to_arrays() if ngrams else {})
+        if self.grammar:
+            meta["tags"], table = self.grammar.to_arrays()
+            arrays |= nest("grammar", table)
+            for number, (name, part) in enumerate(self.grammar.parts.items()):
+                is_dictation = isinstance(part, FreeSpeech) and not part.ngrams
+                meta["parts"][name], inner = (None, {}) if is_dictation else self.parts[name]._stored()
+                arrays |= nest(f"part{number}", inner)
+        return meta, arrays
+
+    @classmethod
+    def _restored(cls, meta: dict[str, Any], arrays: dict[str, Array], version: int) -> Graph:
+        words, letters, grammar = meta["words"], meta["letters"], None
+        require(0 <= letters < len(words), "bad letters")
+        network = Network.from_arrays(unnest("network", arrays), len(words))
+        small, full = (
+            NGramModel.from_arrays(part, words) if (part := unnest(name, arrays)) else None
+            for name in ("language_model", "full_model")
+        )
+        parts = {
+            name: cls._restored(inner, unnest(f"part{number}", arrays), version)
+            for number, (name, inner) in enumerate(meta["parts"].items())
+            if inner
+        }
+        if "tags" in meta:
+            meant = {
+                name: parts[name].grammar or FreeSpeech(parts[name].ngrams) if name in parts else FreeSpeech()
+                for name in meta["parts"]
+            }
+            grammar = Grammar.from_arrays(meta["tags"], unnest("grammar", arrays), words, version, meant)
+        model, fingerprint, additions = meta["model"], meta["fingerprint"], Additions(*meta["additions"])
+        return cls(
+            network,
+            words,
+            model,
+            fingerprint,
+            grammar,
+            small,
+            full,
+            meta["guessed"],
+            letters,
+            meta["sites"],
+            parts,
+            additions,
+        )
 
 
 def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
-    """Letters were words that began with a mark."""
+    """It had no parts, and its letters were words that began with a mark."""
     words = meta["words"]
     count = sum(word.startswith(_V1_LETTER_MARK) for word in words) if words[-1] == _V1_LETTER_MARK else 0
     first = len(words) - count
-    return {"letters": count, "words": words[:first] + [f"<{word[1:] or '|'}>" for word in words[first:]]}
+    letters = [f"<{word[1:] or '|'}>" for word in words[first:]]
+    return {"letters": count, "words": words[:first] + letters, "sites": (), "parts": {}, "additions": ()}

@@ -9,7 +9,7 @@ are ranked so that arcs between them always lead upwards, and the last is the on
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from wfst_asr.fst.table import ArcTable
 from wfst_asr.io.storage import require, within
 from wfst_asr.kernels import inner, kernel, lean_kernel
 
-NODE = np.dtype([("arcs", "<u4"), ("loop_cost", "<f4"), ("column", "<u4"), ("unused", "<u4")])
-"""A junction has an infinite `loop_cost` and column 0."""
+NODE = np.dtype([("arcs", "<u4"), ("loop_cost", "<f4"), ("column", "<u4"), ("port", "<u4")])
+"""A junction has an infinite `loop_cost` and column 0. At a port, `port` is 1 + the index in `entries` of its site and
+contexts; `compiler/ports.py` has the whole story."""
 
 LINK = np.dtype([("target", "<u4"), ("cost", "<f4"), ("column", "<i4"), ("label", "<i4")])
 """An arc. `column` is that of the target's unit, or -1 - rank if the target is a junction."""
@@ -38,6 +39,10 @@ class Network:
     """The model's unit for each column. Only these need scoring."""
     unit_count: int
     """How many units the model has."""
+    port: int = -1
+    """The junction that the arcs out of ports lead to. It leads nowhere."""
+    entries: Array = field(default_factory=lambda: np.zeros((0, 0, 0), np.int32))
+    """[sites, left context, 1 + right context]: the arc by which another graph comes in, or -1."""
 
     @classmethod
     def assemble(cls, records: Array, positions: Array, final: int, ranks: int, unit_count: int) -> Network:
@@ -84,6 +89,8 @@ class Network:
         return {
             "records": self.records,
             "units": self.units,
+            "entries": self.entries,
+            "port": np.array([self.port]),
             "sizes": np.array([self.final, self.ranks, self.unit_count]),
         }
 
@@ -95,10 +102,17 @@ class Network:
         require(records.dtype == np.int32 and records.shape[1:] == (4,) and len(records), "bad records")
         require(units.ndim == 1 and len(units) and within(units, 0, unit_count), "bad units")
         require(isinstance(ranks, int) and 0 < ranks <= len(records), "bad ranks")
-        network = cls(records, final, ranks, units, unit_count)
+        ports = [int(arrays["port"][0]), arrays["entries"]] if "port" in arrays else []  # format 1 had none
+        network = cls(records, final, ranks, units, unit_count, *ports)  # type: ignore[arg-type]
         is_header = _mark_headers(network.nodes)
         require(final >= 0 and is_header[final], "bad final node")
-        require(_in_range(network.nodes, network.links, is_header, len(units), ranks, words), "an arc leads nowhere")
+        entries = network.entries
+        require(entries.dtype == np.int32 and entries.ndim == 3 and within(entries, -1, len(records)), "bad entries")
+        require(
+            not is_header[entries[entries >= 0]].any() and (records[entries[entries >= 0], 2] < 0).all(), "bad entries"
+        )
+        limits = len(units), ranks, words, entries.size
+        require(_in_range(network.nodes, network.links, is_header, *limits), "an arc leads nowhere")
         return network
 
 
@@ -117,8 +131,8 @@ def _link_and_sort(nodes: Array, links: Array, records: Array, positions: Array,
             gap = max(gap * 5 // 11, 1)
             for arc in range(first + gap, end):
                 while arc >= first + gap and _goes_before(links, arc, arc - gap):
-                    for field in range(4):
-                        records[arc, field], records[arc - gap, field] = records[arc - gap, field], records[arc, field]
+                    for part in range(4):
+                        records[arc, part], records[arc - gap, part] = records[arc - gap, part], records[arc, part]
                     arc -= gap
         node = end
 
@@ -152,12 +166,13 @@ def _mark_headers(nodes: Array) -> Array:
 
 
 @lean_kernel
-def _in_range(nodes: Array, links: Array, is_header: Array, columns: int, ranks: int, words: int) -> bool:
+def _in_range(nodes: Array, links: Array, is_header: Array, columns: int, ranks: int, words: int, ports: int) -> bool:
     sound = True
     size = len(nodes)
     for index in range(size):
         node, link = nodes[index], links[index]
         as_node = (index + node["arcs"] < size) & (node["column"] < columns) & (node["loop_cost"] > -np.inf)
+        as_node &= node["port"] <= ports
         as_link = is_header[min(link["target"], size - 1)] & (link["target"] < size) & (link["cost"] > -np.inf)
         as_link &= (
             (-ranks <= link["column"]) & (link["column"] < columns) & (link["label"] >= 0) & (link["label"] < 2 * words)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -27,11 +29,12 @@ from wfst_asr.recognizer.language import Vocabulary
 
 log = logging.getLogger("wfst_asr")
 
-_RECIPE = 2
+_RECIPE = 3
 """Raise this when the same inputs would give a different graph."""
 
 WIKIPEDIA = Path(__file__).parents[1] / "models" / "en-wikipedia.npz"
 _WIKIPEDIA_SHARE = 0.45
+_IN_USE, _OPENING = WeakValueDictionary[Path, Graph](), threading.Lock()
 _GRAPHS_KEPT = 6
 _PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 2e-3, 1e-4, 0.1
 
@@ -54,8 +57,16 @@ def extended(ngrams: NGramModel, words: Sequence[str], phrases: Sequence[str]) -
 def dictation_graph(
     model: Model, vocabulary: Vocabulary, phrases: Sequence[str] = (), progress: Progress = silent
 ) -> Graph:
-    """Files are named by all that went into them and appear atomically, so builds may race or be killed."""
+    """All who use it at one time share one copy."""
     path = cache_folder() / f"dictation-{_key(model, vocabulary, phrases)}.wfst"
+    with _OPENING:
+        if not (graph := _IN_USE.get(path)):
+            graph = _IN_USE[path] = _opened(path, model, vocabulary, phrases, progress)
+        return graph
+
+
+def _opened(path: Path, model: Model, vocabulary: Vocabulary, phrases: Sequence[str], progress: Progress) -> Graph:
+    """Files are named by all that went into them and appear atomically, so processes may race or be killed."""
     with suppress(GraphError):
         graph = Graph.load(path)
         with suppress(OSError):
@@ -79,7 +90,7 @@ def _build(model: Model, vocabulary: Vocabulary, phrases: Sequence[str], step: C
     step()
     cascade = vocabulary.cascade(ngrams, model)
     step()
-    graph = cascade.compile()
+    graph = cascade.compile(called=True)
     step()
     return graph
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ class _Reading(NamedTuple):
     @property
     def meaning(self) -> object:
         intent, slots, words = self.match.intent, self.match.slots, self.match.words
+        if any(self.match.free):  # its words have confidences of their own
+            return intent, [word for word, free in zip(words, self.match.free, strict=True) if not free]
         return (intent, slots) if intent or slots else [word.lower() for word in words]
 
 
@@ -56,6 +59,13 @@ def is_finished(search: Search) -> bool:
     """Whether the speech got to the end of a sentence, rather than being forced there."""
     finished, free = search.decoder.finish(), search.decoder.partial()
     return finished.complete and finished.cost - free.cost < search.engine.model.tuning.unfinished_cost
+
+
+def free_words(grammar: Grammar, path: Path) -> list[bool] | None:
+    """Which words are free speech. None if the search has passed through some with nothing said."""
+    if not grammar.has_free_speech:
+        return [False] * len(path.spans)
+    return [slot is not None for slot in match.free] if (match := grammar.parse(path.words)).ok else None
 
 
 def _dictation(search: Search, blank: Result, nbest: int) -> Result:
@@ -95,7 +105,10 @@ def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Res
     paths = search.lattice().nbest(max(nbest, _MOST_READINGS))
     if not paths or not paths[0].spans:
         return refusal
-    trust, least = verdict(doubts_about(search, paths[0]), engine.model.calibration), 1 - engine.sensitivity
+    free = free_words(grammar, paths[0])
+    if free is None:
+        return replace(refusal, reason="unfinished", heard=_made_out(search, paths[0])) if refusal.reason else refusal
+    trust, least = verdict(doubts_about(search, paths[0], free), engine.model.calibration), 1 - engine.sensitivity
     if trust.confidence < least or not engine.sensitivity:
         reason, heard = trust.reason, trust.heard or _made_out(search, paths[0])
         refusal = replace(refusal, confidence=round(trust.confidence, 3))
@@ -116,11 +129,13 @@ def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Res
 
     def result(number: int) -> Result:
         path, match, _ = readings[number]
-        chances = 1 / (1 + odds(engine.model.calibration.command_word, loop_ratios(search, path).words))
+        features, calibration = loop_ratios(search, path).words, engine.model.calibration
+        fixed, dictated = (odds(weights, features) for weights in (calibration.command_word, calibration.dictated_word))
+        chances = 1 / (1 + np.where([slot is None for slot in match.free], fixed, dictated))
         return replace(
             blank,
             status="ok",
-            words=_timed(search, path, match.words, chances),
+            words=_timed(search, path, match.words, chances, match.free),
             intent=match.intent,
             slots=match.slots,
             tags=tuple(match.tags),
@@ -156,6 +171,7 @@ def _readings(grammar: Grammar, paths: Sequence[Path], nbest: int) -> list[_Read
             readings += [
                 _Reading(path, one, float(np.exp(paths[0].cost - path.cost + match.cost - one.cost)))
                 for one in (match, *match.alternatives)
+                if one.ok
             ]
     return sorted(readings, key=lambda reading: -reading.chance)
 
@@ -166,12 +182,14 @@ def _made_out(search: Search, path: Path) -> str:
     return " ".join(word for word, before in zip(words, ["", *words], strict=False) if word != "…" or before != "…")
 
 
-def _timed(search: Search, path: Path, spellings: Sequence[str], chances: Array) -> tuple[Word, ...]:
+def _timed(
+    search: Search, path: Path, spellings: Sequence[str], chances: Array, slots: Sequence[str | None] = ()
+) -> tuple[Word, ...]:
     """A run of GARBAGE is one word, or none."""
     words: list[Word] = []
     times = search.seconds([span[1:3] for span in path.spans])
-    for spelling, (start, end), chance in zip(spellings, times, chances.round(3).tolist(), strict=True):
-        word = Word(search.engine.garbage_word if spelling == GARBAGE else spelling, start, end, chance)
+    for spelling, (start, end), chance, slot in zip_longest(spellings, times, chances.round(3).tolist(), slots):
+        word = Word(search.engine.garbage_word if spelling == GARBAGE else spelling, start, end, chance, slot)
         if spelling == GARBAGE and words and words[-1].word == word.word:
             word = replace(word, start=words.pop().start)
         words += [word] * bool(word.word)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wfst_asr.compiler.cascade import Cascade
-from wfst_asr.compiler.pronouncer import Pronouncer
-from wfst_asr.errors import GrammarError, GraphError
+from wfst_asr.compiler.pronouncer import Pronouncer, report_guesses
+from wfst_asr.errors import GrammarError, GraphError, some_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
     Language = PathLike | Grammar | NGramModel | Graph | pynini.Fst | Iterable[str]
 
+log = logging.getLogger("wfst_asr")
+
 DICTATION = "dictation"
 
 Words = PathLike | Lexicon | Mapping[str, str | Sequence[str]]
@@ -46,6 +50,10 @@ class Vocabulary:
     strict: bool = False
     g2p: G2P | None = None
 
+    @cached_property
+    def text(self) -> str:
+        return self.lexicon.to_text()
+
     def fitted(self, model: Model) -> Vocabulary:
         """All of a user's entries are checked, so that a slip shows when it is made. Only a needed one is an error."""
         faults = phone_faults(self.lexicon, model.acoustics.phones)
@@ -57,7 +65,9 @@ class Vocabulary:
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
         return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict)
 
-    def cascade(self, language: Grammar | NGramModel, model: Model) -> Cascade:
+    def cascade(self, language: Grammar | NGramModel, model: Model, *, inline: bool = True) -> Cascade:
+        """With `inline`, a grammar's lists are written into its G. Without, that calls them."""
+        language = language.flattened() if inline and isinstance(language, Grammar) else language
         return Cascade.of(language, model.acoustics, self.pronouncer(model), model.name)
 
 
@@ -102,6 +112,8 @@ def read_language(
             (),
             None,
         )
+    if slots and isinstance(language, Graph) and language.grammar:
+        slots = None  # `Recognizer` swaps them, since it has the model to compile with
     if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):
         raise GrammarError(
             "slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled"
@@ -122,3 +134,14 @@ def check_fit(graph: Graph, model: Model) -> None:
             f"the graph was compiled for the model '{graph.model}', whose states are not those of '{model.name}'; "
             "pass that model with --model, or compile the graph again",
         )
+
+
+def report_pronunciations(graph: Graph) -> Graph:
+    report_guesses(graph.guessed)
+    if dropped := [word for word, ways in graph.guessed.items() if not ways]:
+        log.warning(
+            "%d word(s) of the language model have no pronunciation and cannot be recognised: %s",
+            len(dropped),
+            some_of(dropped, 8),
+        )
+    return graph

@@ -16,10 +16,9 @@ import numpy as np
 from wfst_asr.acoustic.scorer import Scored, scored_anew
 from wfst_asr.arrays import Array
 from wfst_asr.compiler.cascade import Cascade
-from wfst_asr.compiler.pronouncer import report_guesses
 from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
-from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place, some_of
+from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
@@ -27,14 +26,23 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.io.audio import Audio, audio_blocks
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.pieces import pieces
+from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.model.builtin import BUILT_IN, load_model
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
+from wfst_asr.recognizer.assembly import Assembly
 from wfst_asr.recognizer.dictation import dictation_graph, english_ngrams, extended
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.judge import joined, judge
-from wfst_asr.recognizer.language import Vocabulary, Words, check_fit, read_language, read_lexicons
+from wfst_asr.recognizer.language import (
+    Vocabulary,
+    Words,
+    check_fit,
+    read_language,
+    read_lexicons,
+    report_pronunciations,
+)
 from wfst_asr.recognizer.live.endpoints import Endpointing
 from wfst_asr.recognizer.live.stream import Stream
 from wfst_asr.recognizer.search import Search
@@ -91,9 +99,15 @@ class Recognizer:
             model = language.model
         self.model = load_model(model)
         self._vocabulary = self._vocabulary.fitted(self.model)
-        if isinstance(language, Graph) and (self._vocabulary.lexicon or replace_lexicon or guesser):
+        if not isinstance(language, Graph):
+            self._install(language, _phrases(favour))
+            return
+        if (self._vocabulary.lexicon or replace_lexicon or guesser) and not slots:
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
+        own, self._vocabulary = self._vocabulary.lexicon, replace(self._vocabulary, lexicon=Lexicon())
         self._install(language, _phrases(favour))
+        if slots:
+            self._change(slots, own)
 
     @property
     def graph(self) -> Graph:
@@ -151,23 +165,11 @@ class Recognizer:
 
     def set_slot(self, name: str, values: SlotValues) -> None:
         """Replace the rule `name` by a list."""
-        with self._changing:
-            if not isinstance(self._language, Grammar):
-                raise GrammarError("only a rule grammar has slot lists, and only before it is saved as a graph")
-            self._install(self._language.with_slots({name: values}), [])
+        self._change({name: values}, Lexicon())
 
     def add_words(self, words: Words) -> None:
-        """Layer more pronunciations over those in use, and compile again."""
-        with self._changing:
-            if isinstance(self._language, Graph):
-                raise GraphError("a compiled graph has its pronunciations built in; start from the grammar")
-            before = self._vocabulary
-            self._vocabulary = replace(before, lexicon=read_lexicons([before.lexicon, words])).fitted(self.model)
-            try:
-                self._install(self._language, self._favoured)
-            except AsrError:
-                self._vocabulary = before
-                raise
+        """Layer more pronunciations over those in use, and compile again the parts that have those words."""
+        self._change({}, read_lexicons([words]))
 
     def decode(self, audio: Audio, *, rate: int | None = None, nbest: int = 0) -> Result:
         """Recognise a recording of any length. An array needs its `rate`; a `.npy` file holds scores."""
@@ -237,19 +239,68 @@ class Recognizer:
             language = extended(language, (), favoured)
         return self._vocabulary.cascade(language, self.model)
 
-    def _install(self, language: Grammar | NGramModel | Graph | str, favoured: list[str]) -> None:
-        if favoured and isinstance(language, Grammar | Graph):
-            raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
+    def _change(self, slots: Mapping[str, SlotValues], words: Lexicon) -> None:
+        with self._changing:
+            before, grammar = self._vocabulary, self.graph.grammar
+            if not grammar and (slots or isinstance(self._language, Graph)):
+                raise GrammarError("only a rule grammar has slot lists, or takes new words once it is saved as a graph")
+            if words:
+                self._vocabulary = replace(before, lexicon=read_lexicons([before.lexicon, words])).fitted(self.model)
+            try:
+                changed = grammar.with_slots(slots) if grammar and slots else grammar
+                favoured = self._favoured if not changed or changed.has_free_speech else []
+                self._install(changed or self._language, favoured, self.graph, set(words))
+            except AsrError:
+                self._vocabulary = before
+                raise
+
+    def _compiled(
+        self,
+        language: Grammar | NGramModel | Graph | str,
+        favoured: list[str],
+        previous: Graph | None,
+        new_words: set[str],
+    ) -> Graph:
+        if isinstance(language, str):
+            return report_pronunciations(dictation_graph(self.model, self._vocabulary, favoured, self._progress))
+        if isinstance(language, NGramModel):
+            return report_pronunciations(self._cascade(language, favoured).compile())
         if isinstance(language, Graph):
-            check_fit(graph := language, self.model)
-        else:
-            if isinstance(language, str):
-                graph = dictation_graph(self.model, self._vocabulary, favoured, self._progress)
-            else:
-                graph = self._cascade(language, favoured).compile()
-            _report(graph)
-        tuning, scorer = self.model.tuning, self.model.scorer
-        beam = tuning.lm_beam if graph.language_model and len(graph.words) > _SMALL_VOCABULARY else tuning.beam
+            check_fit(language, self.model)
+            if not language.grammar:
+                return language
+            previous = language
+            language = language.grammar
+        elif not previous or previous.grammar is not language:
+            known = previous.grammar.notes if previous and previous.grammar else ()
+            for note in (note for note in language.notes if note not in known):
+                log.warning("%s", note)
+        return Assembly(self.model, self._vocabulary, favoured, self._progress).graph(language, previous, new_words)
+
+    def _install(
+        self,
+        language: Grammar | NGramModel | Graph | str,
+        favoured: list[str],
+        previous: Graph | None = None,
+        new_words: set[str] | None = None,
+    ) -> None:
+        if favoured and (
+            isinstance(language, Graph) or (isinstance(language, Grammar) and not language.has_free_speech)
+        ):
+            raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
+        if isinstance(language, Graph) and any(added := language.additions):
+            lexicon = Lexicon.parse(added.lexicon, "the graph's lexicon")
+            self._vocabulary, favoured = (
+                replace(self._vocabulary, lexicon=lexicon, replace=added.replaces_lexicon),
+                list(added.favoured),
+            )
+        graph, tuning, scorer = (
+            self._compiled(language, favoured, previous, new_words or set()),
+            self.model.tuning,
+            self.model.scorer,
+        )
+        wide = any(one.language_model and len(one.words) > _SMALL_VOCABULARY for one in (graph, *graph.parts.values()))
+        beam = tuning.lm_beam if wide else tuning.beam
         options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=scorer.blank)
         sensitivity = tuning.sensitivity if self._sensitivity is None else self._sensitivity
         self.engine = Engine(graph, self.model, replace(options, **self._search_options), sensitivity)  # type: ignore[arg-type]
@@ -280,15 +331,3 @@ def _read_scores(path: PathLike) -> Array:
             f"not a readable matrix of scores: {getattr(cause, 'strerror', None) or 'not in NumPy format'}",
             Place(str(path)),
         ) from cause
-
-
-def _report(graph: Graph) -> None:
-    for note in graph.grammar.notes if graph.grammar else ():
-        log.warning("%s", note)
-    report_guesses(graph.guessed)
-    if dropped := [word for word, ways in graph.guessed.items() if not ways]:
-        log.warning(
-            "%d word(s) of the language model have no pronunciation and cannot be recognised: %s",
-            len(dropped),
-            some_of(dropped, 8),
-        )

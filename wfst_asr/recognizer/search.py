@@ -59,6 +59,10 @@ class Search:
         """With the whole language model applied."""
         self.close()
         graph, lattice = self.engine.graph, self.decoder.lattice()
+        for part, first in graph.first_labels.items():
+            if part.full_model:
+                within = range(first, first + len(part.words))
+                lattice = lattice.rescored(part.full_model, replacing=part.language_model, within=within)
         return lattice.rescored(graph.full_model, replacing=graph.language_model) if graph.full_model else lattice
 
     def scores(self, units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:

@@ -64,7 +64,12 @@ def run_trials(model: Model, recordings: Iterable[Recording]) -> Iterator[Outcom
             right = bool(is_right and is_right(grammar.parse(path.words)))
             marks = None if said is None else right_words(said, path.words)
             yield Outcome(
-                kind, is_right is not None, right, doubts_about(search, path), loop_ratios(search, path).words, marks
+                kind,
+                is_right is not None,
+                right,
+                doubts_about(search, path, [False] * len(path.spans)),
+                loop_ratios(search, path).words,
+                marks,
             )
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from wfst_asr.errors import GrammarError, Place
-from wfst_asr.grammar.rules import Reference, Rule, RuleSet, scoped
+from wfst_asr.grammar.parts import DICTATION_RULE
+from wfst_asr.grammar.rules import Reference, Rule, RuleSet, Series, scoped
 from wfst_asr.grammar.source import read_source
 from wfst_asr.grammar.srgs.abnf import abnf_document
 from wfst_asr.grammar.srgs.builtin import SCHEME, builtin_text
 from wfst_asr.grammar.srgs.document import Document
 from wfst_asr.grammar.srgs.grxml import grxml_document
+from wfst_asr.grammar.tags import Op, Tag
 
 _REMOTE = re.compile(r"[A-Za-z][\w+.-]*:|[/\\]{2}")
 
@@ -91,6 +93,12 @@ def _linked(root: Document, folder: Path | None) -> RuleSet:
 def _document(text: str, name: str) -> Document:
     document = (grxml_document if text.lstrip().startswith("<") else abnf_document)(text, name)
     document.check()
+    if name.startswith(SCHEME) and "dictation" in document.rules:
+        place = document.rules["dictation"].place
+        document.rules["dictation"], document.tagged = (
+            Rule(Series((Reference(DICTATION_RULE, place), Tag(Op.LITERAL))), place),
+            True,
+        )
     return document
 
 

@@ -62,7 +62,7 @@ def loop_ratios(search: Search, path: Path) -> LoopRatios:
     return LoopRatios(path, search.loop_scores, engine.options.acoustic_scale, engine.model.tuning)
 
 
-def doubts_about(search: Search, path: Path) -> list[Doubt] | None:
+def doubts_about(search: Search, path: Path, free: Sequence[bool]) -> list[Doubt] | None:
     """None if the second search cannot find the sentence at all."""
     engine, grammar, ratios = search.engine, search.engine.graph.grammar, loop_ratios(search, path)
     assert grammar is not None
@@ -70,12 +70,16 @@ def doubts_about(search: Search, path: Path) -> list[Doubt] | None:
     speech, margin = np.flatnonzero(engine.is_speech(search.loop_scores)), round(_MARGIN_SECONDS * engine.frame_rate)
     edges = [path.spans[0].start, path.spans[-1].end, *speech[:1], *speech[-1:]]
     if (
-        rivals := engine.verifier.rivals(path.words, search.scores, max(min(edges) - margin, 0), max(edges) + margin)
+        rivals := engine.verifier.rivals(
+            path.words, free, search.scores, max(min(edges) - margin, 0), max(edges) + margin
+        )
     ) is None:
         return None
-    meaningful = [engine.verifier.is_meaningful(word_key(word)) for word in path.words]
+    meaningful = [
+        engine.verifier.is_meaningful(word_key(word)) and not one for word, one in zip(path.words, free, strict=True)
+    ]
     doubts, masking, chances = (
-        [Doubt("other_sound", ratios.whole(meaningful))],
+        [Doubt("other_sound", ratios.whole(meaningful, free))],
         ratios.masking,
         np.log(max(sum(meaningful), 1)),
     )

@@ -15,7 +15,7 @@ from wfst_asr.phones import GARBAGE
 _PRIOR_FRAMES = 8
 _BESIDE_FRAMES = 30
 _CLEARLY_SPEECH = 4 / 3
-_FAINT_GAIN = 30.0
+_FAINT_GAIN, _WORD_GAIN = 30.0, 12.0
 
 
 class LoopRatios:
@@ -55,10 +55,11 @@ class LoopRatios:
         lattice_ratio = np.log((1.01 - posteriors) / (posteriors + 0.01))
         return np.array([self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
-    def whole(self, meaningful: Sequence[bool]) -> Array:
-        """The features of the path as a command. Each speaks against it."""
+    def whole(self, meaningful: Sequence[bool], free: Sequence[bool]) -> Array:
+        """The features of the path as a command. Each speaks against it. Free speech may fit as it likes."""
         path, in_word, beside = self._path, self._covered(0), self._covered(_BESIDE_FRAMES)
-        worst = self._per_frame[list(meaningful) if any(meaningful) else slice(None)].max()
+        per_frame = np.where(free, np.minimum(self._per_frame, self.usual), self._per_frame)
+        worst = per_frame[list(meaningful) if any(meaningful) else slice(None)].max()
 
         # Phones over silence in the pauses, though no more than the path loses there: it may have a hesitation.
         most = max(self._best_until[-1] + path.acoustic_cost / self._scale - self._by_word.sum(), 0)
@@ -67,14 +68,14 @@ class LoopRatios:
         burst = min((running - np.minimum.accumulate(running)).max(), most) / (3 + 0.1 * self._frames.sum())
         adjoining = min(speech[beside].sum(), most) / ((beside & ~in_word).sum() + 10)
 
-        # The words over silence, once the grammar has been paid.
-        gain = -(self._costs.sum() + path.cost - path.acoustic_cost) / self._scale - self._scores[in_word, 1].sum()
+        # The words over silence. On noise, each gains little more than it costs to say.
+        gain = -self._costs.sum() / self._scale - self._scores[in_word, 1].sum() - _WORD_GAIN * len(self._frames)
         faint = np.exp(-max(gain, -_FAINT_GAIN) / _FAINT_GAIN) * np.sqrt(len(self._frames))
         unspoken = np.mean(self._scores[in_word, 0] <= self._scores[in_word, 1]) if in_word.any() else 1.0
         return np.array(
             [
                 worst,
-                self._per_frame.max(),
+                per_frame.max(),
                 -np.log(len(self._frames)),
                 np.log1p(burst),
                 np.log1p(3 * adjoining),

@@ -74,11 +74,14 @@ class RivalMaker:
     def is_meaningful(self, word: str) -> bool:
         return word != GARBAGE and word not in self._language.function_words
 
-    def can_say(self, word: str) -> bool:
-        return word == GARBAGE or bool(self._own(word))
+    def can_say(self, word: str, free: bool = False) -> bool:
+        return word == GARBAGE or bool((self.lexical if free else self._own)(word))
 
-    def rivals(self, words: Sequence[str], first: int = 0) -> Rivals:
-        """`words` are keys, with one GARBAGE for a run of it. Those before `first` are a wake phrase."""
+    def rivals(self, words: Sequence[str], free: Sequence[bool], first: int = 0) -> Rivals:
+        """`words` are keys, with one GARBAGE for a run of it. Those before `first` are a wake phrase.
+
+        Free speech has had all of the language for rivals, and gets no more.
+        """
         count, language = len(words), self._language
         after, states = count + 1, 2 * count + 2
         arcs: list[tuple[int, int, float, Said]] = []
@@ -87,7 +90,10 @@ class RivalMaker:
             if said.spoken or said.word == GARBAGE:
                 arcs.append((source, target, cost + (PRIOR_COSTS[said.change] if said.change else 0), said))
 
-        own = [Said(word, () if word == GARBAGE else self._own(word)) for word in words]
+        own = [
+            Said(word, () if word == GARBAGE else (self.lexical if one else self._own)(word))
+            for word, one in zip(words, free, strict=True)
+        ]
         for shift in after, 0:
             for at, said in enumerate(own):
                 if said.word == GARBAGE:
@@ -96,11 +102,17 @@ class RivalMaker:
         unchanged = len(arcs)
 
         neighbours = max(_NEIGHBOURS_IN_ALL // max(sum(map(self.is_meaningful, words)), 1), _FEWEST_NEIGHBOURS)
-        is_number = [False, *(word in language.numbers for word in words), False]
+        is_number = [
+            False,
+            *(word in language.numbers and not one for word, one in zip(words, free, strict=True)),
+            False,
+        ]
         epsilons = []
         for at in range(first, count + 1):
             beside_garbage = GARBAGE in words[max(at - 1, 0) : at + 1]
-            for word in language.negations:  # garbage pays for each phone, so what stands in for it must too
+            for word in (
+                () if any(free[max(at - 1, 0) : at + 1]) else language.negations
+            ):  # garbage pays for each phone, so what stands in for it must too
                 cost = (
                     (GARBAGE_COST + 1) * len(spoken[0].phones)
                     if (spoken := self.lexical(word)) and beside_garbage
@@ -110,8 +122,8 @@ class RivalMaker:
             if is_number[at] != is_number[at + 1]:
                 for word in language.numbers:
                     add(at, after + at, Said(word, self.lexical(word), Change.NUMBER, at), 1.0)
-            if at == count:
-                break
+            if at == count or free[at]:
+                continue
             target = after + at + 1
             if is_number[at + 1] and not is_number[at + 2]:  # "seventy two" for "seventeen"
                 epsilons.append((states, target))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.decoder.path import Span
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.graph import Graph
+from wfst_asr.graph.network import Network
 from wfst_asr.graph.pronunciations import GraphPronunciations
 from wfst_asr.model.model import Model
 from wfst_asr.phones import GARBAGE
@@ -51,13 +53,16 @@ class Verifier:
         self.is_meaningful = self._maker.is_meaningful
         self._graph_for = lru_cache(16)(self._compile_rivals)
 
-    def rivals(self, words: Sequence[str], scored: Scored, start: int, end: int) -> list[Rival] | None:
+    def rivals(
+        self, words: Sequence[str], free: Sequence[bool], scored: Scored, start: int, end: int
+    ) -> list[Rival] | None:
         """The closest rivals of `words`, over these frames. None if the frames do not hold the sentence."""
-        runs = groupby(word for word in map(word_key, words) if self._maker.can_say(word))
-        sentence = tuple(word for word, run in runs for _ in ([word] if word == GARBAGE else run))
-        if not sentence:
+        keys = zip(map(word_key, words), free, strict=True)
+        runs = groupby(pair for pair in keys if self._maker.can_say(*pair))
+        if not (pairs := [pair for pair, run in runs for _ in ([pair] if pair[0] == GARBAGE else run)]):
             return []
-        graph, rivals = self._graph_for(sentence)
+        sentence, is_free = zip(*pairs, strict=True)
+        graph, rivals = self._graph_for(sentence, is_free)
         decoder = Decoder(graph, self._options)
         for block in scored(graph.units, start, end):
             decoder.advance(block)
@@ -91,7 +96,9 @@ class Verifier:
     def warm_up(self) -> None:
         """Read the lexicon and load the kernels."""
         sentence = [word for word in map(word_key, self._graph.words[1:20]) if self._maker.can_say(word)][:3]
-        self.rivals(sentence, lambda units, start=0, end=None: iter([np.zeros((100, len(units)), np.float32)]), 0, 100)
+        self.rivals(
+            sentence, [False] * len(sentence), lambda units, *_: iter([np.zeros((100, len(units)), np.float32)]), 0, 100
+        )
 
     @cached_property
     def negations(self) -> Graph:
@@ -109,9 +116,9 @@ class Verifier:
         graph = self._compile(g, [Said("", ()), *said], hesitations=False)
         return replace(graph, words=["", *(one.word for one in said)])
 
-    def _compile_rivals(self, sentence: tuple[str, ...]) -> tuple[Graph, Rivals]:
+    def _compile_rivals(self, sentence: tuple[str, ...], free: tuple[bool, ...]) -> tuple[Graph, Rivals]:
         wake = [word_key(word) for word in self._graph.grammar.wake.split()] if self._graph.grammar else []
-        rivals = self._maker.rivals(sentence, len(wake) if list(sentence[: len(wake)]) == wake else 0)
+        rivals = self._maker.rivals(sentence, free, len(wake) if list(sentence[: len(wake)]) == wake else 0)
         rivals.g.arcs["cost"] *= self._cost_unit
         return self._compile(rivals.g, rivals.said, hesitations=True), rivals
 
@@ -133,16 +140,20 @@ class Verifier:
         return costs[0] - costs[1]
 
     def _pronounce(self, word: str) -> list[Phones]:
-        return self._pronunciations[self._label_of[word]] if word in self._label_of else []
+        graphs = [self._graph, *(part for part in self._graph.parts.values() if part.grammar)]
+        return list(dict.fromkeys(phones for graph in graphs for phones in _pronunciations(graph, self._model)(word)))
 
-    @cached_property
-    def _label_of(self) -> dict[str, int]:
-        """G gives words that differ only in case the label of the first."""
-        return {word_key(word): label for label, word in reversed(list(enumerate(self._graph.words)))}
 
-    @cached_property
-    def _pronunciations(self) -> GraphPronunciations:
-        acoustics = self._model.acoustics
-        phone, state = acoustics.unit_owners
-        begins = (state == 0) & ~np.isin(np.arange(len(phone)), acoustics.silence_units)
-        return GraphPronunciations(self._graph.network, np.where(begins, phone, -1))
+_PRONUNCIATIONS: WeakKeyDictionary[Network, Callable[[str], list[Phones]]] = WeakKeyDictionary()
+
+
+def _pronunciations(graph: Graph, model: Model) -> Callable[[str], list[Phones]]:
+    """Kept for as long as the network, so that a large list is not indexed again when another is swapped."""
+    if graph.network not in _PRONUNCIATIONS:
+        phone, state = model.acoustics.unit_owners
+        begins = (state == 0) & ~np.isin(np.arange(len(phone)), model.acoustics.silence_units)
+        of_label = GraphPronunciations(replace(graph.network), np.where(begins, phone, -1))
+        # G gives words that differ only in case the label of the first.
+        label_of = {word_key(word): label for label, word in reversed(list(enumerate(graph.words)))}
+        _PRONUNCIATIONS[graph.network] = lambda word: of_label[label_of[word]] if word in label_of else []
+    return _PRONUNCIATIONS[graph.network]

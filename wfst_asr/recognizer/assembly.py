@@ -1,0 +1,51 @@
+"""Compiling a grammar part by part, so that a change compiles only what it touches."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.parts import FreeSpeech
+from wfst_asr.graph.graph import Additions, Graph
+from wfst_asr.model.model import Model
+from wfst_asr.progress import Progress
+from wfst_asr.recognizer.dictation import dictation_graph, extended
+from wfst_asr.recognizer.language import Vocabulary, report_pronunciations
+from wfst_asr.text.words import word_key
+
+
+@dataclass(frozen=True)
+class Assembly:
+    model: Model
+    vocabulary: Vocabulary
+    favoured: Sequence[str]
+    progress: Progress
+
+    def graph(self, grammar: Grammar, previous: Graph | None = None, new_words: Collection[str] = ()) -> Graph:
+        """What `previous` has compiled is kept, unless it says one of `new_words`, which have new pronunciations."""
+
+        def usable(graph: Graph | None) -> Graph | None:
+            return (
+                graph
+                if graph and not (new_words and any(word_key(word) in new_words for word in graph.words))
+                else None
+            )
+
+        old, parts = previous.grammar if previous else None, {}
+        for name, part in grammar.parts.items():
+            kept = previous.parts.get(name) if previous and old and old.parts.get(name) is part else None
+            is_dictation = isinstance(part, FreeSpeech) and not part.ngrams
+            parts[name] = (None if is_dictation and new_words else usable(kept)) or self._part(part)
+        own = usable(previous) if old and old.table is grammar.table else None
+        own = own or report_pronunciations(self.vocabulary.cascade(grammar, self.model, inline=False).compile())
+        additions = Additions(self.vocabulary.text, self.vocabulary.replace, self.favoured)
+        return replace(own, grammar=grammar, parts=parts, additions=additions)
+
+    def _part(self, part: Grammar | FreeSpeech) -> Graph:
+        if isinstance(part, Grammar):
+            return report_pronunciations(self.vocabulary.cascade(part, self.model).compile(called=True))
+        if part.ngrams:
+            cascade = self.vocabulary.cascade(extended(part.ngrams, (), self.favoured), self.model)
+            return report_pronunciations(cascade.compile(called=True))
+        return dictation_graph(self.model, self.vocabulary, self.favoured, self.progress)
