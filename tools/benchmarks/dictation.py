@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -41,6 +42,22 @@ def dictation() -> Figures:
     for name, run in runs.items():
         figures[f"{name} wer"] = word_error_rate(references, [result.text for result, _ in run])
         figures[f"{name} rtf"] = sum(seconds for _, seconds in run[::4]) / seconds_of(recordings[::4])
+    return figures
+
+
+def dictation_errors() -> Figures:
+    """WER on `voices`, or on the corpus folder CORPUS, and how much is due to the search, the trigram and its words."""
+    recordings, references = transcribed(os.environ.get("CORPUS", "voices"))
+    known, spoken = set(english_ngrams().words), " ".join(references).split()
+    figures = {"words outside the vocabulary %": 100 * float(np.mean([word not in known for word in spoken]))}
+    changes = {
+        "wer": {},
+        "wer, wide search": {"beam": 18, "max_active": 50_000},
+        "wer, sentences favoured": {"favour": references},
+    }
+    for name, options in list(changes.items())[: 1 if "CORPUS" in os.environ else None]:
+        recognizer = asr.Recognizer("dictation", **options)
+        figures[name] = word_error_rate(references, [recognizer.decode(one, rate=RATE).text for one in recordings])
     return figures
 
 
@@ -144,4 +161,4 @@ def _synthetic_text(words: int, seed: int) -> list[str]:
     return [line.strip() for row in rows for line in " ".join(row).replace("<s>", "").split("</s>") if line.strip()]
 
 
-BENCHMARKS = dictation, dictation_build, lattice, lm_train, lm_perplexity
+BENCHMARKS = dictation, dictation_errors, dictation_build, lattice, lm_train, lm_perplexity

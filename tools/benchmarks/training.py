@@ -10,9 +10,9 @@ import numpy as np
 import soundfile
 
 import wfst_asr as asr
-from benchmarks.commands import DIGITS
 from benchmarks.data import RATE, SPEECH, word_error_rate
 from benchmarks.measure import Figures, run_cli
+from benchmarks.trials import DIGITS
 from wfst_asr.corpus import Utterance, read_corpus
 from wfst_asr.train import adapt as adapting
 

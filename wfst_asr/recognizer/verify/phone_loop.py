@@ -56,10 +56,10 @@ class LoopRatios:
         return np.array([self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
     def whole(self, meaningful: Sequence[bool], free: Sequence[bool]) -> Array:
-        """The features of the path as a command. Each speaks against it. Free speech may fit as it likes."""
+        """The features of the path as a command. Each speaks against it. Free speech fits anything, so it is no evidence."""
         path, in_word, beside = self._path, self._covered(0), self._covered(_BESIDE_FRAMES)
-        per_frame = np.where(free, np.minimum(self._per_frame, self.usual), self._per_frame)
-        worst = per_frame[list(meaningful) if any(meaningful) else slice(None)].max()
+        fixed = ~np.array(free) | all(free)
+        worst = self._per_frame[np.array(meaningful) if any(meaningful) else fixed].max()
 
         # Phones over silence in the pauses, though no more than the path loses there: it may have a hesitation.
         most = max(self._best_until[-1] + path.acoustic_cost / self._scale - self._by_word.sum(), 0)
@@ -69,14 +69,15 @@ class LoopRatios:
         adjoining = min(speech[beside].sum(), most) / ((beside & ~in_word).sum() + 10)
 
         # The words over silence. On noise, each gains little more than it costs to say.
-        gain = -self._costs.sum() / self._scale - self._scores[in_word, 1].sum() - _WORD_GAIN * len(self._frames)
-        faint = np.exp(-max(gain, -_FAINT_GAIN) / _FAINT_GAIN) * np.sqrt(len(self._frames))
+        silent_until = np.append(0, self._scores[:, 1].cumsum(dtype=np.float64))
+        gains = -self._costs / self._scale - silent_until[self._ends] + silent_until[self._starts] - _WORD_GAIN
+        faint = np.exp(-max(gains[fixed].sum(), -_FAINT_GAIN) / _FAINT_GAIN) * np.sqrt(fixed.sum())
         unspoken = np.mean(self._scores[in_word, 0] <= self._scores[in_word, 1]) if in_word.any() else 1.0
         return np.array(
             [
                 worst,
-                per_frame.max(),
-                -np.log(len(self._frames)),
+                self._per_frame[fixed].max(),
+                -np.log(fixed.sum()),
                 np.log1p(burst),
                 np.log1p(3 * adjoining),
                 faint,
