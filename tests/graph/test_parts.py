@@ -131,3 +131,35 @@ def test_free_speech_in_srgs_and_in_templates(write):
     wild = "lists: {song: {wildcard: true}}\nintents: {Play: {data: [{sentences: ['play {song} now']}]}}"
     assert srgs.parse("play it again").slots == {"dictation": "it again"}
     assert asr.read_grammar(write("a.yaml", wild)).parse("play it again now").slots == {"song": "it again"}
+
+
+def test_free_speech_does_not_hide_readings_that_sound_the_same(small_model):
+    slots = {"DICTATION": small_model, "room": [("kitchen", "upstairs"), ("kitchen", "downstairs")]}
+    recognizer = asr.Recognizer(jsgf("public <s> = turn on the <room> {room} <DICTATION> {x};", slots=slots))
+    assert recognizer.decode(CLIP).reason == "ambiguous" and list(recognizer.cascade().sound_alikes())
+    with pytest.raises(asr.AsrError, match="not one transducer"):
+        recognizer.cascade().fst("HCLG")
+
+
+def test_passing_through_a_saved_graph_loses_no_setting(tmp_path):
+    asr.Recognizer(HOME, wake="hey you", lexicon={"xq": "K IH CH AH N"}).graph.save(saved := tmp_path / "g.wfst")
+    recognizer = asr.Recognizer(HOME, lexicon={"zzq": "K IH CH AH N"})
+    recognizer.set_grammar(saved, slots={"room": {"xq": "new"}})
+    assert recognizer.graph.grammar.parse("hey you turn on the xq light").slots["room"] == "new"
+    recognizer.set_grammar(saved)
+    recognizer.set_grammar(HOME, slots={"room": ["zzq"]})
+    assert recognizer.graph.grammar.wake == "hey you" and not recognizer.graph.parts["room"].guessed
+
+
+def test_favoured_phrases_outlast_a_swap(small_model):
+    grammar = jsgf("public <s> = turn on <a>;", slots={"a": small_model})
+    recognizer = asr.Recognizer(grammar, favour=["scullery"])
+    recognizer.set_slot("a", ["hall"])
+    recognizer.set_slot("a", small_model)
+    assert all("scullery" in one.graph.parts["a"].words for one in (recognizer, recognizer.with_grammar(grammar)))
+
+
+@pytest.mark.parametrize("values", [None, 5, b"abc", [None], [()]])
+def test_what_is_no_list_is_refused(values, home):
+    with pytest.raises(asr.AsrError, match="list"):
+        home.set_slot("room", values)

@@ -65,7 +65,8 @@ def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -
     if not match.ok:
         where = f"after '{' '.join(match.words[: match.matched])}'" if match.matched else "at the start"
         found = f"'{match.words[match.matched]}'" if match.matched < len(match.words) else "the end"
-        log.info("%s came %s; expected %s", where, found, some_of(match.expected) or "the end")
+        otherwise = "the end" if rules.accepts(match.words[: match.matched]) else "a list that is empty"
+        log.info("%s came %s; expected %s", where, found, some_of(match.expected) or otherwise)
         sys.exit(1)
 
 

@@ -104,6 +104,8 @@ class Cascade:
 
         if stage not in STAGES:
             raise GraphError(f"the stages are {', '.join(STAGES)}, not '{stage}'")
+        if stage.endswith("LG") and self._g.grammar and self._g.grammar.parts:
+            raise GraphError("a grammar with free speech is not one transducer, to compose or to change")
         phones, (units, hmms) = self.acoustics.phones.symbols(), self._model_symbols
         sides = {"H": (units, hmms), "C": (hmms, phones), "L": (phones, self.words), "G": (self.words, self.words)}
         fsts = [openfst.to_fst(self._table(name), *sides[name]) for name in stage]
@@ -125,7 +127,9 @@ class Cascade:
         by_key = {
             word_key(word): ways for word, ways in zip(self.words, sounds, strict=True) if ways and word != GARBAGE
         }
-        return sound_alikes(grammar, by_key) if grammar else iter(())
+        if not grammar:
+            return iter(())
+        return sound_alikes(grammar, by_key | {word_key(self.words[label]): [(-1,)] for label in grammar.part_labels})
 
     def _built(self, called: bool) -> tuple[Network, list[str]]:
         acoustics, g, lexicon = self.acoustics, self._g, self._l.table
@@ -152,8 +156,6 @@ class Cascade:
         from wfst_asr.compiler.pack import pack
         from wfst_asr.fst.openfst import optimised, to_table
 
-        if self._g.grammar and self._g.grammar.parts:
-            raise GraphError("a grammar with free speech is not one transducer, so its H, C and L cannot be replaced")
         hclg = optimised(to_table(self.fst("HCLG")))
         return pack(hclg, self.acoustics.topology.unit_count, len(self.words), self.acoustics.silence_units)
 

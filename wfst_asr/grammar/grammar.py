@@ -148,7 +148,9 @@ class Grammar:
     @property
     def notes(self) -> Sequence[str]:
         """What the author should know."""
-        empty = [] if np.isfinite(self.table.final).any() else ["the grammar accepts no sentence at all"]
+        has_empty_list = any(isinstance(part, Grammar) and len(part.words) == 1 for part in self.parts.values())
+        table = self.flattened().table if has_empty_list else self.table
+        empty = [] if np.isfinite(table.final).any() else ["the grammar accepts no sentence at all"]
         rule_set = self.source.rule_set if self.source else RuleSet("")
         lists = [part.source for part in self.parts.values() if isinstance(part, Grammar) and part.source]
         of_lists = [note for source in lists for note in source.rule_set.notes]

@@ -31,12 +31,16 @@ def slot_list(values: Listed) -> tuple[Expansion, list[str]]:
         entries = (entry[1:] for entry in list_entries(read_text(values, GrammarError), os.fspath(values)))
     elif isinstance(values, Mapping):
         entries = values.items()
+    elif isinstance(values, Iterable) and not isinstance(values, bytes):
+        entries = ((one[0], one[-1]) if one and isinstance(one, tuple | list) else (one, None) for one in values)
     else:
-        entries = ((value[0], value[-1]) if isinstance(value, tuple | list) else (value, None) for value in values)
+        raise GrammarError(f"a slot list is a file, a mapping or a list, not {type(values).__name__}")
     plain: list[Expansion] = []
     rewritten: list[Expansion] = []
     seen, silent = set(), []
     for spoken, written in entries:
+        if spoken is None or isinstance(spoken, tuple | list):
+            raise GrammarError(f"a list's entry must be text or a number, not {spoken!r}")
         if not isinstance(written, str | int | float | None):
             raise GrammarError(f"the written form of '{spoken}' must be text or a number")
         words = str(spoken).split()

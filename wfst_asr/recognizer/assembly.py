@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ from wfst_asr.progress import Progress
 from wfst_asr.recognizer.dictation import dictation_graph, extended
 from wfst_asr.recognizer.language import Vocabulary, report_pronunciations
 from wfst_asr.text.words import word_key
+
+log = logging.getLogger("wfst_asr")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Assembly:
             )
 
         old, parts = previous.grammar if previous else None, {}
+        if old is not grammar:
+            known = old.notes if old else ()
+            for note in (note for note in grammar.notes if note not in known):
+                log.warning("%s", note)
         for name, part in grammar.parts.items():
             kept = previous.parts.get(name) if previous and old and old.parts.get(name) is part else None
             is_dictation = isinstance(part, FreeSpeech) and not part.ngrams

@@ -31,12 +31,14 @@ class _Reading(NamedTuple):
     match: Match
     chance: float
     """Against the best's 1."""
+    rank: int
+    """Among the meanings of the same words."""
 
     @property
     def meaning(self) -> object:
         intent, slots, words = self.match.intent, self.match.slots, self.match.words
         if any(self.match.free):  # its words have confidences of their own
-            return intent, [word for word, free in zip(words, self.match.free, strict=True) if not free]
+            return intent, self.rank, [word for word, free in zip(words, self.match.free, strict=True) if not free]
         return (intent, slots) if intent or slots else [word.lower() for word in words]
 
 
@@ -128,7 +130,7 @@ def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Res
         shares[0] = 1.0
 
     def result(number: int) -> Result:
-        path, match, _ = readings[number]
+        path, match, *_ = readings[number]
         features, calibration = loop_ratios(search, path).words, engine.model.calibration
         fixed, dictated = (odds(weights, features) for weights in (calibration.command_word, calibration.dictated_word))
         chances = 1 / (1 + np.where([slot is None for slot in match.free], fixed, dictated))
@@ -169,8 +171,8 @@ def _readings(grammar: Grammar, paths: Sequence[Path], nbest: int) -> list[_Read
         if path.spans and (number < nbest or path.cost < paths[0].cost + _READING_BEAM):
             match = grammar.parse(path.words)
             readings += [
-                _Reading(path, one, float(np.exp(paths[0].cost - path.cost + match.cost - one.cost)))
-                for one in (match, *match.alternatives)
+                _Reading(path, one, float(np.exp(paths[0].cost - path.cost + match.cost - one.cost)), rank)
+                for rank, one in enumerate((match, *match.alternatives))
                 if one.ok
             ]
     return sorted(readings, key=lambda reading: -reading.chance)

@@ -18,7 +18,7 @@ from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
 from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
-from wfst_asr.graph.graph import Graph
+from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.io.files import PathLike, head_of
 from wfst_asr.io.storage import MAGIC
 from wfst_asr.lexicon.lexicon import Lexicon, report_faults
@@ -59,6 +59,16 @@ class Vocabulary:
         faults = phone_faults(self.lexicon, model.acoustics.phones)
         report_faults(list(faults.values()), len(self.lexicon))
         return dataclasses.replace(self, lexicon=self.lexicon.without(faults)) if faults else self
+
+    def under(self, added: Additions) -> Vocabulary:
+        """With the pronunciations that a saved graph was compiled with on top."""
+        lexicon = (
+            Lexicon.parse(added.lexicon, "the graph's lexicon").over(self.lexicon) if added.lexicon else self.lexicon
+        )
+        return dataclasses.replace(self, lexicon=lexicon, replace=self.replace or added.replaces_lexicon)
+
+    def plus(self, words: Lexicon, model: Model) -> Vocabulary:
+        return dataclasses.replace(self, lexicon=words.over(self.lexicon)).fitted(model) if words else self
 
     def pronouncer(self, model: Model) -> Pronouncer:
         own = self.fitted(model).lexicon
@@ -112,8 +122,8 @@ def read_language(
             (),
             None,
         )
-    if slots and isinstance(language, Graph) and language.grammar:
-        slots = None  # `Recognizer` swaps them, since it has the model to compile with
+    if isinstance(language, Graph) and language.grammar:  # `Recognizer` swaps its lists, having the model to do it
+        slots, wake = None, "" if wake == language.grammar.wake else wake
     if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):
         raise GrammarError(
             "slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled"

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import copy
-import logging
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,8 +50,6 @@ from wfst_asr.result import Result
 if TYPE_CHECKING:
     from wfst_asr.recognizer.language import Language
 
-log = logging.getLogger("wfst_asr")
-
 MOST_ALTERNATIVES = 1_000
 _SMALL_VOCABULARY = 1_000
 
@@ -89,25 +86,19 @@ class Recognizer:
         progress: Progress = bar,
     ) -> None:
         guesser = g2p if g2p is None or isinstance(g2p, G2P) else G2P.load(g2p)
-        self._vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
+        vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
         self._changing = threading.Lock()
-        self._sensitivity, self._progress, self._wake = _checked_sensitivity(sensitivity), progress, wake
+        self._sensitivity, self._progress = _checked_sensitivity(sensitivity), progress
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
         language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict)
         if model is None and isinstance(language, Graph) and language.model in BUILT_IN:
             model = language.model
         self.model = load_model(model)
-        self._vocabulary = self._vocabulary.fitted(self.model)
-        if not isinstance(language, Graph):
-            self._install(language, _phrases(favour))
-            return
-        if (self._vocabulary.lexicon or replace_lexicon or guesser) and not slots:
+        self._given = vocabulary.fitted(self.model)
+        if isinstance(language, Graph) and (self._given.lexicon or replace_lexicon or guesser) and not slots:
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
-        own, self._vocabulary = self._vocabulary.lexicon, replace(self._vocabulary, lexicon=Lexicon())
-        self._install(language, _phrases(favour))
-        if slots:
-            self._change(slots, own)
+        self._open(language, slots, _favoured(favour, language))
 
     @property
     def graph(self) -> Graph:
@@ -119,9 +110,9 @@ class Recognizer:
         return not isinstance(self._language, Graph)
 
     def with_grammar(self, grammar: Language) -> Recognizer:
-        """Another recogniser with the same model, lexicon and search settings, and no wake phrase."""
+        """Another recogniser with the same model, lexicon, favoured phrases and search settings, and no wake phrase."""
         other = self._copy()
-        other.set_grammar(grammar, wake="")
+        other._open(read_language(grammar, strict=self._given.strict), None, self._favoured)
         return other
 
     def with_sensitivity(self, sensitivity: float) -> Recognizer:
@@ -151,7 +142,7 @@ class Recognizer:
         with self._changing:
             if isinstance(self._language, Graph):
                 raise GraphError("a compiled graph no longer has its stages; start from the grammar")
-            return self._cascade(self._language, self._favoured)
+            return self._cascade(self._language, self._vocabulary, self._favoured)
 
     def set_grammar(self, grammar: Language, *, favour: Iterable[str] = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
@@ -159,9 +150,9 @@ class Recognizer:
         Utterances under way finish with the old grammar.
         """
         with self._changing:
-            wake = options.setdefault("wake", self._wake)
-            self._install(read_language(grammar, strict=self._vocabulary.strict, **options), _phrases(favour))
-            self._wake = wake
+            options.setdefault("wake", self.graph.grammar.wake if self.graph.grammar else "")
+            language = read_language(grammar, strict=self._given.strict, **options)
+            self._open(language, options.get("slots"), _favoured(favour, language))
 
     def set_slot(self, name: str, values: SlotValues) -> None:
         """Replace the rule `name` by a list."""
@@ -232,83 +223,78 @@ class Recognizer:
             scored = scorer.scored(samples) if last and engine.graph.grammar else scored_anew(scorer, samples)
             yield scored, start, (start := start + len(samples) / scorer.rate), last
 
-    def _cascade(self, language: Grammar | NGramModel | str, favoured: Sequence[str]) -> Cascade:
+    def _cascade(
+        self, language: Grammar | NGramModel | str, vocabulary: Vocabulary, favoured: Sequence[str]
+    ) -> Cascade:
         if isinstance(language, str):
-            language = extended(english_ngrams(), list(self._vocabulary.lexicon), favoured)
+            language = extended(english_ngrams(), list(vocabulary.lexicon), favoured)
         elif isinstance(language, NGramModel):
             language = extended(language, (), favoured)
-        return self._vocabulary.cascade(language, self.model)
+        return vocabulary.cascade(language, self.model)
+
+    def _open(
+        self,
+        language: Grammar | NGramModel | Graph | str,
+        slots: Mapping[str, SlotValues] | None,
+        favoured: Sequence[str],
+    ) -> None:
+        """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
+        if not isinstance(language, Graph):
+            self._install(language, self._given, favoured)
+            return
+        check_fit(language, self.model)
+        vocabulary, favoured = self._given.under(language.additions), language.additions.favoured
+        if slots and language.grammar:
+            words = self._given.lexicon
+            self._install(
+                language.grammar.with_slots(slots), vocabulary.plus(words, self.model), favoured, language, words
+            )
+        else:
+            self._install(language, vocabulary, favoured)
 
     def _change(self, slots: Mapping[str, SlotValues], words: Lexicon) -> None:
         with self._changing:
-            before, grammar = self._vocabulary, self.graph.grammar
+            grammar = self.graph.grammar
             if not grammar and (slots or isinstance(self._language, Graph)):
                 raise GrammarError("only a rule grammar has slot lists, or takes new words once it is saved as a graph")
-            if words:
-                self._vocabulary = replace(before, lexicon=read_lexicons([before.lexicon, words])).fitted(self.model)
-            try:
-                changed = grammar.with_slots(slots) if grammar and slots else grammar
-                favoured = self._favoured if not changed or changed.has_free_speech else []
-                self._install(changed or self._language, favoured, self.graph, set(words))
-            except AsrError:
-                self._vocabulary = before
-                raise
-
-    def _compiled(
-        self,
-        language: Grammar | NGramModel | Graph | str,
-        favoured: list[str],
-        previous: Graph | None,
-        new_words: set[str],
-    ) -> Graph:
-        if isinstance(language, str):
-            return report_pronunciations(dictation_graph(self.model, self._vocabulary, favoured, self._progress))
-        if isinstance(language, NGramModel):
-            return report_pronunciations(self._cascade(language, favoured).compile())
-        if isinstance(language, Graph):
-            check_fit(language, self.model)
-            if not language.grammar:
-                return language
-            previous = language
-            language = language.grammar
-        elif not previous or previous.grammar is not language:
-            known = previous.grammar.notes if previous and previous.grammar else ()
-            for note in (note for note in language.notes if note not in known):
-                log.warning("%s", note)
-        return Assembly(self.model, self._vocabulary, favoured, self._progress).graph(language, previous, new_words)
+            changed = grammar.with_slots(slots) if grammar and slots else grammar
+            self._install(
+                changed or self._language, self._vocabulary.plus(words, self.model), self._favoured, self.graph, words
+            )
+            self._given = self._given.plus(words, self.model) if words else self._given
 
     def _install(
         self,
         language: Grammar | NGramModel | Graph | str,
-        favoured: list[str],
+        vocabulary: Vocabulary,
+        favoured: Sequence[str],
         previous: Graph | None = None,
-        new_words: set[str] | None = None,
+        new_words: Collection[str] = (),
     ) -> None:
-        if favoured and (
-            isinstance(language, Graph) or (isinstance(language, Grammar) and not language.has_free_speech)
-        ):
-            raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
-        if isinstance(language, Graph) and any(added := language.additions):
-            lexicon = Lexicon.parse(added.lexicon, "the graph's lexicon")
-            self._vocabulary, favoured = (
-                replace(self._vocabulary, lexicon=lexicon, replace=added.replaces_lexicon),
-                list(added.favoured),
-            )
-        graph, tuning, scorer = (
-            self._compiled(language, favoured, previous, new_words or set()),
-            self.model.tuning,
-            self.model.scorer,
-        )
+        """Nothing changes unless the graph compiles."""
+        assembly = Assembly(self.model, vocabulary, favoured, self._progress)
+        if isinstance(language, str):
+            graph = report_pronunciations(dictation_graph(self.model, vocabulary, favoured, self._progress))
+        elif isinstance(language, NGramModel):
+            graph = report_pronunciations(self._cascade(language, vocabulary, favoured).compile())
+        elif isinstance(language, Graph):
+            graph = assembly.graph(language.grammar, language) if language.grammar else language
+        else:
+            graph = assembly.graph(language, previous, new_words)
+        tuning, blank = self.model.tuning, self.model.scorer.blank
         wide = any(one.language_model and len(one.words) > _SMALL_VOCABULARY for one in (graph, *graph.parts.values()))
         beam = tuning.lm_beam if wide else tuning.beam
-        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=scorer.blank)
+        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
         sensitivity = tuning.sensitivity if self._sensitivity is None else self._sensitivity
         self.engine = Engine(graph, self.model, replace(options, **self._search_options), sensitivity)  # type: ignore[arg-type]
-        self._language, self._favoured = language, favoured
+        self._language, self._vocabulary, self._favoured = language, vocabulary, favoured
 
 
-def _phrases(favour: Iterable[str]) -> list[str]:
-    return [phrase for phrase in (favour.split("\n") if isinstance(favour, str) else favour) if phrase.strip()]
+def _favoured(favour: Iterable[str], language: Grammar | NGramModel | Graph | str) -> list[str]:
+    phrases = [phrase for phrase in (favour.split("\n") if isinstance(favour, str) else favour) if phrase.strip()]
+    if phrases and (isinstance(language, Graph) or (isinstance(language, Grammar) and not language.has_free_speech)):
+        raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
+    return phrases
 
 
 def _checked_sensitivity(sensitivity: float | None) -> float | None:

@@ -56,7 +56,7 @@ class LoopRatios:
         return np.array([self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
     def whole(self, meaningful: Sequence[bool], free: Sequence[bool]) -> Array:
-        """The features of the path as a command. Each speaks against it. Free speech fits anything, so it is no evidence."""
+        """The features of the path as a command. Each speaks against it. Free speech fits anything: no evidence."""
         path, in_word, beside = self._path, self._covered(0), self._covered(_BESIDE_FRAMES)
         fixed = ~np.array(free) | all(free)
         worst = self._per_frame[np.array(meaningful) if any(meaningful) else fixed].max()
