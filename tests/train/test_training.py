@@ -44,20 +44,19 @@ def accuracy(model):
 
 
 @pytest.mark.parametrize(
-    "recipe",
+    ("recipe", "floor"),
     [
-        Recipe(),
-        Recipe(units="word"),
-        Recipe(units="mono", features="lpc", rate=16_000, states=4),
-        Recipe(units="di", lda=True, method="baum-welch"),
-        Recipe(units="word", outputs="discrete", denoise=False),
+        (Recipe(), 0.94),
+        (Recipe(units="word"), 0.94),
+        (Recipe(units="mono", features="lpc", rate=16_000, states=4), 0.83),
+        (Recipe(units="di", lda=True, method="baum-welch"), 0.95),
+        (Recipe(units="word", outputs="discrete", denoise=False), 0.91),
     ],
     ids=["tri", "word", "mono-lpc", "di-lda", "discrete"],
 )
-def test_every_kind_of_model_learns_digits_from_a_flat_start(recipe, digits, lexicon, tmp_path):
+def test_every_kind_of_model_learns_digits_from_a_flat_start(recipe, floor, digits, lexicon, tmp_path):
     model = train(Corpus(digits), tmp_path, None if recipe.units == "word" else lexicon, recipe)
-    assert accuracy(model) > 0.8
-    print(accuracy(model), model.calibration)
+    assert accuracy(model) > floor
     assert model.calibration != Calibration.built_in("en-us-gmm")
     assert not asr.Recognizer(DIGITS, model=model).decode(SPEECH.parent / "faults/lock-the-door.flac").ok
     assert model.scorer.rate == (recipe.rate or 8_000) and [path.name for path in tmp_path.iterdir()] == ["model.bin"]

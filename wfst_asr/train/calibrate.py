@@ -107,7 +107,7 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
     def disguised(samples: Array) -> Array:
         played = read_audio(samples, rate, source_rate=round(rate * random.uniform(0.88, 1.12)))
         played = np.pad(played, random.integers(rate // 2, size=2) * (random.random() < 0.5))
-        return played + coloured(random, len(played), played.std() * 10 ** (-random.uniform(20, 45) / 20))
+        return played + coloured(random, len(played), played.std() * 10 ** (-random.uniform(8, 45) / 20))
 
     def recordings() -> Iterator[Recording]:
         last = None
@@ -117,7 +117,8 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
             if number % 2 and last:  # speech backwards stands for the words that the corpus lacks
                 (samples, (listed, *_)), strange = last, utterances[index].samples(rate)[::-1]
                 other = listed._replace(is_right=None, said=None)
-                yield Recording(disguised(np.r_[strange, samples]), [other._replace(kind=OTHER_SPEECH[2])])
+                extra = strange[: round(len(strange) * random.uniform(0.5, 1))]
+                yield Recording(disguised(np.r_[extra, samples]), [other._replace(kind=OTHER_SPEECH[2])])
                 yield Recording(disguised(strange), [other._replace(kind=OTHER_SPEECH[0])])
             if number % 5 == 0 and maker.has_words:
                 yield maker.noise(impacts(random, 2 * rate) + coloured(random, 2 * rate, 0.1))
