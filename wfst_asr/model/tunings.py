@@ -7,7 +7,7 @@ HESITATION_COSTS = {"AH": 7.0, "M": 6.0, "ER": 9.0, "EH": 9.0}
 NEURAL_WORD_COST = 1.5
 
 SPHINX = Tuning(acoustic_scale=0.11, lm_beam=12.3, max_active=6_500, misfit=4.0)
-NEURAL = Tuning(acoustic_scale=0.13, lm_beam=14.0, max_active=10_000, clear_speech=4.0, misfit=3.0)
+NEURAL = Tuning(acoustic_scale=0.11, lm_beam=13.0, max_active=10_000, clear_speech=4.0, misfit=3.0)
 CTC = Tuning(acoustic_scale=7.0, beam=200.0, lm_beam=26.0, unfinished_cost=100.0, misfit=1.5)
 
 
