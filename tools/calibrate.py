@@ -17,7 +17,7 @@ from wfst_asr.train.trials import NOISE, OTHER_SPEECH
 
 EVERY = {"en-us": 1, "en-us-gmm": 2, "ctc": 5}
 """Slower models get fewer trials."""
-EMPHASIS = {"en-us": {"said, an order": 2, OTHER_SPEECH[2]: 3, NOISE: 3}}
+EMPHASIS = {"en-us": {"said, an order": 2, OTHER_SPEECH[2]: 3, NOISE: 2}}
 """How many times a kind of trial counts. Real commands are few beside the phrases that are cut from prose."""
 
 

@@ -105,6 +105,12 @@ def fitting_trials(
     for _ in range(300 // every):
         samples, trials = maker.noise(degraded(np.zeros(random.integers(RATE, 4 * RATE), np.float32)))
         yield Recording(samples, [trials[0], trials[0]._replace(grammar=home)])
+    prose = np.concatenate(transcribed("librispeech-dev", every=4)[0])
+    for _ in range(160 // every):  # the murmur of a room, which a long command can be stretched over
+        length = random.integers(2 * RATE, 7 * RATE)
+        starts = random.integers(len(prose) - length, size=random.integers(5, 25))
+        murmur = degraded(np.sum([prose[start : start + length] for start in starts], axis=0))
+        yield Recording(murmur, [Trial(NOISE, grammar, None, ()) for grammar in (home, menu())])
 
 
 def checking_trials(model: asr.Model, every: int = 1) -> Iterator[Recording]:

@@ -83,6 +83,8 @@ class LoopRatios:
                 faint,
                 unspoken,
                 self.masking,
+                self.usual,
+                self.usual * np.log(fixed.sum()),  # a long command may have one poor word, but not all
             ]
         )
 
