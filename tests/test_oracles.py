@@ -55,7 +55,7 @@ def test_the_sphinx_definition_gives_each_triphone_the_states_that_pocketsphinx_
     assert len(same) > 400 and all(same)
 
 
-@pytest.mark.parametrize(("model", "share"), [("en-us-gmm", 0.96), ("en-us", 0.9)])
+@pytest.mark.parametrize(("model", "share"), [("en-us-gmm", 0.96), ("en-us", 0.885)])
 def test_word_times_are_those_of_pocketsphinx(model, share, sphinx_alignments):
     errors = []
     for samples, text, words in sphinx_alignments:

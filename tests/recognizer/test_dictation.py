@@ -53,7 +53,7 @@ def test_real_dictation_alone_and_as_one_long_recording(shared):
     assert recognizer.graph.full_model.size > 3_700_000
     alone = word_error_rate(references, [recognizer.decode(samples, rate=RATE).text for samples in recordings])
     joined = recognizer.decode(np.concatenate(recordings), rate=RATE)
-    assert alone < 22 and word_error_rate([" ".join(references)], [joined.text]) < alone + 5
+    assert alone < 14 and word_error_rate([" ".join(references)], [joined.text]) < alone + 5
     assert joined.end > 72 and joined.words[-1].end == pytest.approx(joined.end, abs=1)
 
 

@@ -20,7 +20,7 @@ SAMPLES = read_audio(CLIP, RATE)
 
 
 @pytest.mark.parametrize(
-    ("model", "snr", "floor"), [("en-us-gmm", None, 88), ("en-us-gmm", 6, 60), ("en-us", None, 95), ("en-us", 6, 85)]
+    ("model", "snr", "floor"), [("en-us-gmm", None, 95), ("en-us-gmm", 6, 64), ("en-us", None, 97), ("en-us", 6, 95)]
 )
 def test_real_orders(model, snr, floor, shared):
     recognizer = asr.Recognizer(BARISTA, model=model)

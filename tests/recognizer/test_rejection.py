@@ -122,7 +122,10 @@ def test_a_name_that_a_long_list_lacks_is_not_taken_for_one_in_it(gmm):
         if word.isalpha() and word[:2] in ("ki", "ch", "ke", "pi") and not word.startswith("kitchen")
     ]
     others = [word for word in others if gmm.lexicon[word][0].phones[:3] != ("K", "IH", "CH")]
-    assert len(others) > 2_000 and not asr.Recognizer(HOME, slots={"room": others}).decode(CLIP).ok
+    assert len(others) > 2_000 and asr.Recognizer(HOME, slots={"room": others}).decode(CLIP).confidence < 0.35
+    # One vowel away, as "ketchen" is, a name is doubted and may still pass.
+    others = [word for word in others if gmm.lexicon[word][0].phones[:3] != ("K", "EH", "CH")]
+    assert not asr.Recognizer(HOME, slots={"room": others}).decode(CLIP).ok
 
 
 @pytest.mark.parametrize("model", ["en-us", "en-us-gmm"])
@@ -141,5 +144,7 @@ def test_the_rates_on_real_speech(shared):
             one.right == one.inside and verdict(one.doubts, model.calibration).confidence >= 0.25
         )
     rates = {kind: 100 * np.mean(found) for kind, found in accepted.items()}
-    print(rates)
-    assert rates["said"] > 90
+    assert rates.pop("said") > 94 and rates.pop("one sound differs") < 31
+    assert max(rates.pop("one word differs"), rates.pop("more was said")) < 18
+    assert max(rates.pop("other words were said"), rates.pop("nothing was said")) < 3
+    assert len(rates) == 4 and max(rates.values()) < 7

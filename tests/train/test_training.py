@@ -158,7 +158,9 @@ def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_nothing(digi
 
 @pytest.mark.parametrize("noise", [0, 1.5e-5, 1e-3], ids=["zeros", "dither", "hiss"])
 def test_silence_around_words_that_training_never_had(noise, digits, tmp_path):
-    recognizer = asr.Recognizer(DIGITS, model=train(Corpus(digits), tmp_path, recipe=Recipe(units="word")))
+    recognizer = asr.Recognizer(
+        DIGITS, model=train(Corpus(digits), tmp_path, recipe=Recipe(units="word")), sensitivity=1
+    )
     tests, random = read_corpus(SPEECH / "fsdd/test").utterances[::15], np.random.default_rng(0)
     padded = [np.pad(one.samples(8_000), 8_000) for one in tests]
     padded = [samples + random.normal(0, noise, len(samples)) for samples in padded]

@@ -189,10 +189,19 @@ def _timed(
 ) -> tuple[Word, ...]:
     """A run of GARBAGE is one word, or none."""
     words: list[Word] = []
-    times = search.seconds([span[1:3] for span in path.spans])
+    times = search.seconds(_audible(search, path))
     for spelling, (start, end), chance, slot in zip_longest(spellings, times, chances.round(3).tolist(), slots):
         word = Word(search.engine.garbage_word if spelling == GARBAGE else spelling, start, end, chance, slot)
         if spelling == GARBAGE and words and words[-1].word == word.word:
             word = replace(word, start=words.pop().start)
         words += [word] * bool(word.word)
     return tuple(words)
+
+
+def _audible(search: Search, path: Path) -> list[tuple[int, int]]:
+    """Each word's frames. After a pause, its first state may have taken frames that silence fits better."""
+    silent, spans = search.loop_scores[:, 1] > search.loop_scores[:, 0], list[tuple[int, int]]()
+    for _, start, end, *_ in path.spans:
+        after_pause = not spans or spans[-1][1] < start
+        spans.append((start + (int(silent[start:end].argmin()) if after_pause and start < end else 0), end))
+    return spans

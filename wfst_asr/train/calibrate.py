@@ -114,12 +114,14 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
         for number, index in enumerate(random.permutation(len(utterances))[:_MOST_UTTERANCES]):
             for last in maker.recordings(utterances[index]):
                 yield last._replace(samples=disguised(last.samples))
-            if number % 2 and last:  # speech backwards stands for the words that the corpus lacks
+            if last:  # speech backwards stands for the words that the corpus lacks
                 (samples, (listed, *_)), strange = last, utterances[index].samples(rate)[::-1]
                 other = listed._replace(is_right=None, said=None)
                 extra = strange[: round(len(strange) * random.uniform(0.5, 1))]
-                yield Recording(disguised(np.r_[extra, samples]), [other._replace(kind=OTHER_SPEECH[2])])
-                yield Recording(disguised(strange), [other._replace(kind=OTHER_SPEECH[0])])
+                for longer in np.r_[extra, samples], np.r_[samples, extra]:
+                    yield Recording(disguised(longer), [other._replace(kind=OTHER_SPEECH[2])])
+                if number % 2:
+                    yield Recording(disguised(strange), [other._replace(kind=OTHER_SPEECH[0])])
             if number % 5 == 0 and maker.has_words:
                 yield maker.noise(impacts(random, 2 * rate) + coloured(random, 2 * rate, 0.1))
 
@@ -146,7 +148,9 @@ def _regression(features: Array, wrong: Array, weights: Array) -> list[float] | 
 
     if min(wrong.sum(), (~wrong).sum()) < _FEWEST_EXAMPLES:
         return None
-    used = np.ptp(features, axis=0) > 0
+    # With single words, several features are one and the same, and together would slip the penalty on large weights.
+    distinct = np.isin(np.arange(features.shape[1]), np.unique(features, axis=1, return_index=True)[1])
+    used = distinct & (np.ptp(features, axis=0) > 0)
     while True:
         found = LogisticRegression(C=5, max_iter=1_000).fit(features * used, wrong, weights)
         if (found.coef_[0] >= 0).all():

@@ -177,8 +177,9 @@ class _Utterance:
         return int(np.argmin([chunk.var() for chunk in reversed(recent)]))
 
     def result(self, nbest: int, leave: int) -> tuple[Result, Negation | None]:
-        first = max(self.first_spoken_chunk - _LEAD_IN_CHUNKS - 1, 0)
-        samples = np.concatenate(self.chunks[first : len(self.chunks) - leave])
+        end = max(len(self.chunks) - leave, 1)  # the search may since have found a word before the first speech
+        first = max(min(self.first_spoken_chunk, end) - _LEAD_IN_CHUNKS - 1, 0)
+        samples = np.concatenate(self.chunks[first:end])
         engine, scorer = self.engine, self.engine.model.scorer
         brief = engine.graph.grammar and len(samples) <= LONGEST_SECONDS * scorer.rate
         return find_command(
