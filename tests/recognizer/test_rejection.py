@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from benchmarks.data import BARISTA, RATE, transcribed
+from benchmarks.data import BARISTA, RATE, orders, transcribed
 from benchmarks.trials import checking_trials
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT, jsgf
 
@@ -148,3 +148,8 @@ def test_the_rates_on_real_speech(shared):
     assert max(rates.pop("one word differs"), rates.pop("more was said")) < 18
     assert max(rates.pop("other words were said"), rates.pop("nothing was said")) < 3
     assert len(rates) == 4 and max(rates.values()) < 7
+
+
+def test_the_murmur_between_orders_negates_none(shared):
+    stream = asr.Recognizer(BARISTA).stream()
+    assert sum(one.ok for samples in orders(12, every=4).values() for one in stream.feed(samples)) >= 50  # of 52

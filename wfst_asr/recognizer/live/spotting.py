@@ -15,11 +15,14 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.judge import judge
 from wfst_asr.recognizer.search import Search
+from wfst_asr.recognizer.verify.phone_loop import LoopRatios
 from wfst_asr.result import Result
 
 _PAUSE_SECONDS = 0.2
 _NEGATION_SECONDS, _NEGATION_SLACK_SECONDS = 1.2, 0.15
 _NEGATION_LASTS_SECONDS = 1.6
+_MURMUR = 0.25
+"""Any word can be heard in the murmur of a room, but it is masked and fits badly: this much, in all."""
 
 
 class Negation(NamedTuple):
@@ -88,6 +91,9 @@ def _last_negation(search: Search, scored: Scored, speech: Array) -> Negation | 
     first = max(last - round(_NEGATION_SECONDS * engine.frame_rate), 0)
     path = _among_talk(engine, engine.verifier.negations, scored, first, last + slack)
     if not path.spans or speech[first + path.spans[-1].end :].sum() > slack:
+        return None
+    ratios = LoopRatios(path, search.loop_scores[first:], engine.options.acoustic_scale, engine.model.tuning)
+    if ratios.masking + ratios.usual > _MURMUR:
         return None
     return Negation(path.words[-1], search.seconds(first + path.spans[-1].end))
 
