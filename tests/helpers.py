@@ -7,11 +7,11 @@ import pynini
 
 import wfst_asr as asr
 from wfst_asr.compiler.acoustics import Acoustics
-from wfst_asr.compiler.pack import pack
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.context import Tying
 from wfst_asr.fst.openfst import compose, to_fst, to_table
 from wfst_asr.fst.table import ArcTable
+from wfst_asr.graph.pack import pack
 from wfst_asr.hmm import Topology
 from wfst_asr.phones import POSITIONS, PhoneSet, Position
 

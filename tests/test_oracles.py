@@ -8,7 +8,7 @@ from build_filters import BANKS
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import wfst_asr as asr
-from wfst_asr.acoustic.sphinx import sphinx_file
+from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.features.spectrum import STORED_FILTERS
 from wfst_asr.lm.sphinx import SphinxTrigram
 from wfst_asr.phones import Position

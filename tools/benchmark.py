@@ -12,9 +12,9 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
 
 
 def main() -> None:
-    from benchmarks import commands, ctc, dictation, grammars, parts, rejection, search, streaming, training
+    from benchmarks import commands, ctc, dictation, foreign, grammars, parts, rejection, search, streaming, training
 
-    modules = search, commands, rejection, grammars, parts, dictation, training, ctc, streaming
+    modules = search, commands, rejection, grammars, parts, dictation, training, ctc, foreign, streaming
     known = {run.__name__.replace("_", "-"): run for module in modules for run in module.BENCHMARKS}
     listing = "\n".join(f"  {name:18} {(run.__doc__ or '').splitlines()[0]}" for name, run in known.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)

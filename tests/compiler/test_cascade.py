@@ -18,7 +18,7 @@ from helpers import (
 )
 
 import wfst_asr as asr
-from wfst_asr.acoustic.ctc import CtcScorer
+from wfst_asr.lexicon.pieces import Pieces
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.fst.openfst import compose, to_fst, to_table
 from wfst_asr.lexicon.spelling import Spelling
@@ -84,8 +84,8 @@ def test_it_does_so_with_the_english_model_too(gmm):
 
 
 def ctc_cascade(language):
-    tying, topology = CtcScorer("", ("<pad>", "<s>", "|", "A", "B")).structure()
-    return cascade_of(language, Acoustics(tying, topology, {"<pad>": 0.0}, delimiter="|"), Spelling("AB", "|"))
+    pieces = Pieces(("<pad>", "<s>", "|", "A", "B"), 0)
+    return cascade_of(language, Acoustics.of_pieces(pieces), Spelling(pieces))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,7 +9,7 @@ import pytest
 from helpers import shortest
 
 import wfst_asr as asr
-from wfst_asr.acoustic.sphinx import sphinx_file
+from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.fst.openfst import compose, to_fst
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.lm.arpa import write_arpa

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from wfst_asr.acoustic.runtime import open_session
 from wfst_asr.acoustic.scorer import LiveScores, Scored, Scorer, between
 from wfst_asr.arrays import Array
-from wfst_asr.errors import ModelError
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.logmel import BANDS, HOP, RATE, log_mel, relative_to
 from wfst_asr.io.storage import arrays_of, nest, require, unnest
@@ -115,18 +115,7 @@ class NeuralScorer(Scorer):
 
     @cached_property
     def _sessions(self) -> list[Any]:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # streams and files are the unit of parallelism
-        options.enable_mem_pattern = False  # it would keep a plan for every length of audio
-        try:
-            return [
-                onnxruntime.InferenceSession(part.tobytes(), options, providers=["CPUExecutionProvider"])
-                for part in (self.encoder, self.head)
-            ]
-        except Exception as cause:  # onnxruntime's errors share no base class
-            raise ModelError(f"onnxruntime cannot load the network: {cause}") from cause
+        return [open_session(part.tobytes()) for part in (self.encoder, self.head)]
 
 
 class _Chunks:

@@ -32,7 +32,7 @@ class Scorer(Protocol):
         """The sample rate that it hears at."""
 
     @property
-    def frame_rate(self) -> int:
+    def frame_rate(self) -> float:
         """Frames a second."""
 
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
@@ -73,7 +73,7 @@ def completed(scorer: Any) -> Scorer:
 
 
 class _Completed(Scorer):
-    rate, frame_rate, kind, blank = 0, 0, "", None
+    rate, frame_rate, kind, blank = 0, 0.0, "", None
 
     def __init__(self, own: Any) -> None:
         self._own, self.rate, self.frame_rate, self.kind = own, own.rate, own.frame_rate, type(own).__name__
@@ -108,7 +108,7 @@ class SlidingWindow:
         self._samples, self._scored = np.zeros(0, np.float32), 0
 
     def __call__(self, samples: Array) -> Array:
-        hop, blocks = self._scorer.rate // self._scorer.frame_rate, [np.zeros((0, len(self._units)), np.float32)]
+        hop, blocks = round(self._scorer.rate / self._scorer.frame_rate), [np.zeros((0, len(self._units)), np.float32)]
         self._samples = np.concatenate([self._samples, samples])
         if len(self._samples) // hop - self._scored > self._interval:
             blocks += self._scorer.scores(self._samples, self._units, self._scored)

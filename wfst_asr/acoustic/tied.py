@@ -12,7 +12,7 @@ from wfst_asr.acoustic.gaussians import coefficients, exp_below_peak, powers
 from wfst_asr.arrays import Array, offsets
 from wfst_asr.kernels import vector_kernel
 
-_SMALLEST_VARIANCE = 1e-4
+SMALLEST_VARIANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class TiedMixtures:
 
     @cached_property
     def _coefficients(self) -> Array:
-        table = coefficients(self.means, np.maximum(self.variances, _SMALLEST_VARIANCE))
-        table[(self.variances < _SMALLEST_VARIANCE).any(axis=-1)] = np.r_[np.zeros(table.shape[-1] - 1), -1e6]
+        table = coefficients(self.means, np.maximum(self.variances, SMALLEST_VARIANCE))
+        table[(self.variances < SMALLEST_VARIANCE).any(axis=-1)] = np.r_[np.zeros(table.shape[-1] - 1), -1e6]
         return table
 
     def for_units(self, units: Array) -> Callable[[Array], Array]:

@@ -45,7 +45,7 @@ def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -
     from wfst_asr.grammar.grammar import Grammar
     from wfst_asr.recognizer.language import read_language
 
-    language = read_language(grammar, **settings)
+    language = read_language(grammar, tag=settings.pop("language"), **settings)
     rules = language if isinstance(language, Grammar) else getattr(language, "grammar", None)
     rules = rules.with_slots(settings["slots"]) if rules and rules is not language and settings["slots"] else rules
     if rules is None:
@@ -104,7 +104,7 @@ def info(grammar: str, samples: int, as_json: bool, **settings: Any) -> None:
 
     is_model = grammar in BUILT_IN or (os.path.isdir(grammar) and not template_files(Path(grammar)))
     facts = (
-        _model_facts(load_model(grammar))
+        _model_facts(load_model(grammar, settings["language"]))
         if is_model
         else _graph_facts(options.open_recognizer(grammar, **settings), samples)
     )
@@ -128,6 +128,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
     return {
         "model": model.name,
         "scorer": scorer.kind,
+        "language": model.language or "unknown",
         "sample_rate": scorer.rate,
         "phones": " ".join(acoustics.phones.names),
         "tied_states": acoustics.topology.unit_count,

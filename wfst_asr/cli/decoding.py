@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -40,6 +41,8 @@ log = logging.getLogger("wfst_asr")
     metavar="N",
     help="Add the N best distinct readings to the JSON.",
 )
+@click.option("--words", metavar="FILE", help="For an HCLG.fst: its words.  [default: the words.txt beside it]")
+@click.option("--transitions", metavar="final.mdl", help="For an HCLG.fst whose labels are Kaldi's transition ids.")
 @options.workers
 @options.compiling
 @options.searching
@@ -55,32 +58,42 @@ def decode(
 ) -> None:
     """Recognise files, folders, or - for stdin.
 
-    Prints "<id> <text>" for each. A .npy file is taken as scores from a model of your own.
+    Prints "<id> <text>" for each. A .npy, .ark or .scp file is taken as scores from a model of your own.
     """
+    from wfst_asr.io.kaldi import is_archive, read_archive
     from wfst_asr.progress import bar
     from wfst_asr.recognizer.batch import decode_all
     from wfst_asr.workers import open_workers
 
-    layout, (names, sources) = "json" if as_json or (nbest and layout == "text") else layout, _recordings(audio)
-    if layout in ("srt", "vtt") and len(names) > 1:
+    layout, archives = "json" if as_json or (nbest and layout == "text") else layout, list(filter(is_archive, audio))
+    names, files = _recordings(tuple(one for one in audio if one not in archives))
+    if layout in ("srt", "vtt") and (len(names) > 1 or archives):
         raise AsrError("subtitles are for one recording at a time")
     if scheduler:
         grammar, settings = (
             _absolute(grammar),
             {name: _absolute(value) if name in _PATH_OPTIONS else value for name, value in settings.items()},
         )
+
+    def sources() -> Iterator[Audio]:
+        """An archive is read as it is decoded, so its keys come late."""
+        yield from files
+        for key, scores in chain.from_iterable(map(read_archive, archives)):
+            names.append(key)
+            yield scores
+
     failed = False
     with open_workers(jobs, scheduler) as workers:
-        results = decode_all(partial(options.open_recognizer, grammar, **settings), sources, workers, nbest=nbest)
-        with bar("Decoding", len(names)) as advance:
-            for name, result in zip(names, results, strict=True):
-                _print(name, result, layout)
+        results = decode_all(partial(options.open_recognizer, grammar, **settings), sources(), workers, nbest=nbest)
+        with bar("Decoding", len(files)) as advance:
+            for number, result in enumerate(results):
+                _print(names[number], result, layout)
                 failed |= result.status == "error"
                 advance()
     sys.exit(2 * failed)
 
 
-_PATH_OPTIONS = ("model", "lexicon", "g2p", "favour", "slots")
+_PATH_OPTIONS = ("model", "lexicon", "g2p", "favour", "slots", "words", "transitions")
 
 
 def _absolute(value: Any) -> Any:

@@ -179,7 +179,6 @@ def _microphone(rate: int, device: str | None) -> Iterator[Array]:
 @click.option("--allow-origin", multiple=True, metavar="URL", help="Let pages from this origin connect. Repeatable.")
 @click.option("--rate", default=8_000, show_default=True, help="The sample rate of vosk clients that do not say.")
 @click.option("--partials/--no-partials", default=True, help="Without them, vosk clients see only accepted text.")
-@click.option("--language", default="en", show_default=True, help="The language to announce to Home Assistant.")
 @click.option("--max-connections", default=64, type=click.IntRange(1), show_default=True, help="More are turned away.")
 @click.option(
     "--idle-timeout",
@@ -200,14 +199,16 @@ def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> Non
 
     policy = Policy(**{field.name: settings.pop(field.name) for field in fields(Policy)})
     policy.check(has_tokens=protocol == "vosk")
-    rate, language, partials = (settings.pop(name) for name in ("rate", "language", "partials"))
+    rate, partials = settings.pop("rate"), settings.pop("partials")
     recognizer = _ready_to_last(grammar, settings)
     if protocol == "vosk":
         server = vosk.serving(
             recognizer, policy, 2700 if port is None else port, rate, _editable_text(grammar), partials=partials
         )
     else:
-        server = wyoming.serving(recognizer, policy, 10300 if port is None else port, language)
+        server = wyoming.serving(
+            recognizer, policy, 10300 if port is None else port, settings["language"] or recognizer.language
+        )
 
     async def run() -> None:
         stop = asyncio.Event()

@@ -46,7 +46,9 @@ overwrite = click.option(
 )
 """Every command that writes has this."""
 model = click.option(
-    "--model", metavar="NAME|DIR", help="en-us (the default), en-us-gmm, a model folder, or a Hugging Face CTC model."
+    "--model",
+    metavar="NAME|DIR",
+    help="en-us (the default), en-us-gmm, a model folder (ours, Sphinx's or ONNX), or a Hugging Face name.",
 )
 lexicon = click.option(
     "--lexicon", metavar="FILE", multiple=True, help="Pronunciations to layer over the model's. Repeatable."
@@ -71,6 +73,9 @@ rules = group(
     click.option("--depth", type=int, metavar="N", help="Unroll self-embedding rules this deep."),
     click.option(
         "--strict", is_flag=True, help="Refuse what a grammar's standard forbids, and guess no pronunciation."
+    ),
+    click.option(
+        "--language", default="", metavar="TAG", help="As in es or pt-BR.  [default: the grammar's or the model's]"
     ),
     click.option("--wake", default="", metavar="PHRASE", help="Hear commands only after this phrase."),
 )
@@ -101,11 +106,15 @@ searching = group(
 )
 
 
-def open_recognizer(grammar: str, favour: str | None = None, **options: Any) -> Recognizer:
+def open_recognizer(
+    grammar: str, favour: str | None = None, words: str | None = None, transitions: str | None = None, **options: Any
+) -> Recognizer:
+    from wfst_asr.graph.graph import Graph
     from wfst_asr.io.files import read_text
     from wfst_asr.recognizer.recognizer import Recognizer
 
-    return Recognizer(grammar, favour=read_text(favour) if favour else (), **options)
+    source = Graph.from_fst(grammar, words, transitions) if words or transitions else grammar
+    return Recognizer(source, favour=read_text(favour) if favour else (), **options)
 
 
 def print_json(value: object) -> None:

@@ -11,8 +11,10 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.context import Tying
+from wfst_asr.fst.table import ArcTable
 from wfst_asr.hmm import Topology
 from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.lexicon.pieces import Pieces
 from wfst_asr.lexicon.table import PronunciationTable
 from wfst_asr.phones import GARBAGE, POSITIONS, PhoneSet, Position
 
@@ -26,8 +28,20 @@ class Acoustics:
     word_cost: float = 0.0
     hesitation_costs: Mapping[str, float] = field(default_factory=dict)
     """Phones that also stand between the words of a command, to absorb "uh" and "um"."""
-    delimiter: str | None = None
-    """For a model of letters, the one that ends each word."""
+    pieces: Pieces | None = None
+    """For a CTC model, whose phones are letters or word pieces."""
+
+    @classmethod
+    def of_pieces(cls, pieces: Pieces) -> Acoustics:
+        """CTC's rules as C and H, both linear in the pieces. Inside a word, each may follow a blank."""
+        count, units, blank = len(pieces.units), np.where(pieces.units < 0, pieces.blank, pieces.units), pieces.blank
+        none, free = np.full(count, -1), np.zeros(len(pieces.tokens), np.float32)
+        hmms = np.r_[np.c_[units, none, none], np.c_[np.full(count, blank), units, none]].astype(np.int32)
+        table = np.repeat(np.arange(count, dtype=np.int32)[:, None], POSITIONS, axis=1)
+        table[1:, [Position.INTERNAL, Position.END]] += count  # between words, blanks are silence
+        tying = Tying(pieces.phones, np.append(np.int32(0), table)[None, :, None])
+        topology = Topology(hmms, free, free, np.repeat([False, True], count))
+        return cls(tying, topology, {pieces.phones.fillers[0]: 0.0}, pieces=pieces)
 
     @property
     def phones(self) -> PhoneSet:
@@ -39,6 +53,10 @@ class Acoustics:
         digest = hashlib.sha256(" ".join(self.phones.names).encode())
         digest.update(self.tying.hmm_of.tobytes() + self.topology.hmms.tobytes())
         return digest.hexdigest()[:16]
+
+    def in_units(self, transducer: ArcTable) -> ArcTable:
+        """L or L∘G as the model hears it. The lexicon of a CTC model has only letters."""
+        return self.pieces.respelled(transducer) if self.pieces else transducer
 
     def plain_hmm(self, phone: str) -> int:
         """The number of a phone's context-free HMM."""
@@ -59,7 +77,7 @@ class Acoustics:
         phone, state = np.zeros((2, self.topology.unit_count), np.int32)
         units = self.topology.hmms[used[row], depth]
         phone[units], state[units] = phone_of_hmm[used[row]], depth
-        if self.delimiter:  # CTC's blank is in every HMM, and belongs to none of the letters
+        if self.pieces:  # CTC's blank is in every HMM, and belongs to none of the pieces
             phone[self.silence_units], state[:] = self.phones.silence, 0
         return phone, state
 

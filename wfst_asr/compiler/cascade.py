@@ -25,6 +25,7 @@ from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.review import sound_alikes
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import Network
+from wfst_asr.graph.pack import pack
 from wfst_asr.graph.spelling import Spelling
 from wfst_asr.io.files import PathLike
 from wfst_asr.lm.model import NGramModel
@@ -148,12 +149,11 @@ class Cascade:
                 raise GrammarError(f"the graph is past the limit of {most * 16 // 10**6:,} MB")
 
         check(g.table.state_count)
-        lg = compose_lg(lexicon, table, most // 2, len(ports.sites))
+        lg = acoustics.in_units(compose_lg(lexicon, table, most // 2, len(ports.sites)))
         check(lg.state_count)
         return expand_hc(lg, acoustics.tying, acoustics.topology, most, ports, g.table.state_count), sites
 
     def _composed(self) -> Network:
-        from wfst_asr.compiler.pack import pack
         from wfst_asr.fst.openfst import optimised, to_table
 
         hclg = optimised(to_table(self.fst("HCLG")))
@@ -166,7 +166,7 @@ class Cascade:
         if stage == "G":
             return self._g.table
         if stage == "L":
-            return self._own_l(own) if own else self._l.table.transducer()
+            return self._own_l(own) if own else acoustics.in_units(self._l.table.transducer())
         if stage == "C":
             if own:
                 return own.relabelled(input=(hmms, by_name(hmms)), output=phones)

@@ -6,12 +6,13 @@ import difflib
 import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, product
 
 from wfst_asr.errors import LexiconError, some_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.text.language import Language, language_of
 from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import word_key
 
@@ -29,6 +30,7 @@ class Pronouncer:
     """Called when a word first needs guessing."""
     strict: bool = False
     """Makes a word that the lexicon lacks an error."""
+    language: Language = field(default_factory=language_of)
 
     def knows(self, word: str) -> bool:
         return word_key(word) in self.lexicon
@@ -53,7 +55,7 @@ class Pronouncer:
     def _guess(self, word: str) -> Sequence[Pronunciation]:
         if MARKER.fullmatch(word) or (g2p := self.g2p()) is None:
             return ()
-        if (parts := spoken_parts(word, False)) is None:
+        if (parts := spoken_parts(word, self.language, False)) is None:
             return g2p.guess(word)
         said = (self._say(" ".join(ways).split(), g2p) for ways in islice(product(*parts), _MOST_READINGS))
         return [Pronunciation(phones) for phones in dict.fromkeys(said) if phones]

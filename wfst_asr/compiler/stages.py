@@ -13,6 +13,7 @@ from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.graph.spelling import Spelling
 from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.lexicon.pieces import Pieces
 from wfst_asr.lexicon.table import PronunciationTable
 from wfst_asr.lm.edit import bigram_of
 from wfst_asr.lm.model import UNKNOWN, NGramModel
@@ -53,7 +54,7 @@ def make_g(language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pro
         searched,
         language if large else None,
     )
-    return _with_spelling(g, acoustics, acoustics.delimiter) if acoustics.delimiter else g
+    return _with_spelling(g, acoustics.pieces) if acoustics.pieces and acoustics.pieces.delimiter else g
 
 
 def make_l(g: G, acoustics: Acoustics, pronouncer: Pronouncer) -> L:
@@ -70,9 +71,9 @@ def make_l(g: G, acoustics: Acoustics, pronouncer: Pronouncer) -> L:
     return L(acoustics.pronounce(symbols, spoken, hesitations=g.grammar is not None), guessed)
 
 
-def _with_spelling(g: G, acoustics: Acoustics, delimiter: str) -> G:
+def _with_spelling(g: G, pieces: Pieces) -> G:
     """For a model of letters: a loop from the empty history, state 0, that spells words outside the vocabulary."""
-    letters = [name for name in acoustics.phones.names if name not in (*acoustics.phones.fillers, delimiter)]
+    letters = [name for name in pieces.letters.values() if name != pieces.delimiter]
     words, old, count = g.spelling.symbols, g.table, len(letters)
     labels, loop = len(words) + np.arange(count), old.state_count
     table = ArcTable.build(
@@ -84,5 +85,5 @@ def _with_spelling(g: G, acoustics: Acoustics, delimiter: str) -> G:
         cost=np.r_[old.arcs["cost"], np.full(count, _SPELLING_COST), np.full(count, _LETTER_COST), 0],
     )
     return g._replace(
-        table=table, spelling=Spelling([*words, *(f"<{one}>" for one in (*letters, delimiter))], count + 1)
+        table=table, spelling=Spelling([*words, *(f"<{one}>" for one in (*letters, pieces.delimiter))], count + 1)
     )

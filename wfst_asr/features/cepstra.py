@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import scipy.fft
 
 from wfst_asr.arrays import Array
 from wfst_asr.features import FRAME_RATE
@@ -39,10 +38,15 @@ class FrontEnd:
     mean_prior_frames: int = 0
     """How many frames' weight `mean_prior` has in the mean; a short word is a poor guide to its channel."""
     mean_prior: tuple[float, ...] = ()
+    transform: Literal["dct", "htk", "legacy"] = "dct"
+    """Sphinx's three scalings of the cosine transform."""
+    remove_dc: bool = False
+    fft_size: int = 0
+    """By default, the least power of two that holds a window."""
 
     @property
     def bank(self) -> MelBank:
-        fft_size = 1 << (self.window - 1).bit_length()
+        fft_size = self.fft_size or 1 << (self.window - 1).bit_length()
         return MelBank(self.rate, fft_size, self.bands, self.low, self.high, self.mel_scale, self.round_edges)
 
     def cepstra(self, samples: Array, kept: Array | None = None) -> Array:
@@ -51,16 +55,28 @@ class FrontEnd:
         signal[1:] -= np.float32(self.preemphasis) * signal[:-1]
         frames = frames_of(signal, self.window, self.rate // FRAME_RATE)
         frames = frames if kept is None else frames[kept]
+        frames = frames - frames.mean(axis=1, keepdims=True) if self.remove_dc else frames
         taper = np.hamming(self.window).astype(np.float32)
         if self.kind == "lpc":
             cepstra = lpc_cepstra(frames * taper, self.rate // 1000 + 4, self.coefficients)
         else:
             bands = band_powers(frames, taper, mel_filters(self.bank), self.bank.fft_size)
             bands = suppress_noise(bands) if self.denoise else bands
-            cepstra = scipy.fft.dct(np.log(bands + 1e-4), norm="ortho")[:, : self.coefficients]
+            cepstra = np.log(bands + 1e-4) @ self._cosines()
         if self.lifter:
             cepstra *= 1 + self.lifter / 2 * np.sin(np.pi * np.arange(self.coefficients) / self.lifter)
         return np.asarray(cepstra, np.float32)
+
+    def _cosines(self) -> Array:
+        """[bands, coefficients]."""
+        cosines = np.cos(np.pi / self.bands * np.outer(np.arange(self.bands) + 0.5, np.arange(self.coefficients)))
+        if self.transform == "legacy":
+            cosines[0] /= 2
+        elif self.transform == "dct":
+            cosines[:, 0] /= np.sqrt(2)
+        return (cosines * (1 / self.bands if self.transform == "legacy" else np.sqrt(2 / self.bands))).astype(
+            np.float32
+        )
 
     def normalised(self, samples: Array) -> Array:
         """The cepstra after mean normalisation (CMN)."""

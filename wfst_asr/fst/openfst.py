@@ -11,25 +11,24 @@ import pywrapfst
 
 from wfst_asr.arrays import offsets
 from wfst_asr.fst.determinise import determinised
+from wfst_asr.fst.files import CONST_STATE, MAGIC
 from wfst_asr.fst.table import ARC, ArcTable
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, output_path
 
 # Magic, FST type, arc type, version, flags, known properties, start, states, arcs.
-_HEADER = struct.Struct("<ii5si8siiQqqq")
-_MAGIC = 2125659606
-_STATE = np.dtype([("final", "<f4"), ("first", "<u4"), ("arcs", "<u4"), ("no_input", "<u4"), ("no_output", "<u4")])
+_HEADER = struct.Struct("<4si5si8siiQqqq")
 _EXPANDED = 1
 
 
 def to_fst(table: ArcTable, inputs: Sequence[str] | None = None, outputs: Sequence[str] | None = None) -> pynini.Fst:
     """A pynini FST, with symbol tables where the names of its labels are given."""
-    states = np.zeros(table.state_count, _STATE)
+    states = np.zeros(table.state_count, CONST_STATE)
     states["final"], states["first"], states["arcs"] = table.final, table.first[:-1], np.diff(table.first)
     states["no_input"] = np.diff(offsets(table.arcs["input"] == 0)[table.first])
     states["no_output"] = np.diff(offsets(table.arcs["output"] == 0)[table.first])
     header = _HEADER.pack(
-        _MAGIC, 5, b"const", 8, b"standard", 2, 0, _EXPANDED, table.start, len(states), len(table.arcs)
+        MAGIC, 5, b"const", 8, b"standard", 2, 0, _EXPANDED, table.start, len(states), len(table.arcs)
     )
     const = pywrapfst.Fst.read_from_string(header + states.tobytes() + table.arcs.tobytes())
     fst = pynini.Fst.from_pywrapfst(const)
@@ -47,13 +46,13 @@ def to_table(fst: pynini.Fst) -> ArcTable:
     bare = fst.copy() if fst.arc_type() == "standard" else pynini.arcmap(fst, map_type="to_std")
     data = pywrapfst.convert(bare.set_input_symbols(None).set_output_symbols(None), "const").write_to_string()
     *_, start, state_count, arc_count = _HEADER.unpack_from(data)
-    states = np.frombuffer(data, _STATE, state_count, _HEADER.size)
+    states = np.frombuffer(data, CONST_STATE, state_count, _HEADER.size)
     arcs = np.frombuffer(data, ARC, arc_count, _HEADER.size + states.nbytes)
     return ArcTable(start, offsets(states["arcs"]), arcs.copy(), states["final"].copy())
 
 
 def write_fst(fst: pynini.Fst, path: PathLike) -> None:
-    with output_path(path, Kind.starting("an OpenFst file", _MAGIC.to_bytes(4, "little"))) as scratch:
+    with output_path(path, Kind.starting("an OpenFst file", MAGIC)) as scratch:
         scratch.write_bytes(fst.write_to_string())
 
 

@@ -33,8 +33,10 @@ from wfst_asr.grammar.rules import (
     series,
 )
 from wfst_asr.grammar.sisr import check_scripts
+from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
+from wfst_asr.text.language import DEFAULT, language_of
 from wfst_asr.text.spoken import spoken_parts
 
 MAX_ARCS = 5_000_000
@@ -74,7 +76,14 @@ class _Builder:
         self._rules, self._budget = rule_set.rules, budget
         self._built: dict[str, Fragment] = {}
         self._loop_states: dict[str, int] = {}
-        self._loops_right, self._keypad = True, rule_set.keypad
+        self._loops_right, self._language = True, language_of(rule_set.language)
+        self._digits = frozenset[str]() if rule_set.keypad else digits.digit_words(self._language.numerals)
+        if self._language.code != DEFAULT and (types := [name for name in self._rules if name.startswith(SCHEME)]):
+            raise GrammarError(
+                f"{types[0].partition('#')[0]} is English, and this grammar is in {self._language.name}; "
+                "write a rule for it, with a range such as <0..999>",
+                Place(rule_set.source),
+            )
 
         uses: dict[str, dict[str, None]] = {}
         self._acronyms = rule_set.acronyms  # in a grammar that is all capitals, capitals mean nothing
@@ -86,9 +95,7 @@ class _Builder:
                 elif not self._acronyms and isinstance(leaf, str):
                     self._acronyms = leaf != leaf.upper() and leaf != GARBAGE
         groups = dependency_groups(uses)
-        self._has_digits = not self._keypad and any(
-            digits.is_digit(rule.body, self._rules) for rule in self._rules.values()
-        )
+        self._has_digits = any(digits.is_digit(rule.body, self._rules, self._digits) for rule in self._rules.values())
         self.numeric_slots = digits.numeric_slots(self._rules, [name for group in groups for name in group])
         needed, wanted = set(rule_set.public), []
         for group in reversed(groups):
@@ -156,12 +163,18 @@ class _Builder:
                 self._add_token(draft, expansion, source, target, cost)
             case Tag(Op.PART, name):
                 draft.arc(source, target, cost, self._word(part_symbol(name)), self._tag(expansion))
+            case Tag(Op.WRITTEN, token):
+                draft.arc(source, target, cost, self._word(token), self._tag(expansion))
             case Tag():
                 draft.arc(source, target, cost, tag=self._tag(expansion))
             case Series(items=[]):
                 draft.arc(source, target, cost)
             case Series():
-                *items, last = digits.with_runs(expansion.items, self._rules) if self._has_digits else expansion.items
+                *items, last = (
+                    digits.with_runs(expansion.items, self._rules, self._digits)
+                    if self._has_digits
+                    else expansion.items
+                )
                 for item in items:
                     middle = draft.state()
                     self._add(draft, item, source, middle, cost)
@@ -194,15 +207,15 @@ class _Builder:
             raise GrammarError(f"'{token[:20]}…' is past the limit of {MAX_TOKEN} characters for a word", draft.place)
         if token == GARBAGE:
             draft.arc(source, target, cost + GARBAGE_COST, self._word(token))
-        elif (parts := spoken_parts(token, self._acronyms)) is None:
-            draft.arc(source, target, cost, self._word(token))
         elif bounds := RANGE.fullmatch(token):
             try:
-                self._add(draft, number_range(*map(int, bounds.groups())), source, target, cost)
+                self._add(draft, number_range(int(bounds[1]), int(bounds[2]), self._language), source, target, cost)
             except GrammarError as error:
                 raise (error if error.place else GrammarError(str(error), draft.place)) from None
+        elif (parts := spoken_parts(token, self._language, self._acronyms)) is None:
+            draft.arc(source, target, cost, self._word(token))
         else:
-            draft.arc(source, target, cost, self._word(token), self._tag(Tag(Op.WRITTEN, token)))
+            self._add(draft, Tag(Op.WRITTEN, token), source, target, cost)
             self._add(draft, Tag(Op.SPOKEN, token), source, source := draft.state(), cost)
             for ways in parts:
                 after = draft.state()
@@ -246,11 +259,11 @@ class _Builder:
                 source, cost = after, again * (turn >= repeat.least)
 
     def _multiples(self, draft: Draft, body: Expansion) -> list[tuple[int, Fragment]]:
-        if self._keypad or not digits.is_digit(body, self._rules):
+        if not digits.is_digit(body, self._rules, self._digits):
             return []
         return [
-            (times, self.fragment(digits.multiple(word, body), draft.name, draft.place))
-            for word, times in digits.MULTIPLES.items()
+            (times, self.fragment(digits.multiple(word, times, body), draft.name, draft.place))
+            for times, word in enumerate(self._language.numerals.repeats.split(), 2)
         ]
 
     def _machine_fragment(self, machine: Machine) -> Fragment:

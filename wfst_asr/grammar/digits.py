@@ -9,39 +9,43 @@ from wfst_asr.grammar.ranges import RANGE
 from wfst_asr.grammar.rules import Choice, Expansion, Reference, Repeat, Rule, Series, leaves, parts_of
 from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.tags import Op, Tag
-from wfst_asr.text.numerals import UNITS
+from wfst_asr.text.numerals import Numerals
 
-MULTIPLES = {"double": 2, "triple": 3}
 MULTIPLE_COST = 3.0
-_DIGITS = {*UNITS[:10], *"0123456789", "oh", "o"}
 _DEEPEST = 12
 
 
-def is_digit(expansion: Expansion, rules: Mapping[str, Rule], depth: int = 0) -> bool:
+def digit_words(numerals: Numerals) -> frozenset[str]:
+    """None in a language that has no word for a doubled digit."""
+    spoken = [way for said in numerals.small[:10] for way in said]
+    return frozenset([*spoken, *"0123456789", numerals.digit_zero, "o"] if numerals.repeats else ())
+
+
+def is_digit(expansion: Expansion, rules: Mapping[str, Rule], words: frozenset[str], depth: int = 0) -> bool:
     """Whether it matches exactly one word, which is a digit."""
     match expansion if depth < _DEEPEST else None:
         case str(token):
             bounds = RANGE.fullmatch(token)
-            return all(len(bound) == 1 for bound in bounds.groups()) if bounds else token.lower() in _DIGITS
+            return words.issuperset(bounds.groups()) if bounds else token.lower() in words
         case Reference(name):
-            return is_digit(rules[name].body, rules, depth + 1)
+            return is_digit(rules[name].body, rules, words, depth + 1)
         case Choice(options):
-            return 0 < len(options) <= 24 and all(is_digit(option, rules, depth + 1) for option in options)
+            return 0 < len(options) <= 24 and all(is_digit(option, rules, words, depth + 1) for option in options)
         case Series(items):
             said = [item for item in items if not isinstance(item, Tag) or item.op == Op.PART]
-            return len(said) == 1 and is_digit(said[0], rules, depth + 1)
+            return len(said) == 1 and is_digit(said[0], rules, words, depth + 1)
     return False
 
 
-def multiple(word: str, digit: Expansion) -> Expansion:
-    return Series((Tag(Op.DOUBLE), word, digit, Tag(Op.TIMES, "", MULTIPLES[word])))
+def multiple(word: str, times: int, digit: Expansion) -> Expansion:
+    return Series((Tag(Op.DOUBLE), word, digit, Tag(Op.TIMES, "", times)))
 
 
-def with_runs(items: Sequence[Expansion], rules: Mapping[str, Rule]) -> Iterator[Expansion]:
+def with_runs(items: Sequence[Expansion], rules: Mapping[str, Rule], words: frozenset[str]) -> Iterator[Expansion]:
     """`<digit> <digit> <digit>` as the repeat that it is."""
     for _, group in groupby(items, lambda item: item.name if isinstance(item, Reference) else object()):
         run = list(group)
-        yield from [Repeat(run[0], len(run), len(run))] if len(run) > 1 and is_digit(run[0], rules) else run
+        yield from [Repeat(run[0], len(run), len(run))] if len(run) > 1 and is_digit(run[0], rules, words) else run
 
 
 def numeric_slots(rules: Mapping[str, Rule], callees_first: Sequence[str]) -> list[Tag]:

@@ -26,6 +26,7 @@ from wfst_asr.grammar.stored_rules import rules_from_json, rules_to_json
 from wfst_asr.grammar.tags import Op, Tag, from_version_1
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.read import is_language_model, read_language_model
+from wfst_asr.text.language import Language, language_of
 from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import word_key
 
@@ -52,6 +53,8 @@ class Grammar:
     """What each PART tag stands for. A part has no parts."""
     stored_source: Array | None = field(default=None, repr=False)
     """From a graph's file, unread until it is needed."""
+    language_tag: str = ""
+    """As its header, the model or the user named it. With none, it is English."""
 
     @classmethod
     def build(
@@ -76,7 +79,7 @@ class Grammar:
         tokens = (leaf for rule in rules.values() for leaf in leaves(rule.body) if isinstance(leaf, str))
         acronyms = bool(used or slots) and any(token != token.upper() for token in tokens)
         for name, values in slots.items():
-            parts[name], call = _part(name, values, acronyms, source.most_arcs), Tag(Op.PART, name)
+            parts[name], call = _part(name, values, acronyms, source.most_arcs, old.language), Tag(Op.PART, name)
             forms = [name, *(other for other in rules if re.fullmatch(f"{re.escape(name)}#[0-9]+", other))]
             rules |= dict.fromkeys(
                 forms, Rule(scoped(name, call) if old.scoped else call, Place(f"slot list <{name}>"))
@@ -86,7 +89,11 @@ class Grammar:
         )
         for name in worth_sharing(rule_set) if used else ():
             parts[name] = cls.build(
-                Source(RuleSet(old.source, {"": rules[name]}, [""], acronyms=acronyms), None, source.most_arcs)
+                Source(
+                    RuleSet(old.source, {"": rules[name]}, [""], acronyms=acronyms, language=old.language),
+                    None,
+                    source.most_arcs,
+                )
             )
             rules[name] = Rule(Tag(Op.PART, name), rules[name].place)
         table, words, tags = build_acceptor(rule_set, source.depth, source.most_arcs)
@@ -97,6 +104,7 @@ class Grammar:
             tags,
             replace(source, rule_set=rule_set),
             {name: parts[name] for name in parts if name in called},
+            language_tag=old.language,
         )
 
     def with_slots(self, slots: Mapping[str, SlotValues]) -> Grammar:
@@ -106,13 +114,32 @@ class Grammar:
             return Grammar.build(self._editable(), slots, self.parts)
         acronyms = any(word != word.upper() for word in self.words[1:] if " " not in word)
         return replace(
-            self, parts={**self.parts, **{name: _part(name, slots[name], acronyms, self.most_arcs) for name in slots}}
+            self,
+            parts={
+                **self.parts,
+                **{name: _part(name, slots[name], acronyms, self.most_arcs, self.language_tag) for name in slots},
+            },
         )
 
     def with_wake(self, phrase: str) -> Grammar:
         """The same grammar, heard only after `phrase`."""
         source = self._editable()
         return Grammar.build(replace(source, rule_set=replace(source.rule_set, wake=phrase)), None, self.parts)
+
+    def in_language(self, tag: str) -> Grammar:
+        """The same grammar, with its numbers and signs said in another language."""
+        if language_of(tag) is self.language:
+            return replace(self, language_tag=tag)
+        if not self.source:
+            raise GrammarError(f"this graph was compiled for {self.language.name}; compile it again from its grammar")
+        parts = {
+            name: part.in_language(tag) if isinstance(part, Grammar) else part for name, part in self.parts.items()
+        }
+        return Grammar.build(replace(self.source, rule_set=replace(self.source.rule_set, language=tag)), None, parts)
+
+    @property
+    def language(self) -> Language:
+        return language_of(self.language_tag)
 
     @cached_property
     def part_labels(self) -> dict[int, str]:
@@ -139,7 +166,9 @@ class Grammar:
             )
             table, tags = inlined(table, calls, part.table, labels), [*tags, *part.tags[1:]]
         table, free = trimmed(table), {name: part for name, part in self.parts.items() if isinstance(part, FreeSpeech)}
-        return Grammar(table.sorted_by(table.arcs["input"]), list(words), tags, None, free)
+        return Grammar(
+            table.sorted_by(table.arcs["input"]), list(words), tags, None, free, language_tag=self.language_tag
+        )
 
     @cached_property
     def wake(self) -> str:
@@ -226,6 +255,7 @@ class Grammar:
         words: Sequence[str],
         version: int,
         parts: Mapping[str, Grammar | FreeSpeech],
+        language_tag: str,
     ) -> Grammar:
         read = from_version_1 if version == 1 else Tag
         return cls(
@@ -235,6 +265,7 @@ class Grammar:
             None,
             parts,
             arrays.get("source"),
+            language_tag,
         )
 
     @cached_property
@@ -243,7 +274,7 @@ class Grammar:
             label: part._matcher if isinstance(part := self.parts[name], Grammar) else None
             for label, name in self.part_labels.items()
         }
-        return Matcher(self.table, self.words, self.tags, parts)
+        return Matcher(self.table, self.words, self.tags, parts, self.language)
 
     def _editable(self) -> Source:
         if self.source:
@@ -269,12 +300,15 @@ class Grammar:
                 heard[number] = known(tag.name)
             elif tag.op == Op.SPOKEN and known(tag.name):  # the lexicon may be for another language
                 heard[number] = all(
-                    known(word) for ways in spoken_parts(tag.name) or () for way in ways for word in way.split()
+                    known(word)
+                    for ways in spoken_parts(tag.name, self.language) or ()
+                    for way in ways
+                    for word in way.split()
                 )
         return heard
 
 
-def _part(name: str, values: SlotValues, acronyms: bool, most_arcs: int) -> Grammar | FreeSpeech:
+def _part(name: str, values: SlotValues, acronyms: bool, most_arcs: int, language: str) -> Grammar | FreeSpeech:
     if isinstance(values, str | os.PathLike) and is_language_model(values):
         values = read_language_model(values)
     if isinstance(values, NGramModel):
@@ -282,5 +316,9 @@ def _part(name: str, values: SlotValues, acronyms: bool, most_arcs: int) -> Gram
     (body, left_out), place = slot_list(values), Place(f"slot list <{name}>")
     notes = [f"<{name}>: {note}" for note in left_out]
     return Grammar.build(
-        Source(RuleSet(place.file, {"": Rule(body, place)}, [""], notes=notes, acronyms=acronyms), None, most_arcs)
+        Source(
+            RuleSet(place.file, {"": Rule(body, place)}, [""], notes=notes, acronyms=acronyms, language=language),
+            None,
+            most_arcs,
+        )
     )

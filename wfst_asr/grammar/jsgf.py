@@ -30,7 +30,9 @@ from wfst_asr.phones import GARBAGE
 
 SUFFIXES = (".jsgf", ".gram", ".jgram", ".jgrammar")
 
-_HEADER = re.compile(r"\s*#[ \t]*JSGF[ \t]*(?P<v>V?[ \t]*)(?P<version>[^\s;]*)[^;\n]*(?P<end>;?)", re.IGNORECASE)
+_HEADER = re.compile(
+    r"\s*#[ \t]*JSGF[ \t]*(?P<v>V?[ \t]*)(?P<version>[^\s;]*)(?P<rest>[^;\n]*)(?P<end>;?)", re.IGNORECASE
+)
 _SCRIPT = re.compile(
     r"""\b(?:rules|meta)[.\[]|\bout\s*[-+*/]?=|\bout[.\[][^=]*(?:[-+*/]=|\+\+|=\s*[\[{]|=[^"';]*[(+*])|^var\s"""
 )
@@ -55,6 +57,11 @@ class _File(RuleParser):
         super().__init__(text, name, header.end() if header else 0)
         if header and not (header["end"] and header["version"] == "1.0" and header["v"] == header["v"].strip()):
             self.lapses.append(("the header should read '#JSGF V1.0;'", Place(name, 1)))
+        # The encoding comes before the locale, but is often left out.
+        locale = re.search(
+            r"(?:\S\s+[A-Za-z]{2,3}|\s[a-z]{2})(?:[-_][A-Za-z]{2})?\s*$", header["rest"] if header else ""
+        )
+        self.language = locale[0].split()[-1] if locale else ""
         self.scripted = any(
             _SCRIPT.search(tag) for tag in re.findall(r"\{([^}]*)", re.sub(r"(?s)//[^\n]*|/\*.*?\*/", "", text))
         )
@@ -155,7 +162,7 @@ def jsgf_rules(text: str, name: str, folder: Path | None) -> RuleSet:
             raise GrammarError(*lapse)
         root.lapses.append(lapse)
     linker = _Linker(root)
-    rule_set = RuleSet(name, public=root.public)
+    rule_set = RuleSet(name, public=root.public, language=root.language)
     for file in linker.files:  # grows as imports are followed
         imported = linker.imported(file)
         for reference in file.references:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wfst_asr.errors import GrammarError, Place
+from wfst_asr.fst.files import read_fst
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import longest_paths
 from wfst_asr.grammar.rules import Machine, Rule, RuleSet, weight_of
@@ -18,7 +19,7 @@ from wfst_asr.io.files import fields, numbered_lines
 if TYPE_CHECKING:
     import pynini
 
-OPENFST_MAGIC = (2125659606).to_bytes(4, "little")
+
 _KEYWORDS = {"N": "NUM_STATES", "S": "START_STATE", "F": "FINAL_STATE", "T": "TRANSITION"}
 _FILLER = re.compile(r"<sil>|</?s>|\[[A-Z]+\]|\+\+\w+\+\+")
 """PocketSphinx adds these to the grammars that it saves. Here silence and noise may come between any words."""
@@ -114,23 +115,12 @@ def openfst_text_rules(text: str, name: str) -> RuleSet:
     return _machine_rules(table, dict(enumerate(words)), name)
 
 
-def openfst_rules(path: Path) -> RuleSet:
-    import pynini
-    import pywrapfst
-
-    try:
-        return fst_rules(pynini.Fst.read(str(path)), str(path))
-    except (pywrapfst.FstIOError, MemoryError) as cause:
-        raise GrammarError("not a readable OpenFst file", Place(str(path))) from cause
-
-
-def fst_rules(fst: pynini.Fst, name: str) -> RuleSet:
+def fst_rules(source: Path | pynini.Fst, name: str) -> RuleSet:
     """The input side of an FST whose input symbol table names its words."""
-    from wfst_asr.fst.openfst import to_table
-
-    if (symbols := fst.input_symbols()) is None:
+    table, symbols, _ = read_fst(source, GrammarError)
+    if symbols is None:
         raise GrammarError("the FST has no input symbol table; compile it with --keep_isymbols", Place(name))
-    return _machine_rules(to_table(fst), dict(symbols), name)
+    return _machine_rules(table, symbols, name)
 
 
 def _machine_rules(table: ArcTable, symbols: dict[int, str], name: str) -> RuleSet:

@@ -15,6 +15,7 @@ from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.meaning import meaning_of
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
+from wfst_asr.text.language import Language
 from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import plain_words, word_key
 
@@ -86,10 +87,15 @@ class Match:
 
 class Matcher:
     def __init__(
-        self, table: ArcTable, words: Sequence[str], tags: Sequence[Tag], parts: Mapping[int, Matcher | None]
+        self,
+        table: ArcTable,
+        words: Sequence[str],
+        tags: Sequence[Tag],
+        parts: Mapping[int, Matcher | None],
+        language: Language,
     ) -> None:
         """`parts` has the matcher for each label that stands for a list, and None for free speech."""
-        self._table, self._words, self._tags = table, words, tags
+        self._table, self._words, self._tags, self._language = table, words, tags, language
         self._inputs = np.ascontiguousarray(table.arcs["input"])
         self._matchers: dict[int, Matcher | None] = {0: self, **parts}
         self._calls: dict[int, list[tuple[int, int, float, int]]] = {}
@@ -106,9 +112,10 @@ class Matcher:
         for token in text.split():
             spoken = [
                 next((way for way in ways if all(map(self._has, way.split()))), "?")
-                for ways in spoken_parts(token) or [()]
+                for ways in spoken_parts(token, self._language) or [()]
             ]
-            readings = [token], plain_words(token), " ".join(spoken).split()
+            parted = [part for word in plain_words(token) for part in self._language.numerals.parted(word)]
+            readings = [token], plain_words(token), " ".join(spoken).split(), parted
             words += next((reading for reading in readings if all(map(self._has, reading))), readings[1])
         return words
 
@@ -127,7 +134,10 @@ class Matcher:
             ]
             if (key := tuple(one if isinstance(one, str) else id(one) for one in events)) not in tried:
                 tried.add(key)
-                meaning = meaning_of(one for one in events if not (isinstance(one, str) and one.startswith(GARBAGE)))
+                meaning = meaning_of(
+                    (one for one in events if not (isinstance(one, str) and one.startswith(GARBAGE))),
+                    self._language.numerals,
+                )
                 if all((meaning.intent, meaning.slots) != (other.intent, other.slots) for other in readings):
                     said, slots = [step for step in steps if step.word], iter(meaning.free)
                     free = [next(slots) if step.tag is _FREE_TAG else None for step in said]

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from wfst_asr.grammar.sisr import Call, evaluate
 from wfst_asr.grammar.tags import Op, Tag
-from wfst_asr.text.numerals import integer_of, value_of
+from wfst_asr.text.language import language_of
+from wfst_asr.text.numerals import Numerals, value_of
 
 
 class Meaning(NamedTuple):
@@ -20,12 +21,12 @@ class Meaning(NamedTuple):
     """The slot that each word of free speech is in."""
 
 
-def meaning_of(events: Iterable[Tag | str]) -> Meaning:
+def meaning_of(events: Iterable[Tag | str], numerals: Numerals) -> Meaning:
     """From a path's words and tags."""
     reader = _Reader()
     for event in _in_order(events):
         reader.read(event)
-    return reader.meaning()
+    return reader.meaning(numerals)
 
 
 class _Reader:
@@ -75,11 +76,11 @@ class _Reader:
             case Op.GLUE:
                 self._written.append(None)
 
-    def meaning(self) -> Meaning:
+    def meaning(self, numerals: Numerals) -> Meaning:
         evaluate(root := self._calls[0], self._headers)
         slots = root.slots()
         for name, found in self._captured.items():
-            values = [integer_of(value) if name in self._numeric else value for _, value in found]
+            values = [numerals.integer_of(value) if name in self._numeric else value for _, value in found]
             slots[name] = values[0] if len(values) == 1 else values
         written = " ".join("\0" if piece is None else piece for piece in self._written)
         return Meaning(
@@ -94,7 +95,8 @@ class _Reader:
         opened_by, start, first_written, _ = self._open.pop()
         value = json.loads(event.value) if event.op == Op.JSON else event.value
         if event.op == Op.NUMBER:
-            value = value_of(self._values[start:])
+            pieces = self._values[start:]
+            value = value_of(map(language_of(event.name).numerals.worth, pieces) if event.name else pieces)
         elif event.op == Op.RESULT:
             call = self._calls[-1].steps[-1]
             assert isinstance(call, Call)

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wfst_asr.errors import GrammarError, Place, some_of
+from wfst_asr.fst.files import MAGIC
 from wfst_asr.grammar import jsgf
 from wfst_asr.grammar.build import MAX_ARCS
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.machines import (
-    OPENFST_MAGIC,
     fsg_rules,
     fst_rules,
     is_openfst_text,
-    openfst_rules,
     openfst_text_rules,
 )
 from wfst_asr.grammar.phrases import SlotValues, phrase_rules
@@ -45,11 +44,13 @@ def read_grammar(
     rules: Sequence[str] = (),
     depth: int | None = None,
     strict: bool = False,
+    language: str = "",
 ) -> Grammar:
     """Read JSGF, SRGS, sentence templates, a phrase list, a Sphinx FSG, an OpenFst acceptor or a built-in type.
 
     `slots` defines or replaces rules by lists. `rules` names the active rules, in place of the public
     ones. `depth` is how often a self-embedding rule may nest. `strict` refuses all that a standard forbids.
+    `language` stands in for the one in its header.
     """
     file, rules = Path(path), [rules] if isinstance(rules, str) else rules
     if file.suffix.lower() in audio.SUFFIXES:
@@ -60,15 +61,16 @@ def read_grammar(
         from wfst_asr.grammar.templates import folder_rules
 
         rule_set = folder_rules(templates, str(path))
-    elif starts_with(file, OPENFST_MAGIC):
-        rule_set = openfst_rules(file)
+    elif starts_with(file, MAGIC):
+        rule_set = fst_rules(file, str(path))
     else:
         rule_set = _parse(read_source(file), str(path), file.parent)
     if strict and rule_set.lapses:
         raise GrammarError(*rule_set.lapses[0])
     if unknown := [name for name in rules if name not in rule_set.rules]:
         raise GrammarError(f"no rule <{unknown[0]}>; the public ones are {some_of(rule_set.public)}", Place(str(path)))
-    return Grammar.build(Source(replace(rule_set, public=list(rules) or rule_set.public), depth), slots)
+    rule_set = replace(rule_set, public=list(rules) or rule_set.public, language=language or rule_set.language)
+    return Grammar.build(Source(rule_set, depth), slots)
 
 
 def template_files(folder: Path) -> list[Path]:

@@ -61,7 +61,10 @@ def sound_alikes(grammar: Grammar, sounds: Mapping[str, Sequence[tuple[int, ...]
             for word, tag, _, _ in arcs[path].tolist()
             for event in (grammar.tags[tag], grammar.words[word])[: 1 + bool(word)]
         ]
-        words, (intent, slots, *_) = [event for event in events if isinstance(event, str)], meaning_of(events)
+        words, (intent, slots, *_) = (
+            [event for event in events if isinstance(event, str)],
+            meaning_of(events, grammar.language.numerals),
+        )
         meaning = ", ".join([*filter(None, [intent]), *(f"{name}={value}" for name, value in sorted(slots.items()))])
         this = " ".join(words), meaning or " ".join(words).lower()
         for spoken in islice(product(*(sounds.get(word_key(word), ()) for word in words)), _VARIANTS):

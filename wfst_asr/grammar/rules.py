@@ -97,6 +97,8 @@ class RuleSet:
     """Whether capitals mark an acronym. They also do wherever the rules have any small letter."""
     keypad: bool = False
     """Whether its tokens are a telephone's keys."""
+    language: str = ""
+    """Its tag, if it has been named."""
 
 
 def series(items: Sequence[Expansion]) -> Expansion:

@@ -19,6 +19,7 @@ class Op(IntEnum):
     VALUE = 4
     """The stretch is worth `value`."""
     NUMBER = 5
+    """The sum of the values in the stretch or, where `name` is a language, of its words."""
     SET = 6
     """Slot `name` gets `value`."""
     WRITTEN = 7
@@ -68,11 +69,11 @@ _V1_COPY = 12
 
 
 def from_version_1(op: int, name: str, value: Any) -> Tag:
-    """Graph format 1 had an operation for copying from a rule, and passed over a rule that was missing."""
+    """Graph format 1 had numbers in bare English, and an operation to copy from a rule, if that was there."""
     if op in (Op.DEFER, Op.HOIST):
         return Tag(op, name, [from_version_1(*tag) for tag in value])
     if op != _V1_COPY:
-        return Tag(op, name, value)
+        return Tag(op, "en" if op == Op.NUMBER else name, value)
     kind, rule, part = value
     source = f"{kind}.{rule}" if rule.endswith("()") else f"{kind}[{json.dumps(rule)}]"
     source += "?.value" if kind == "meta" else f"?.[{json.dumps(part)}]" * bool(part)

@@ -31,6 +31,7 @@ from wfst_asr.grammar.rules import (
 from wfst_asr.grammar.source import read_source
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.grammar.template_words import as_words
+from wfst_asr.text.language import TAG
 
 MOST_LISTED_NUMBERS = 10_000
 
@@ -124,7 +125,7 @@ def _from_speech_to_phrase(document: dict[str, Any], shared: dict[str, Any], nam
 
 def _rules(document: dict[str, Any], name: str) -> RuleSet:
     try:
-        return _Templates(hassil.Intents.from_dict({"language": "en"} | document), name).rule_set
+        return _Templates(hassil.Intents.from_dict({"language": ""} | document), name).rule_set
     except (TypeError, ValueError, KeyError, AttributeError, AssertionError, RecursionError, ParseError) as cause:
         why = f"{cause} is missing" if isinstance(cause, KeyError) else cause
         raise GrammarError(f"not as Home Assistant writes sentence templates: {why}", Place(name)) from None
@@ -135,7 +136,7 @@ class _Templates:
         self._intents, self._place = intents, Place(name)
         self._undefined: dict[str, None] = {}
         self._variants: dict[str, str] = {}
-        self.rule_set = RuleSet(name)
+        self.rule_set = RuleSet(name, language=tag if TAG.fullmatch(tag := str(intents.language)) else "")
         polite = optional(choice([series(phrase.split()) for phrase in intents.skip_words]))
         for intent in intents.intents.values():
             blocks = [self._block(data) for data in intent.data]

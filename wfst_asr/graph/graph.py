@@ -13,6 +13,7 @@ from wfst_asr.arrays import Array, offsets
 from wfst_asr.errors import GraphError
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.parts import FreeSpeech
+from wfst_asr.graph.foreign import network_of
 from wfst_asr.graph.linking import Linked, Lone, link
 from wfst_asr.graph.network import Network
 from wfst_asr.graph.spelling import Spelling
@@ -104,6 +105,17 @@ class Graph:
                 meta | _from_version_1(meta) if meta["version"] == 1 else meta, arrays, meta["version"]
             )
 
+    @classmethod
+    def from_fst(
+        cls, fst: PathLike | Any, words: PathLike | Sequence[str] | None = None, transitions: PathLike | None = None
+    ) -> Graph:
+        """From an HCLG, as a file or a pynini FST. Its input labels are score columns plus one.
+
+        With `transitions`, Kaldi's `final.mdl`, they are transition ids. `words` names its output labels. By
+        default its own symbols do, or else the `words.txt` beside it.
+        """
+        return cls(*network_of(fst, words, transitions))
+
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         names = "model", "fingerprint", "guessed", "letters", "sites", "additions"
         meta: dict[str, Any] = {name: getattr(self, name) for name in names} | {"words": list(self.words), "parts": {}}
@@ -111,7 +123,7 @@ class Graph:
         for name, ngrams in ("language_model", self.language_model), ("full_model", self.full_model):
             arrays |= nest(name, ngrams.to_arrays() if ngrams else {})
         if self.grammar:
-            meta["tags"], table = self.grammar.to_arrays()
+            (meta["tags"], table), meta["language"] = self.grammar.to_arrays(), self.grammar.language_tag
             arrays |= nest("grammar", table)
             for number, (name, part) in enumerate(self.grammar.parts.items()):
                 is_dictation = isinstance(part, FreeSpeech) and not part.ngrams
@@ -138,7 +150,9 @@ class Graph:
                 name: parts[name].grammar or FreeSpeech(parts[name].ngrams) if name in parts else FreeSpeech()
                 for name in meta["parts"]
             }
-            grammar = Grammar.from_arrays(meta["tags"], unnest("grammar", arrays), words, version, meant)
+            grammar = Grammar.from_arrays(
+                meta["tags"], unnest("grammar", arrays), words, version, meant, meta["language"]
+            )
         model, fingerprint, additions = meta["model"], meta["fingerprint"], Additions(*meta["additions"])
         return cls(
             network,
@@ -162,4 +176,11 @@ def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
     count = sum(word.startswith(_V1_LETTER_MARK) for word in words) if words[-1] == _V1_LETTER_MARK else 0
     first = len(words) - count
     letters = [f"<{word[1:] or '|'}>" for word in words[first:]]
-    return {"letters": count, "words": words[:first] + letters, "sites": (), "parts": {}, "additions": ()}
+    return {
+        "letters": count,
+        "words": words[:first] + letters,
+        "sites": (),
+        "parts": {},
+        "additions": (),
+        "language": "",
+    }

@@ -1,26 +1,27 @@
-"""L for a model of letters."""
+"""The lexicon of a CTC model."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from wfst_asr.lexicon.lexicon import Pronunciation
+from wfst_asr.lexicon.pieces import WORD_START, Pieces
 from wfst_asr.text.words import unaccented
 
 
 class Spelling(Mapping[str, Sequence[Pronunciation]]):
-    """Pronounces any word as its letters and then a delimiter, for a model of letters. It lists no words."""
+    """Pronounces any word as its letters, with the model's mark of a word's edge. It lists no words."""
 
-    def __init__(self, letters: Collection[str], delimiter: str) -> None:
-        self._letter = {letter.lower(): letter for letter in letters if letter != delimiter}
-        self._delimiter = delimiter
+    def __init__(self, pieces: Pieces) -> None:
+        self._pieces, self._start = pieces, [WORD_START] * (WORD_START in pieces.letters)
+        self._letter = {letter: name for letter, name in pieces.letters.items() if name != pieces.delimiter}
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:
         plain = "".join(letter if letter in self._letter else unaccented(letter) for letter in word)
         letters = [self._letter[letter] for letter in plain if letter in self._letter or letter not in "'.-_"]
-        if not letters:
+        if not letters or not self._pieces.can_spell("".join([*self._start, *letters]).lower()):
             raise KeyError(word)
-        return [Pronunciation((*letters, self._delimiter))]
+        return [Pronunciation((*self._start, *letters, *self._pieces.delimiter))]
 
     def __iter__(self) -> Iterator[str]:
         return iter(())

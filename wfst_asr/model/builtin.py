@@ -8,43 +8,62 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from wfst_asr.acoustic import sphinx
-from wfst_asr.acoustic.classical import ClassicalScorer
-from wfst_asr.acoustic.ctc import DELIMITER, CtcScorer
-from wfst_asr.acoustic.tied import TiedMixtures
-from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.errors import ModelError
-from wfst_asr.features.cepstra import FrontEnd
-from wfst_asr.hmm import Topology
+from wfst_asr.graph.foreign import NO_MODEL
+from wfst_asr.graph.graph import Graph
 from wfst_asr.io.files import PathLike
-from wfst_asr.lexicon.spelling import Spelling
 from wfst_asr.model import tunings
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.files import MODEL_FILE, read_model
-from wfst_asr.model.model import TRANSITION_SCALE, Model, english_dictionary
+from wfst_asr.model.model import Model, english_dictionary
 
 DEFAULT = "en-us"
 BUILT_IN = (DEFAULT, "en-us-gmm")
 NEURAL_FOLDER = Path(__file__).parents[1] / "models" / "en-us"
 
 
-def load_model(model: Model | PathLike | None = None) -> Model:
-    """A built-in model, a model folder, or a CTC model by its Hugging Face name or folder."""
+def load_model(model: Model | PathLike | None = None, language: str = "") -> Model:
+    """A built-in model; a folder of ours, of Sphinx or of sherpa-onnx; or a Hugging Face CTC model.
+
+    `language` chooses an adapter, where a model has several.
+    """
     if isinstance(model, Model):
         return model
     name = DEFAULT if model is None else os.fspath(model)
     if name in BUILT_IN and not isinstance(model, os.PathLike):
-        return neural_model() if name == DEFAULT else sphinx_model()
-    if Path(name, MODEL_FILE).exists():
-        return read_model(Path(name))
-    if any(Path(name).glob("unfinished-*")):
+        return neural_model() if name == DEFAULT else gaussian_model()
+    if (folder := Path(name)).joinpath(MODEL_FILE).exists():
+        return read_model(folder)
+    if any(folder.glob("unfinished-*")):
         raise ModelError(f"the training of '{name}' has not finished; run the same command again, and it resumes")
-    on_the_hub = isinstance(model, str) and re.fullmatch(r"[\w-]+/[\w.-]+", name) and not Path(name).parent.exists()
-    if on_the_hub or Path(name, "vocab.json").is_file():
-        return ctc_model(name)
+    from wfst_asr.acoustic.ctc import hub, onnx
+    from wfst_asr.model.foreign import ctc_model, sphinx_model
+
+    if any((folder / file).exists() for file in ("mdef", "means", "feat.params")):
+        return sphinx_model(folder, language)
+    if (folder / onnx.TOKENS_FILE).exists() or (folder / "model.onnx").exists():
+        return ctc_model(onnx.onnx_scorer(folder))
+    on_the_hub = isinstance(model, str) and re.fullmatch(r"[\w-]+/[\w.-]+", name) and not folder.parent.exists()
+    if on_the_hub or any((folder / file).is_file() for file in hub.FILES):
+        return ctc_model(hub.hub_scorer(name, language))
+    if any(folder.rglob("final.mdl") if (folder / "graph").exists() else folder.glob("final.mdl")):
+        raise ModelError(
+            f"'{name}' is Kaldi's; compute its scores there, and run 'wfst-asr decode HCLG.fst scores.ark'"
+        )
     raise ModelError(f"'{name}' is not a model folder, a Hugging Face name, or one of {', '.join(BUILT_IN)}")
+
+
+def model_for(graph: Graph) -> Model:
+    """Where the user names none."""
+    model = load_model(graph.model if graph.model in BUILT_IN else DEFAULT)
+    if graph.model == NO_MODEL or not (
+        graph.fingerprint or graph.network.unit_count == model.acoustics.topology.unit_count
+    ):
+        from wfst_asr.model.foreign import model_of_scores
+
+        return model_of_scores(graph.network.unit_count)
+    return model
 
 
 @cache
@@ -56,34 +75,8 @@ def neural_model() -> Model:
 
 
 @cache
-def sphinx_model() -> Model:
+def gaussian_model() -> Model:
     """`en-us-gmm`."""
-    folder = sphinx.sphinx_file("en-us")
-    tying, hmms, phone_of_unit = sphinx.read_definition(folder / "mdef")
-    state_of_unit = np.zeros_like(phone_of_unit)
-    state_of_unit[hmms] = np.arange(hmms.shape[1])
-    stay = sphinx.read_stay_probabilities(folder / "transition_matrices")[phone_of_unit, state_of_unit]
-    mixtures = TiedMixtures(
-        sphinx.read_gaussians(folder / "means"),
-        sphinx.read_gaussians(folder / "variances"),
-        np.ascontiguousarray(sphinx.read_mixture_weights(folder / "sendump").transpose(0, 2, 1)),
-        phone_of_unit,
-    )
-    topology = Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE)
-    acoustics = Acoustics(tying, topology, tunings.FILLER_COSTS, hesitation_costs=tunings.HESITATION_COSTS)
-    scorer = ClassicalScorer(FrontEnd(silence_share=0.3), mixtures, silent_units=acoustics.silence_units)
-    return Model("en-us-gmm", scorer, acoustics, english_dictionary, tunings.SPHINX, Calibration.built_in("en-us-gmm"))
+    from wfst_asr.model.foreign import sphinx_model
 
-
-def ctc_model(name: str) -> Model:
-    scorer = CtcScorer.open(name)
-    tying, topology = scorer.structure()
-    acoustics = Acoustics(tying, topology, {tying.phones.fillers[0]: 0.0}, delimiter=DELIMITER)
-    return Model(
-        name,
-        scorer,
-        acoustics,
-        lambda: Spelling(tying.phones.names[1:], DELIMITER),
-        tunings.CTC,
-        Calibration.built_in("ctc"),
-    )
+    return replace(sphinx_model(sphinx_file("en-us"), "en", english_dictionary), name=BUILT_IN[1])

@@ -23,10 +23,12 @@ from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, check_output
 from wfst_asr.io.storage import Format, arrays_of, nest, require, unnest, within
 from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.lexicon.pieces import Pieces
 from wfst_asr.lexicon.spelling import Spelling
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.model import Model, Pronunciations, Tuning, english_dictionary
 from wfst_asr.phones import POSITIONS, PhoneSet
+from wfst_asr.text.language import DEFAULT, language_with
 
 FORMAT = Format("model", 2, ModelError)
 MODEL_FILE = "model.bin"
@@ -54,7 +56,8 @@ def save_model(model: Model, folder: PathLike) -> None:
         "costs": {name: getattr(acoustics, name) for name in ("filler_costs", "word_cost", "hesitation_costs")},
         "tuning": asdict(model.tuning),
         "calibration": asdict(model.calibration),
-        "delimiter": acoustics.delimiter,
+        "pieces": acoustics.pieces and [acoustics.pieces.tokens, acoustics.pieces.blank],
+        "language": model.language,
         "english": model.read_lexicon is english_dictionary,
     }
     arrays = {"hmm_of": acoustics.tying.hmm_of} | nest("topology", arrays_of(acoustics.topology))
@@ -75,17 +78,20 @@ def read_model(folder: Path) -> Model:
             Tying(phones, arrays["hmm_of"]),
             Topology(**unnest("topology", arrays)),
             **meta["costs"],
-            delimiter=meta["delimiter"],
+            pieces=meta["pieces"] and Pieces(*meta["pieces"]),
         )
         _check_structure(acoustics)
         scorer = SCORERS[meta["scorer"]](meta, arrays, acoustics.topology.unit_count)
         lexicon: Callable[[], Pronunciations] = english_dictionary
-        if acoustics.delimiter:
-            lexicon = partial(Spelling, phones.names[1:], acoustics.delimiter)
+        if acoustics.pieces:
+            lexicon = partial(Spelling, acoustics.pieces)
         elif not meta["english"]:
             lexicon = partial(Lexicon.parse, arrays["lexicon"].tobytes().decode(), str(folder))
         calibration = Calibration(**meta["calibration"])
-        return Model(str(folder), scorer, acoustics, lexicon, Tuning(**meta["tuning"]), calibration)
+        language = meta["language"] or (
+            DEFAULT if meta["english"] else "" if acoustics.pieces else language_with(lexicon())
+        )
+        return Model(str(folder), scorer, acoustics, lexicon, Tuning(**meta["tuning"]), calibration, language)
 
 
 def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
@@ -94,7 +100,8 @@ def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
     return {
         "calibration": asdict(calibration),
         "tuning": meta["tuning"] | {"sensitivity": Tuning.sensitivity},
-        "delimiter": None,
+        "pieces": None,
+        "language": "",
     }
 
 

@@ -8,14 +8,14 @@ from functools import cache, cached_property
 from typing import Any
 
 from wfst_asr.acoustic.scorer import Scorer, completed
-from wfst_asr.acoustic.sphinx import sphinx_file
+from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.g2p.guesser import G2P, english_g2p
 from wfst_asr.lexicon.lexicon import Pronunciation, SphinxDictionary, sphinx_text
 from wfst_asr.lexicon.neighbours import Neighbours
 from wfst_asr.lm.sphinx import SphinxTrigram
 from wfst_asr.model.calibration import Calibration
-from wfst_asr.text.language import ENGLISH, Language
+from wfst_asr.text.language import DEFAULT
 
 Pronunciations = Mapping[str, Sequence[Pronunciation]]
 
@@ -63,7 +63,8 @@ class Model:
     """Called when a word is first looked up; a saved graph never needs it."""
     tuning: Tuning = field(default_factory=Tuning)
     calibration: Calibration = field(default_factory=lambda: Calibration.built_in("en-us-gmm"))
-    language: Language = ENGLISH
+    language: str = ""
+    """Its ISO 639 code, where that is known."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scorer", completed(self.scorer))
@@ -87,7 +88,9 @@ class Model:
 
     @cached_property
     def _has_english_phones(self) -> bool:
-        return self.read_lexicon is english_dictionary or english_g2p().phones <= set(self.acoustics.phones.names)
+        if self.read_lexicon is english_dictionary:
+            return True
+        return self.language in ("", DEFAULT) and english_g2p().phones <= set(self.acoustics.phones.names)
 
     @cached_property
     def g2p(self) -> G2P | None:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from wfst_asr.errors import AsrError
 from wfst_asr.io.audio import Audio
 from wfst_asr.recognizer.recognizer import Recognizer
@@ -18,7 +20,7 @@ from wfst_asr.workers import LOCAL, Workers
 def decode_all(
     make: Callable[[], Recognizer], audio: Iterable[Audio], workers: Workers = LOCAL, *, nbest: int = 0
 ) -> Iterator[Result]:
-    """A result for each recording, in order. One that cannot be read gets the status `error`.
+    """A result for each file or matrix of scores, in order. One that cannot be read gets the status `error`.
 
     `make` is called here, and once by each worker of a cluster: a graph is cheaper to map than to send.
     """
@@ -43,6 +45,8 @@ def _made_once(maker: _Maker) -> Recognizer:
 def _decode(recognizer: Callable[[], Recognizer], nbest: int, audio: Audio) -> Result:
     ready = recognizer()
     try:
+        if isinstance(audio, np.ndarray):
+            return ready.decode_scores(audio, nbest=nbest)
         return ready.decode(audio, nbest=nbest)
     except AsrError as error:
         return Result("error", error=str(error))

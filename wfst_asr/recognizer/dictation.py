@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from wfst_asr.acoustic.sphinx import sphinx_file
+from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.errors import AsrError, GraphError
 from wfst_asr.graph.graph import FORMAT, Graph
 from wfst_asr.io.files import atomic_path, cache_folder
@@ -26,6 +26,7 @@ from wfst_asr.lm.text import Text
 from wfst_asr.model.model import Model, english_dictionary
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.text.language import DEFAULT, language_of
 
 log = logging.getLogger("wfst_asr")
 
@@ -58,6 +59,11 @@ def dictation_graph(
     model: Model, vocabulary: Vocabulary, phrases: Sequence[str] = (), progress: Progress = silent
 ) -> Graph:
     """All who use it at one time share one copy."""
+    if language_of(model.language).code != DEFAULT:
+        raise GraphError(
+            f"the built-in dictation is English, and '{model.name}' is for {language_of(model.language).name}; "
+            "make an n-gram model with 'wfst-asr lm train', and give it as the grammar or as a slot's list"
+        )
     path = cache_folder() / f"dictation-{_key(model, vocabulary, phrases)}.wfst"
     with _OPENING:
         if not (graph := _IN_USE.get(path)):

@@ -37,7 +37,7 @@ class Engine:
         return Verifier(self.graph, self.model, self.options)
 
     @property
-    def frame_rate(self) -> int:
+    def frame_rate(self) -> float:
         return self.model.scorer.frame_rate
 
     @property

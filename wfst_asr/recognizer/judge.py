@@ -74,6 +74,8 @@ def _dictation(search: Search, blank: Result, nbest: int) -> Result:
     paths, weights = search.lattice().nbest(max(nbest, 1)), search.engine.model.calibration.dictated_word
     if not paths or not paths[0].spans:
         return blank
+    if not (paths[0].complete or search.engine.graph.language_model):  # another toolkit's graph may be a grammar
+        return replace(blank, status="no-match", reason="unfinished", heard=" ".join(paths[0].words))
     paths = [path for path in paths if path.spans]
     chances = np.exp([paths[0].cost - path.cost for path in paths])
     best, *others = (

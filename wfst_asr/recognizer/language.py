@@ -18,6 +18,7 @@ from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
 from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
+from wfst_asr.graph.foreign import is_decoding_graph
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.io.files import PathLike, head_of
 from wfst_asr.io.storage import MAGIC
@@ -26,11 +27,12 @@ from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.read import is_language_model, read_language_model
 from wfst_asr.model.model import Model
+from wfst_asr.text.language import language_of
 
 if TYPE_CHECKING:
     import pynini
 
-    Language = PathLike | Grammar | NGramModel | Graph | pynini.Fst | Iterable[str]
+    GrammarSource = PathLike | Grammar | NGramModel | Graph | pynini.Fst | Iterable[str]
 
 log = logging.getLogger("wfst_asr")
 
@@ -70,15 +72,16 @@ class Vocabulary:
     def plus(self, words: Lexicon, model: Model) -> Vocabulary:
         return dataclasses.replace(self, lexicon=words.over(self.lexicon)).fitted(model) if words else self
 
-    def pronouncer(self, model: Model) -> Pronouncer:
+    def pronouncer(self, model: Model, language: str = "") -> Pronouncer:
         own = self.fitted(model).lexicon
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
-        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict)
+        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, language_of(language or model.language))
 
     def cascade(self, language: Grammar | NGramModel, model: Model, *, inline: bool = True) -> Cascade:
         """With `inline`, a grammar's lists are written into its G. Without, that calls them."""
         language = language.flattened() if inline and isinstance(language, Grammar) else language
-        return Cascade.of(language, model.acoustics, self.pronouncer(model), model.name)
+        pronouncer = self.pronouncer(model, language.language_tag if isinstance(language, Grammar) else "")
+        return Cascade.of(language, model.acoustics, pronouncer, model.name)
 
 
 def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:
@@ -103,8 +106,9 @@ def read_language(
     depth: int | None = None,
     wake: str = "",
     strict: bool = False,
+    tag: str = "",
 ) -> Grammar | NGramModel | Graph | str:
-    """Read a `Language`; dictation stays its name. The options are for rule grammars."""
+    """Read a `GrammarSource`; dictation stays its name. The options, and the language `tag`, are for rule grammars."""
     language: Grammar | NGramModel | Graph | str
     if isinstance(source, str) and source == DICTATION:
         language = DICTATION
@@ -113,11 +117,13 @@ def read_language(
         language = source if ready else fst_grammar(source) if hasattr(source, "arc_type") else phrase_grammar(source)
     elif head_of(source, len(MAGIC)) == MAGIC or Path(source).suffix.lower() == ".wfst":
         language = Graph.load(source)
+    elif is_decoding_graph(source):
+        language = Graph.from_fst(source)
     elif is_language_model(source):
         language = read_language_model(source)
     else:
         language, slots, rules, depth = (
-            read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict),
+            read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict, language=tag),
             None,
             (),
             None,
@@ -129,6 +135,7 @@ def read_language(
             "slot lists, active rules, a depth and a wake phrase apply only when a rule grammar is compiled"
         )
     if isinstance(language, Grammar):
+        language = language.in_language(tag) if tag else language
         language = language.with_slots(slots) if slots else language
         language = language.with_wake(wake) if wake else language
     return language
@@ -137,13 +144,32 @@ def read_language(
 def check_fit(graph: Graph, model: Model) -> None:
     acoustics = model.acoustics
     if (
-        graph.fingerprint not in ("", acoustics.fingerprint)
-        or graph.network.unit_count != acoustics.topology.unit_count
-    ):
+        graph.fingerprint not in ("", acoustics.fingerprint) and not _fitted_release_1(graph, model)
+    ) or graph.network.unit_count != acoustics.topology.unit_count:
         raise GraphError(
             f"the graph was compiled for the model '{graph.model}', whose states are not those of '{model.name}'; "
             "pass that model with --model, or compile the graph again",
         )
+
+
+def _fitted_release_1(graph: Graph, model: Model) -> bool:
+    pieces = model.acoustics.pieces
+    return bool(pieces and pieces.delimiter and graph.fingerprint == pieces.version_1_fingerprint())
+
+
+def for_model(source: Grammar | NGramModel | Graph | str, model: Model) -> Grammar | NGramModel | Graph | str:
+    """A grammar that names no language takes the model's."""
+    if isinstance(source, Grammar) and not source.language_tag and model.language:
+        source = source.in_language(model.language)
+    grammar = source.grammar if isinstance(source, Graph) else source
+    if isinstance(grammar, Grammar) and model.language and grammar.language is not language_of(model.language):
+        log.warning(
+            "the grammar is in %s, but the model '%s' is for %s; choose another --model, or set --language",
+            grammar.language.name,
+            model.name,
+            language_of(model.language).name,
+        )
+    return source
 
 
 def report_pronunciations(graph: Graph) -> Graph:

@@ -21,13 +21,14 @@ from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Plac
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.phrases import SlotValues
+from wfst_asr.graph.foreign import NO_MODEL
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.audio import Audio, audio_blocks
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.pieces import pieces
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.model.builtin import BUILT_IN, load_model
+from wfst_asr.model.builtin import load_model, model_for
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
 from wfst_asr.recognizer.assembly import Assembly
@@ -38,6 +39,7 @@ from wfst_asr.recognizer.language import (
     Vocabulary,
     Words,
     check_fit,
+    for_model,
     read_language,
     read_lexicons,
     report_pronunciations,
@@ -46,9 +48,10 @@ from wfst_asr.recognizer.live.endpoints import Endpointing
 from wfst_asr.recognizer.live.stream import Stream
 from wfst_asr.recognizer.search import Search
 from wfst_asr.result import Result
+from wfst_asr.text.language import language_of
 
 if TYPE_CHECKING:
-    from wfst_asr.recognizer.language import Language
+    from wfst_asr.recognizer.language import GrammarSource
 
 MOST_ALTERNATIVES = 1_000
 _SMALL_VOCABULARY = 1_000
@@ -67,9 +70,10 @@ class Recognizer:
 
     def __init__(
         self,
-        grammar: Language,
+        grammar: GrammarSource,
         *,
         model: Model | PathLike | None = None,
+        language: str = "",
         lexicon: Words | Sequence[Words] | None = None,
         replace_lexicon: bool = False,
         strict: bool = False,
@@ -91,28 +95,34 @@ class Recognizer:
         self._sensitivity, self._progress = _checked_sensitivity(sensitivity), progress
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
-        language = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict)
-        if model is None and isinstance(language, Graph) and language.model in BUILT_IN:
-            model = language.model
-        self.model = load_model(model)
+        self._tag = language
+        source = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict, tag=language)
+        named = source.grammar if isinstance(source, Graph) else source
+        language = language or (named.language_tag if isinstance(named, Grammar) else "")
+        self.model = model_for(source) if model is None and isinstance(source, Graph) else load_model(model, language)
         self._given = vocabulary.fitted(self.model)
-        if isinstance(language, Graph) and (self._given.lexicon or replace_lexicon or guesser) and not slots:
+        if isinstance(source, Graph) and (self._given.lexicon or replace_lexicon or guesser) and not slots:
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
-        self._open(language, slots, _favoured(favour, language))
+        self._open(source, slots, _favoured(favour, source))
 
     @property
     def graph(self) -> Graph:
         return self.engine.graph
 
     @property
+    def language(self) -> str:
+        """The code of the language that it listens for."""
+        return (self.graph.grammar.language if self.graph.grammar else language_of(self.model.language)).code
+
+    @property
     def has_stages(self) -> bool:
         """False for a graph that came ready compiled."""
         return not isinstance(self._language, Graph)
 
-    def with_grammar(self, grammar: Language) -> Recognizer:
+    def with_grammar(self, grammar: GrammarSource) -> Recognizer:
         """Another recogniser with the same model, lexicon, favoured phrases and search settings, and no wake phrase."""
         other = self._copy()
-        other._open(read_language(grammar, strict=self._given.strict), None, self._favoured)
+        other._open(read_language(grammar, strict=self._given.strict, tag=self._tag), None, self._favoured)
         return other
 
     def with_sensitivity(self, sensitivity: float) -> Recognizer:
@@ -144,14 +154,14 @@ class Recognizer:
                 raise GraphError("a compiled graph no longer has its stages; start from the grammar")
             return self._cascade(self._language, self._vocabulary, self._favoured)
 
-    def set_grammar(self, grammar: Language, *, favour: Iterable[str] = (), **options: Any) -> None:
+    def set_grammar(self, grammar: GrammarSource, *, favour: Iterable[str] = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
 
         Utterances under way finish with the old grammar.
         """
         with self._changing:
             options.setdefault("wake", self.graph.grammar.wake if self.graph.grammar else "")
-            language = read_language(grammar, strict=self._given.strict, **options)
+            language = read_language(grammar, strict=self._given.strict, tag=self._tag, **options)
             self._open(language, options.get("slots"), _favoured(favour, language))
 
     def set_slot(self, name: str, values: SlotValues) -> None:
@@ -181,9 +191,13 @@ class Recognizer:
         """Recognise a matrix of log scores, [frames, units], from a model of the user's own with the same units."""
         engine, scores, units = self.engine, np.asarray(scores), self.model.acoustics.topology.unit_count
         scores = scores[0] if scores.ndim == 3 and len(scores) == 1 else scores
-        if scores.ndim != 2 or scores.shape[1] != units or scores.dtype.kind not in "fiu":
-            raise AudioError(f"'{self.model.name}' needs scores of shape [frames, {units}], not {list(scores.shape)}")
         normalised, search = self.model.scorer.normalised, Search(engine)
+        is_matrix = scores.ndim == 2 and scores.dtype.kind in "fiu"
+        if not is_matrix or normalised(np.zeros((1, scores.shape[1] or 1), np.float32)).shape[1] != units:
+            hint = "; if its labels are transition ids, pass --transitions final.mdl" * (self.model.name == NO_MODEL)
+            raise AudioError(
+                f"{self.model.name} needs scores of shape [frames, {units}], not {list(scores.shape)}{hint}"
+            )
 
         def scored(units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
             for first in range(0, len(part := scores[start:end]), 1024):
@@ -239,6 +253,7 @@ class Recognizer:
         favoured: Sequence[str],
     ) -> None:
         """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
+        language = for_model(language, self.model)
         if not isinstance(language, Graph):
             self._install(language, self._given, favoured)
             return

@@ -1,28 +1,61 @@
-"""What rejection needs to know of a language: which words turn a command's meaning, and which carry none."""
+"""A language: its numbers, its written signs, and the words that turn a command's meaning. Each is a file of data."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+import tomllib
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from wfst_asr.text.numerals import TENS, UNITS
+from wfst_asr.errors import AsrError
+from wfst_asr.text.numerals import Numerals, Scale
+
+FOLDER = Path(__file__).with_name("languages")
+DEFAULT = "en"
+TAG = re.compile(r"(?P<code>[A-Za-z]{2,3})(?:[-_][A-Za-z0-9_-]{2,30})?")
+"""As in `es`, `spa` and `pt-BR`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """How to say what is not written in words. Units and currencies have their singular first."""
+
+    signs: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    whole_hour: str = ""
+    before_minutes: str = ""
+    cents: str = ""
+    before_cents: str = ""
+    abbreviated_scales: str = ""
+    decades: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    negations: Sequence[str]
+    code: str
+    name: str
+    codes: Sequence[str] = ()
+    """All its ISO 639 codes."""
+    hesitations: Sequence[str] = ()
+    """The phones of "uh" and "um", by the names that models give them."""
+    numerals: Numerals = field(default_factory=Numerals)
+    written: Written = field(default_factory=Written)
+    negations: Sequence[str] = ()
     """These may stand anywhere in a command."""
-    leading_negations: Sequence[str]
+    leading_negations: Sequence[str] = ()
     """These negate a command even across a pause before it."""
-    negated_forms: Sequence[Sequence[str]]
-    numbers: Sequence[str]
-    number_endings: Sequence[str]
-    """What may follow a number word within one number."""
-    contrasts: Sequence[Sequence[str]]
+    negated_forms: Sequence[Sequence[str]] = ()
+    contrasts: Sequence[Sequence[str]] = ()
     """Words of which a speaker means just one: opposites, units, days. Inflections are written as `hour/hours`."""
-    opposing_prefixes: Sequence[str]
-    inflections: Sequence[str]
-    function_words: frozenset[str]
+    opposing_prefixes: Sequence[str] = ()
+    inflections: Sequence[str] = ()
+    function_words: frozenset[str] = frozenset()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return language_of, (self.code,)
 
     def negated(self, word: str) -> list[str]:
         return [negative for positive, negative in self.negated_forms if word == positive]
@@ -32,7 +65,7 @@ class Language:
         for group in self.contrasts:
             if any(word in forms.split("/") for forms in group):
                 yield from (one for forms in group if word not in forms.split("/") for one in forms.split("/"))
-        if word in self.function_words or word in self.numbers or len(word) < 3:
+        if word in self.function_words or word in self.numerals.words or len(word) < 3:
             return
         stems = [word.removeprefix(prefix) for prefix in self.opposing_prefixes if word.startswith(prefix)]
         stems = [stem for stem in stems if len(stem) > 2]
@@ -46,40 +79,44 @@ class Language:
         return longer.startswith(shorter) and longer[len(shorter) :] in self.inflections
 
 
-def _groups(text: str) -> list[list[str]]:
-    return [group.split() for group in text.split(",")]
+def language_of(tag: str = "") -> Language:
+    """One that has no file has no number words and no rivals of its own."""
+    if not (found := TAG.fullmatch(tag or DEFAULT)):
+        raise AsrError(f"'{tag[:40]}' is not a language tag; write one such as es or pt-BR")
+    return _by_code(found["code"].lower())
 
 
-ENGLISH = Language(
-    negations="not don't never no".split(),
-    leading_negations="not don't never".split(),
-    negated_forms=_groups(
-        "can can't, can cannot, do don't, does doesn't, did didn't, is isn't, are aren't, was wasn't, were weren't, "
-        "will won't, would wouldn't, could couldn't, should shouldn't, have haven't, has hasn't, had hadn't, "
-        "with without, ever never, always never, now not"
-    ),
-    numbers=[*UNITS, *TENS.values(), *"hundred thousand million point half minus double".split()],
-    number_endings=[*UNITS[1:10], "hundred", "thousand"],
-    contrasts=_groups(
-        "on off up down, in out, open close shut, start stop, left right, yes no, more less, high low, higher lower, "
-        "raise lower, hot cold, warmer cooler, louder quieter, brighter dimmer darker, before after, above below, "
-        "over under, next previous last, forward/forwards back/backward/backwards, add remove, buy sell, plus minus, "
-        "accept reject, upstairs downstairs, inside outside, import export, include exclude, "
-        "today tomorrow tonight yesterday, morning afternoon evening, "
-        "monday tuesday wednesday thursday friday saturday sunday, "
-        "second/seconds minute/minutes hour/hours day/days week/weeks month/months year/years, "
-        "percent degree/degrees, celsius fahrenheit, dollar/dollars cent/cents euro/euros pound/pounds, "
-        "gram/grams kilogram/kilograms milligram/milligrams ounce/ounces pound/pounds, "
-        "liter/liters milliliter/milliliters gallon/gallons ounce/ounces, "
-        "meter/meters centimeter/centimeters millimeter/millimeters kilometer/kilometers "
-        "mile/miles inch/inches foot/feet"
-    ),
-    opposing_prefixes="un dis de in en non".split(),
-    inflections="s es 's s' ' d ed".split(),
-    function_words=frozenset(
-        "a an the this that these those some any my our your his her its their me us i we you he she it they them "
-        "i'd i'll i'm i've it's that's let's we'd we'll of to for at by with from as and or but so then there "
-        "is are am was were be been do does did have has had can could may might shall should will would "
-        "please thanks thank just like want get give uh um".split()
-    ),
-)
+def known_languages() -> list[Language]:
+    return [_by_code(path.stem) for path in sorted(FOLDER.glob("*.toml"))]
+
+
+def language_with(vocabulary: Container[str]) -> str:
+    """The code of the language whose commonest words a model knows, or nothing if none stands out."""
+    shares = {
+        one.code: sum(word in vocabulary for word in words) / len(words)
+        for one in known_languages()
+        if (words := [word for word in (*one.function_words, *one.numerals.words[:13]) if len(word) > 2])
+    }
+    (best, code), (second, _), *_ = sorted(((share, code) for code, share in shares.items()), reverse=True)
+    return code if best > max(0.2, second + 0.15) else ""
+
+
+@cache
+def _by_code(code: str) -> Language:
+    if not (path := FOLDER / f"{code}.toml").is_file():
+        return next((one for one in known_languages() if code in one.codes), Language(code, f"'{code}'", [code]))
+    data = tomllib.loads(path.read_text(encoding="utf-8"))
+    rivals: dict[str, Any] = {name: text.split() for name, text in data["rivals"].items()}
+    rivals |= {
+        name: [one.split() for one in data["rivals"][name].split(",")] for name in ("negated_forms", "contrasts")
+    }
+    return Language(
+        code,
+        data["name"],
+        data["codes"].split(),
+        data["hesitations"].split(),
+        Numerals(code, **data["numerals"] | {"scales": [Scale(**one) for one in data["numerals"]["scales"]]}),
+        Written(**data["written"]),
+        function_words=frozenset(rivals.pop("function_words")),
+        **rivals,
+    )

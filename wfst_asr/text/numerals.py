@@ -1,42 +1,150 @@
-"""English number words, and the integer that a run of them names."""
+"""The number words of a language, and the integer that a run of them names."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+from typing import Any, NamedTuple
 
-UNITS = (
-    "zero one two three four five six seven eight nine ten "
-    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-).split()
-TENS = dict(zip(range(20, 100, 10), "twenty thirty forty fifty sixty seventy eighty ninety".split(), strict=True))
-SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
-
-_VALUES = {word: value for value, word in [*enumerate(UNITS), *TENS.items(), *SCALES.items()]} | {"a": 1}
+_MOST_WAYS = 8
 
 
-def value_of(words: Iterable[str]) -> int:
-    total, group, sign = 0, 0, 1
-    for word in words:
-        value = _VALUES.get(word, 0)
-        if word == "minus":
+def ways(text: str) -> list[str]:
+    """`a|b c|` is said as "a", as "b c", or not at all."""
+    return [" ".join(way.split()) for way in text.split("|")]
+
+
+class Scale(NamedTuple):
+    value: int
+    one: str
+    """Exactly one of it: "a hundred"."""
+    many: str = ""
+    """What follows a count."""
+    then: str = ""
+    """What comes before the rest of the number."""
+    fused: str = ""
+    """Where two to nine of it are words of their own: "doscientos, trescientos…"."""
+
+    def times(self, count: int) -> list[str]:
+        """The ways to say that many, where they are not a count and then `many`."""
+        named = [self.one, *(self.fused.split(",") if self.fused else ())]
+        return ways(named[count - 1]) if count <= len(named) else []
+
+
+@dataclass(frozen=True, eq=False)
+class Numerals:
+    code: str = ""
+    below_hundred: str = ""
+    """From 0 to 99, parted by commas."""
+    scales: Sequence[Scale] = ()
+    """Largest first."""
+    minus: str = ""
+    point: str = ""
+    decimal_mark: str = ","
+    ordinal_suffix: str = ""
+    """A pattern for what is written after the digits."""
+    ordinal_endings: str = ""
+    """An ordinal that ends in the first may end in any."""
+    digit_zero: str = ""
+    """Another word for 0 among digits."""
+    pairs: bool = False
+    """Whether years and room numbers are said as "nineteen eighty four"."""
+    hundreds_to: int = 0
+    """The largest number that is counted in hundreds, as "fifteen hundred" is."""
+    repeats: str = ""
+    """The words for two and three of a digit."""
+    joined: bool = False
+    joiner: str = ""
+    """Whether a number's words are written as one, and with what between."""
+    others: str = ""
+    """More words that change an amount."""
+
+    @cached_property
+    def small(self) -> list[list[str]]:
+        """The ways to say each number below a hundred."""
+        return [ways(one) for one in self.below_hundred.split(",")] if self.below_hundred else []
+
+    @cached_property
+    def values(self) -> Mapping[str, int]:
+        return {way: value for value, said in enumerate(self.small) for way in said}
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Each word that is a number, or changes one."""
+        scales = [
+            way.split()[-1]
+            for scale in reversed(self.scales)
+            for text in (scale.one, scale.many, *scale.fused.split(","))
+            for way in ways(text)
+            if way
+        ]
+        more = [*ways(self.point)[:1], *self.others.split(), self.minus, *self.repeats.split()[:1]]
+        return list(filter(None, dict.fromkeys([*(way for way in self.values if " " not in way), *scales, *more])))
+
+    @cached_property
+    def endings(self) -> list[str]:
+        """What may follow a number word within one number."""
+        return [*(said[0] for said in self.small[1:10]), *(ways(one.one)[0].split()[-1] for one in self.scales[:-3:-1])]
+
+    def cardinals(self, number: int) -> list[str]:
+        """The ways to say a natural number, the usual one first."""
+        if not (scale := next((scale for scale in self.scales if number >= scale.value), None)):
+            return self.small[number]
+        count, rest = divmod(number, scale.value)
+        heads = scale.times(count) or map(" ".join, product(self.cardinals(count), ways(scale.many)))
+        tails = product(ways(scale.then), self.cardinals(rest)) if rest else [()]
+        said = (" ".join(filter(None, (head, *tail))) for head, tail in product(heads, tails))
+        return list(islice(said, _MOST_WAYS))
+
+    def as_one_word(self, number: int) -> list[str]:
+        """Where the language writes it so."""
+        said = [way for way in self.cardinals(number) if " " in way] if self.joined else []
+        return [way.replace(" ", self.joiner) for way in said[:3]]
+
+    def parted(self, word: str) -> list[str]:
+        """The number words that a longer one joins. Any other word stays whole."""
+        parts = self._part.findall(word.lower()) if self.joined else []
+        return parts if self.joiner.join(parts) == word.lower() else [word]
+
+    def ordinals(self, number: int) -> list[str]:
+        from num2words import num2words
+
+        said = re.sub("[-, ]+", " ", num2words(number, to="ordinal", lang=self.code))
+        usual, *others = self.ordinal_endings.split() or [""]
+        inflected = (re.sub(rf"{usual}\b", ending, said) for ending in others)
+        optional = {way for scale in self.scales if "" in ways(scale.then) for way in ways(scale.then)}
+        return list(dict.fromkeys([" ".join(word for word in said.split() if word not in optional), said, *inflected]))
+
+    def worth(self, word: str) -> int | None:
+        """What one word counts for in `value_of`."""
+        scales = {scale.many: scale.value for scale in self.scales}
+        return -1 if word == self.minus else self.values.get(word, scales.get(word))
+
+    def integer_of(self, value: Any) -> Any:
+        """Digits, or the words of a number below a hundred, as an integer. Anything else stays as it is."""
+        if not isinstance(value, str):
+            return value
+        return int(value) if re.fullmatch("-?[0-9]{1,18}", value) else self.values.get(value.lower(), value)
+
+    @cached_property
+    def _part(self) -> re.Pattern[str]:
+        links = [way for scale in self.scales for way in ways(scale.then)]
+        known = {word for way in (*self.values, *self.words, *links) for word in way.split()}
+        return re.compile("|".join(sorted(known, key=len, reverse=True)))
+
+
+def value_of(pieces: Iterable[Any]) -> int:
+    """From the values of a number's words: those below 100 add, scales multiply the smaller ones before, -1 negates."""
+    terms, sign = list[int](), 1
+    for value in pieces:
+        if value == -1:
             sign = -1
-        elif value > 100:
-            total, group = total + group * value, 0
-        else:
-            group = group * 100 if value == 100 else group + value
-    return sign * (total + group)
-
-
-def integer_of(value: Any) -> Any:
-    """Digits, or the words of a number below a hundred, as an integer. Anything else stays as it is."""
-    if not isinstance(value, str):
-        return value
-    if re.fullmatch("-?[0-9]{1,18}", value):
-        return int(value)
-    *tens, last = words = value.lower().split() or [""]
-    is_number = (
-        last in (*UNITS, *TENS.values()) if not tens else " ".join(tens) in TENS.values() and last in UNITS[1:10]
-    )
-    return value_of(words) if is_number else value
+        elif isinstance(value, int):
+            count = 0
+            while value >= 100 and terms and terms[-1] < value:
+                count += terms.pop()
+            terms.append(value * (count or 1))
+    return sign * sum(terms)

@@ -88,7 +88,7 @@ def align(
     times = np.minimum(np.concatenate([*listener.times, [listener.duration]]), listener.duration).round(3)
     word_frames, names, rate = path.word_frames(), model.acoustics.phones.names, model.scorer.frame_rate
     phones, starts, ends = phones_of(path, model.acoustics)
-    unsaid = {*model.acoustics.phones.fillers, model.acoustics.delimiter}
+    unsaid = {*model.acoustics.phones.fillers, model.acoustics.pieces and model.acoustics.pieces.delimiter}
     # How far the aligned path has fallen behind the best sound of each frame, at every frame.
     costs = np.r_[path.acoustic_costs, path.acoustic_cost] / model.tuning.acoustic_scale
     behind = np.interp(np.arange(path.length + 1), np.r_[path.frames, path.length], costs)

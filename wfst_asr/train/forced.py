@@ -30,7 +30,7 @@ def transcript_network(
         start=0, final=np.r_[np.full(len(words), np.inf), 0], source=steps, target=steps + 1, input=steps + 1
     )
     lexicon = acoustics.pronounce(["", *words], [(), *spoken])
-    return expand_hc(compose_lg(lexicon, g), acoustics.tying, acoustics.topology)
+    return expand_hc(acoustics.in_units(compose_lg(lexicon, g)), acoustics.tying, acoustics.topology)
 
 
 def best_states(network: Network, scores: Callable[[], Iterable[Array]], acoustic_scale: float) -> StatePath:

@@ -14,6 +14,7 @@ from wfst_asr.grammar.matching import Match
 from wfst_asr.grammar.read import phrase_grammar
 from wfst_asr.lexicon.table import phone_numbers
 from wfst_asr.model.model import Model
+from wfst_asr.text.language import language_of
 from wfst_asr.text.words import word_key
 from wfst_asr.train.align import Interval, align
 
@@ -44,7 +45,7 @@ class Recording(NamedTuple):
 class TrialMaker:
     def __init__(self, model: Model, vocabulary: Iterable[str], random: np.random.Generator) -> None:
         """Other words, to list in place of those said, come from `vocabulary`."""
-        self._model, self._language, self._random = model, model.language, random
+        self._model, self._language, self._random = model, language_of(model.language), random
         known = sorted(
             word for word in set(map(word_key, vocabulary)) if word.replace("'", "").isalpha() and word in model.lexicon
         )
@@ -143,10 +144,10 @@ class TrialMaker:
 
     def _numbers(self, word: str) -> list[str]:
         """-teen for -ty, where there is such a pair."""
-        numbers = [other for other in self._language.numbers if other != word and other in self._model.lexicon]
+        numbers = [other for other in self._language.numerals.words if other != word and other in self._model.lexicon]
         return (
             [other for other in numbers if other[:3] == word[:3] and len(word) > 4] or numbers
-            if word in self._language.numbers
+            if word in self._language.numerals.words
             else []
         )
 

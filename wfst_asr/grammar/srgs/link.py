@@ -15,6 +15,7 @@ from wfst_asr.grammar.srgs.builtin import SCHEME, builtin_text
 from wfst_asr.grammar.srgs.document import Document
 from wfst_asr.grammar.srgs.grxml import grxml_document
 from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.text.language import TAG
 
 _REMOTE = re.compile(r"[A-Za-z][\w+.-]*:|[/\\]{2}")
 
@@ -73,6 +74,7 @@ def _linked(root: Document, folder: Path | None) -> RuleSet:
         [lapse for document in documents for lapse in document.lapses],
         root.mode == "dtmf",
     )
+    rule_set.language = tag if TAG.fullmatch(tag := root.declared.get("language", "")) else ""
     rule_set.headers = [
         header for one in documents if one.tagged and ((header := one.header()).name or header.value[2])
     ]

@@ -20,6 +20,7 @@ from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lexicon.table import phone_numbers
 from wfst_asr.model.model import Model
 from wfst_asr.phones import GARBAGE
+from wfst_asr.text.language import Language
 
 Phones = tuple[int, ...]
 
@@ -64,9 +65,9 @@ class Rivals(NamedTuple):
 
 
 class RivalMaker:
-    def __init__(self, model: Model, pronounce: Callable[[str], Sequence[Phones]]) -> None:
+    def __init__(self, model: Model, language: Language, pronounce: Callable[[str], Sequence[Phones]]) -> None:
         """`pronounce` says how the graph has a word."""
-        self._model, self._language, self._names = model, model.language, model.acoustics.phones.names
+        self._model, self._language, self._names = model, language, model.acoustics.phones.names
         self._own = lru_cache(4_096)(lambda word: [self._named(phones) for phones in pronounce(word) if phones])
         self._substitutes = lru_cache(4_096)(self._find_substitutes)
         self.lexical = lru_cache(4_096)(self._look_up)
@@ -104,7 +105,7 @@ class RivalMaker:
         neighbours = max(_NEIGHBOURS_IN_ALL // max(sum(map(self.is_meaningful, words)), 1), _FEWEST_NEIGHBOURS)
         is_number = [
             False,
-            *(word in language.numbers and not one for word, one in zip(words, free, strict=True)),
+            *(word in language.numerals.words and not one for word, one in zip(words, free, strict=True)),
             False,
         ]
         epsilons = []
@@ -120,14 +121,14 @@ class RivalMaker:
                 )
                 add(at, after + at, Said(word, spoken, Change.NEGATION, at), cost)
             if is_number[at] != is_number[at + 1]:
-                for word in language.numbers:
+                for word in language.numerals.words:
                     add(at, after + at, Said(word, self.lexical(word), Change.NUMBER, at), 1.0)
             if at == count or free[at]:
                 continue
             target = after + at + 1
             if is_number[at + 1] and not is_number[at + 2]:  # "seventy two" for "seventeen"
                 epsilons.append((states, target))
-                for word in language.number_endings:
+                for word in language.numerals.endings:
                     add(states, target, Said(word, self.lexical(word)), 1.0)
                 target, states = states, states + 1
             chosen, near = self._substitutes(words[at])
@@ -163,7 +164,7 @@ class RivalMaker:
         language, taken = self._language, {one.phones for one in self._own(word)}
         named = dict.fromkeys(language.negated(word), Change.NEGATION)
         named |= dict.fromkeys(language.opposites(word), Change.OPPOSITE)
-        named |= dict.fromkeys(language.numbers if word in language.numbers else (), Change.NUMBER)
+        named |= dict.fromkeys(language.numerals.words if word in language.numerals.words else (), Change.NUMBER)
         named.pop(word, None)
         # Another way to say the same word is no rival, even where the graph lacks it.
         taken |= {one.phones for one in self.lexical(word)}

@@ -23,6 +23,7 @@ from wfst_asr.graph.pronunciations import GraphPronunciations
 from wfst_asr.model.model import Model
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.verify.rivals import Change, Phones, RivalMaker, Rivals, Said
+from wfst_asr.text.language import language_of
 from wfst_asr.text.words import word_key
 
 _BEAM, _LATTICE_BEAM = 17.0, 9.0
@@ -49,7 +50,8 @@ class Verifier:
         self._graph, self._model = graph, model
         self._cost_unit = model.tuning.unfinished_cost / 16  # a CTC model's costs run several times higher
         self._options = replace(options, beam=_BEAM * self._cost_unit, lattice_beam=_LATTICE_BEAM * self._cost_unit)
-        self._maker = RivalMaker(model, self._pronounce)
+        self._language = graph.grammar.language if graph.grammar else language_of(model.language)
+        self._maker = RivalMaker(model, self._language, self._pronounce)
         self.is_meaningful = self._maker.is_meaningful
         self._graph_for = lru_cache(16)(self._compile_rivals)
 
@@ -103,7 +105,7 @@ class Verifier:
     @cached_property
     def negations(self) -> Graph:
         """One of the words that negate a command across a pause, or nothing."""
-        said = [Said(word, self._maker.lexical(word)) for word in self._model.language.leading_negations]
+        said = [Said(word, self._maker.lexical(word)) for word in self._language.leading_negations]
         labels = np.arange(len(said)) + 1
         g = ArcTable.build(
             start=0,
@@ -125,7 +127,7 @@ class Verifier:
     def _compile(self, g: ArcTable, said: Sequence[Said], *, hesitations: bool) -> Graph:
         acoustics = self._model.acoustics
         lexicon = acoustics.pronounce([one.word for one in said], [one.spoken for one in said], hesitations=hesitations)
-        network = expand_hc(compose_lg(lexicon, g), acoustics.tying, acoustics.topology)
+        network = expand_hc(acoustics.in_units(compose_lg(lexicon, g)), acoustics.tying, acoustics.topology)
         return Graph(network, list(map(str, range(len(said)))))
 
     def _plausibility(self, sentence: Sequence[str], heard: Sequence[str], changed: Said) -> float:
@@ -155,5 +157,8 @@ def _pronunciations(graph: Graph, model: Model) -> Callable[[str], list[Phones]]
         of_label = GraphPronunciations(replace(graph.network), np.where(begins, phone, -1))
         # G gives words that differ only in case the label of the first.
         label_of = {word_key(word): label for label, word in reversed(list(enumerate(graph.words)))}
-        _PRONUNCIATIONS[graph.network] = lambda word: of_label[label_of[word]] if word in label_of else []
+        spelled = model.acoustics.pieces.letters_of if model.acoustics.pieces else tuple
+        _PRONUNCIATIONS[graph.network] = lambda word: list(
+            map(spelled, of_label[label_of[word]] if word in label_of else ())
+        )
     return _PRONUNCIATIONS[graph.network]

@@ -65,7 +65,7 @@ def train_neural(
     The network starts from the Whisper `encoder`. If none is named and `base` is neural, that is fine-tuned.
     The Whisper model `teacher` transcribes the utterances that have no words.
     """
-    if base.scorer.frame_rate != FRAME_RATE or base.acoustics.delimiter:
+    if base.scorer.frame_rate != FRAME_RATE or base.acoustics.pieces:
         raise ModelError(f"'{base.name}' has no tied states to learn")
     vocabulary, acoustics = vocabulary or Vocabulary(), replace(base.acoustics, word_cost=tunings.NEURAL_WORD_COST)
     device, surroundings = choose_device(device), Surroundings.read(noise, rooms)

@@ -1,4 +1,4 @@
-"""Packing any transducer from units to words, for cascades with a stage of the user's own."""
+"""Packing any transducer from units to words: a cascade with a stage of the user's own, or another toolkit's."""
 
 from __future__ import annotations
 

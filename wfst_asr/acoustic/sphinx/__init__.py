@@ -1,0 +1,1 @@
+"""CMU Sphinx's model folders: tied-mixture, semi-continuous and continuous."""
