@@ -18,9 +18,9 @@ from helpers import (
 )
 
 import wfst_asr as asr
-from wfst_asr.lexicon.pieces import Pieces
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.fst.openfst import compose, to_fst, to_table
+from wfst_asr.lexicon.pieces import Pieces
 from wfst_asr.lexicon.spelling import Spelling
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text

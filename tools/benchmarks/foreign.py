@@ -28,7 +28,9 @@ def spanish() -> Figures:
     """Sphinx's Spanish model with the sentences of `voices-es` as a phrase list, against PocketSphinx."""
     recordings, sentences = transcribed("voices-es")
     ours, grammar = asr.Recognizer(sentences, model=SPANISH), phrase_grammar(sentences)
-    bare = pocketsphinx.Decoder(hmm=str(SPANISH), dict=str(SPANISH / "es.dict"), lm=None, bestpath=False, loglevel="FATAL")
+    bare = pocketsphinx.Decoder(
+        hmm=str(SPANISH), dict=str(SPANISH / "es.dict"), lm=None, bestpath=False, loglevel="FATAL"
+    )
     peer = sphinx_peer.grammar_decoder(grammar, bare)
     ours.warm_up()
     figures, runs = {}, {"wfst-asr": [], "pocketsphinx": []}
@@ -50,14 +52,21 @@ def kaldi_graph() -> Figures:
         kaldi_peer.run(Path(__file__).with_name("kaldi_an4.sh").read_text(), name)
         command = [sys.executable, "-m", "wfst_asr", "decode", "HCLG.fst", "scores.scp", "--transitions", "final.mdl"]
         (folder / "ours").write_bytes(subprocess.check_output(command, cwd=folder))
-        ours, best = read_table(folder / "ours"), read_table(folder / "best.int")
+        ours, best, faster = (read_table(folder / file) for file in ("ours", "best.int", "faster.int"))
     theirs = {key: " ".join(words[int(label)] for label in path.split()) for key, path in best.items()}
     truth = read_table(SPEECH / "an4" / "test" / "text")
     return {
         "utterances": len(theirs),
         "same_paths": float(np.mean([ours[key] == path for key, path in theirs.items()])),
+        # an4.lm gives O and OH the same probability, so nothing but rounding chooses between them.
+        "same_paths, O as OH": float(np.mean([_untied(ours[key]) == _untied(path) for key, path in theirs.items()])),
+        "same_paths of Kaldi's decode-faster-mapped": float(np.mean([faster[key] == best[key] for key in best])),
         "wer": word_error_rate(list(truth.values()), [ours[key] for key in truth]),
     }
+
+
+def _untied(sentence: str) -> list[str]:
+    return ["OH" if word == "O" else word for word in sentence.split()]
 
 
 def _prepare_an4(folder: Path) -> list[str]:
@@ -70,7 +79,7 @@ def _prepare_an4(folder: Path) -> list[str]:
             soundfile.write(folder / f"{one.id}.wav", one.samples(RATE), RATE)
     # Each pronunciation ends in a disambiguation symbol of its own, and the first of those stands for back-off.
     arcs, alike = ["0 0 1 0 0.7", f"0 0 {len(phones)} {words.index('#0')}", "0"], Counter()
-    for word, spoken in ((word, one.phones) for word in lexicon for one in lexicon[word]):
+    for word, spoken in ((key, one.phones) for key in lexicon for one in lexicon[key]):
         alike[spoken] += 1
         labels, states = [*map(phones.index, spoken), len(phones) + alike[spoken]], range(len(arcs), 10**6)
         for at, label in enumerate(labels):
@@ -79,7 +88,9 @@ def _prepare_an4(folder: Path) -> list[str]:
     real = range(1, len(phones))
     lines = {
         **{f"{part}.scp": [f"{one.id} {one.id}.wav" for one in listed] for part, listed in parts.items()},
-        "train.int": [" ".join([one.id, *(str(words.index(word.upper())) for word in one.words)]) for one in parts["train"]],
+        "train.int": [
+            " ".join([one.id, *(str(words.index(word.upper())) for word in one.words)]) for one in parts["train"]
+        ],
         "words.txt": [f"{word} {label}" for label, word in enumerate(words)],
         "topo": [kaldi_peer.topology(real, 3)],
         "sets": real,

@@ -42,3 +42,4 @@ iterate 1000 1500 2000 2000
 compile-graph --self-loop-scale=0.1 --read-disambig-syms=disambig tree final.mdl L.fst G.fst HCLG.fst
 gmm-compute-likes final.mdl ark:test.ark ark,scp:scores.ark,scores.scp
 latgen-faster-mapped --acoustic-scale=0.1 final.mdl HCLG.fst ark:scores.ark ark:/dev/null ark,t:best.int
+decode-faster-mapped --acoustic-scale=0.1 final.mdl HCLG.fst ark:scores.ark ark,t:faster.int

@@ -104,7 +104,7 @@ def _const(file: IO[bytes], header: Header) -> ArcTable:
 
 def _vector(file: IO[bytes], header: Header) -> ArcTable:
     """Each state is its final weight, a 64-bit count, and that many arcs."""
-    words = np.frombuffer(bytearray(file.read()), np.int32)
+    words = np.frombuffer(data := bytearray(file.read()), np.int32, len(data) // 4)
     starts = np.empty(len(words) // 3, np.int64)
     found = _find_states(words, starts)
     require(found >= 0 and header.states in (found, -1), "it is cut short")

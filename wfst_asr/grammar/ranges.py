@@ -33,13 +33,13 @@ def number_range(low: int, high: int, language: Language) -> Expansion:
         options.append((_numbers(from_, to, numerals, largest_scale=100), (to - from_) // 4 + 1))
     if numerals.pairs and (from_ := max(low, 101)) <= to:
         options.append((_pairs(from_, to, numerals), (to - from_) // 4 + 1))
-    if joined := list(_joined(range(max(low, 0), min(high, _LARGEST_JOINED) + 1), numerals)):
-        options.append((choice(joined), len(joined)))
     return enclosed(_weighted(options), Tag(Op.NUMBER))
 
 
 def _numbers(low: int, high: int, numerals: Numerals, largest_scale: int = MAX_NUMBER) -> Expansion:
     options: list[tuple[Expansion, int]] = []
+    if largest_scale > 100 and (joined := list(_joined(range(low, min(high, _LARGEST_JOINED) + 1), numerals))):
+        options.append((Series((Tag(Op.OPEN), choice(joined))), len(joined)))
     for scale in numerals.scales:
         while scale.value <= largest_scale and high >= max(scale.value, low):
             bottom, top, least, most = _top_blocks(low, high, scale.value)
@@ -90,7 +90,7 @@ def _joined(numbers: range, numerals: Numerals) -> Iterator[Expansion]:
     """Numbers as single words. Like all written forms, they are heard only where the lexicon has them."""
     for number in numbers if numerals.joined else ():
         for word in numerals.as_one_word(number):
-            yield enclosed(Tag(Op.WRITTEN, word), Tag(Op.VALUE, "", number))
+            yield Series((Tag(Op.WRITTEN, word), Tag(Op.VALUE, "", number)))
 
 
 def _worth(value: int, *said: str) -> Expansion:

@@ -106,8 +106,12 @@ class Numerals:
 
     def parted(self, word: str) -> list[str]:
         """The number words that a longer one joins. Any other word stays whole."""
-        parts = self._part.findall(word.lower()) if self.joined else []
-        return parts if self.joiner.join(parts) == word.lower() else [word]
+        text, parts_before = word.lower() + self.joiner, {0: list[str]()}
+        for at in range(len(text) if self.joined else 0):
+            for part in self._parts if at in parts_before else ():
+                if text.startswith(part + self.joiner, at):
+                    parts_before.setdefault(at + len(part + self.joiner), [*parts_before[at], part])
+        return parts_before.get(len(text), [word])
 
     def ordinals(self, number: int) -> list[str]:
         from num2words import num2words
@@ -130,10 +134,10 @@ class Numerals:
         return int(value) if re.fullmatch("-?[0-9]{1,18}", value) else self.values.get(value.lower(), value)
 
     @cached_property
-    def _part(self) -> re.Pattern[str]:
+    def _parts(self) -> list[str]:
         links = [way for scale in self.scales for way in ways(scale.then)]
         known = {word for way in (*self.values, *self.words, *links) for word in way.split()}
-        return re.compile("|".join(sorted(known, key=len, reverse=True)))
+        return sorted(known)
 
 
 def value_of(pieces: Iterable[Any]) -> int:

@@ -51,11 +51,11 @@ class _Network:
         else:
             bands = signal.shape[1 if self._is_nemo else 2]
             bands = bands if isinstance(bands, int) else int(self.meta.get("feat_dim", 80))
-            features = fbank(
-                samples, int(self.meta.get("sample_rate", 16_000)), bands, NEMO if self._is_nemo else ICEFALL
+            rate, normalised = (
+                int(self.meta.get("sample_rate", 16_000)),
+                self.meta.get("normalize_type") == "per_feature",
             )
-            if self.meta.get("normalize_type") == "per_feature":
-                features = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-5)
+            features = fbank(samples, rate, bands, NEMO if self._is_nemo else ICEFALL, normalised=normalised)
         inputs = {signal.name: np.ascontiguousarray(features.T if self._is_nemo else features, np.float32)[None]}
         inputs |= {one.name: np.array([len(features)], one.type.removeprefix("tensor(")[:-1]) for one in lengths}
         try:

@@ -29,6 +29,8 @@ from wfst_asr.text.words import word_key
 _BEAM, _LATTICE_BEAM = 17.0, 9.0
 _MOST_RIVALS = 8
 _NEGATION_COST = 3.0
+_USUAL_PLAUSIBILITY = -4.0
+"""With no trigram to ask: a word that merely sounds alike seldom fits the sentence as well."""
 
 
 class Rival(NamedTuple):
@@ -131,12 +133,10 @@ class Verifier:
         return Graph(network, list(map(str, range(len(said)))))
 
     def _plausibility(self, sentence: Sequence[str], heard: Sequence[str], changed: Said) -> float:
-        if (
-            changed.change is not Change.NEIGHBOUR
-            or not (trigram := self._model.trigram)
-            or len(heard) != len(sentence)
-        ):
+        if changed.change is not Change.NEIGHBOUR or len(heard) != len(sentence):
             return 0.0
+        if not (trigram := self._model.trigram):
+            return _USUAL_PLAUSIBILITY
         ends = range(changed.at + 2, min(changed.at + 4, len(sentence) + 2) + 1)
         costs = [sum(trigram.cost(["<s>", *words, "</s>"][:end]) for end in ends) for words in (sentence, heard)]
         return costs[0] - costs[1]
