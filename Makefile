@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-arm lint
 
 demo: .venv/.product
 	$(BIN)/wfst-asr decode grammars/home.jsgf examples/synthetic-command.flac --json
@@ -9,6 +9,9 @@ demo: .venv/.product
 test: .venv/.dev
 	$(BIN)/pytest
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/boundscheck $(BIN)/pytest -q tests/compiler tests/decoder tests/fst tests/graph tests/lm
+
+test-arm: .venv/.dev
+	tools/test_arm.sh
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

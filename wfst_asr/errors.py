@@ -68,3 +68,13 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as cause:
         raise AsrError(f"this needs {cause.name}: in the project's folder, run pip install '.[{extra}]'") from cause
+
+
+@contextmanager
+def needs_pynini() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as cause:
+        raise AsrError(
+            "this needs pynini, which PyPI has only for Linux on x86-64: run conda install -c conda-forge pynini"
+        ) from cause

@@ -5,6 +5,7 @@ from helpers import shortest
 
 from wfst_asr.fst.determinise import determinised
 from wfst_asr.fst.draw import to_dot
+from wfst_asr.fst.minimise import minimised
 from wfst_asr.fst.openfst import compose, minimised, to_fst, to_table
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
@@ -67,3 +68,25 @@ def test_words_stay_text_in_a_drawing():
     words = ["<eps>", 'a"];x[label="\\N&lt;']
     dot = to_dot(to_fst(ArcTable.build(start=0, final=[np.inf, 0], source=[0], target=[1], input=[1]), words, words))
     assert r'0 -> 1 [label="a\"];x[label=\"\\N&amp;lt;"];' in dot
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_minimising_gives_what_openfst_does(seed):
+    random = np.random.default_rng(seed)
+    source, label = np.nonzero(random.random((8, 2)) < 0.8)
+    target, cost, final = (
+        random.integers(8, size=len(source)),
+        random.integers(2, size=len(source)),
+        random.choice([0, np.inf], 8),
+    )
+    table = ArcTable.build(  # three copies, crossed at random, so that there is something to merge
+        start=0,
+        final=np.tile(final, 3),
+        source=np.r_[source, source + 8, source + 16],
+        target=np.tile(target, 3) + 8 * random.integers(3, size=3 * len(source)),
+        input=np.tile(label + 1, 3),
+        cost=np.tile(cost, 3),
+    )
+    ours, encoder = to_fst(minimised(trimmed(table))), pynini.EncodeMapper("standard", True, True)
+    theirs = to_fst(trimmed(table)).encode(encoder).minimize().decode(encoder)
+    assert pynini.isomorphic(ours.connect(), theirs)

@@ -26,7 +26,7 @@ def test_ranges_read_what_num2words_writes(code):
         *(chance.randrange(10**digits) for digits in [3, 4, 5, 7] * 15),
     ]:
         said = num2words(number, lang="pt_BR" if code == "pt" else code)
-        said = said.replace("-", " ") if code == "en" else said
+        said = said.replace("-", " ") if code == "en" else said.replace("dicotto", "diciotto")  # its misspelling
         assert grammar.parse(said).slots == {"n": number}, said
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -37,6 +38,8 @@ def main() -> None:
     # Importing Numba makes so many objects that collecting them, then and at exit, is much of a short run.
     gc.set_threshold(50_000)
     atexit.register(_collect_once)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe would get the local code page
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     log = logging.getLogger("wfst_asr")
     log.addHandler(_Messages())
     log.setLevel(logging.INFO)

@@ -176,4 +176,15 @@ def g2p(lexicon: str, output: str) -> None:
     G2P.train(words.without_stress()).save(output)
 
 
-COMMANDS = compile_, parse, info, g2p
+@click.command("warm-up")
+@click.option("--dictation", is_flag=True, help="Build the dictation graph too.")
+def warm_up(dictation: bool) -> None:
+    """Compile all the kernels now, so that no later run waits for them."""
+    from wfst_asr.warm_up import compile_kernels
+
+    compile_kernels()
+    if dictation:
+        options.open_recognizer("dictation")
+
+
+COMMANDS = compile_, parse, info, g2p, warm_up

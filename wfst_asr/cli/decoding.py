@@ -155,7 +155,7 @@ def score(reference: str, hypothesis: str, as_json: bool) -> None:
     from wfst_asr.io.tables import read_table
     from wfst_asr.text.words import plain_words, word_key
 
-    truth, heard = read_table(reference), read_table("/dev/stdin" if hypothesis == "-" else hypothesis)
+    truth, heard = read_table(reference), read_table(hypothesis)
     if extra := [name for name in heard if name not in truth]:
         raise AsrError(
             f"it lacks the ids {some_of(extra, 5)} of {hypothesis}; its own are {some_of(truth, 3) or 'none'}",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfst_asr.cli import options
-from wfst_asr.errors import AsrError
+from wfst_asr.errors import AsrError, needs_pynini
 
 if TYPE_CHECKING:
     from wfst_asr.recognizer.recognizer import Recognizer
@@ -37,17 +37,18 @@ def draw(
     grammar: str, audio: str | None, stage: str | None, lattice: bool, output: str | None, **settings: Any
 ) -> None:
     """Draw a transducer or, given AUDIO, a spectrogram with its words."""
-    import pynini
-
-    from wfst_asr.fst.draw import to_dot, write_drawing
-    from wfst_asr.fst.openfst import to_fst
-
     if (audio and stage) or (lattice and not audio):
         raise click.UsageError("--stage goes without AUDIO, and --lattice with it")
     recognizer = options.open_recognizer(grammar, **settings)
     if audio and not lattice:
         _spectrogram(recognizer, audio, output)
         return
+    with needs_pynini():
+        import pynini
+
+    from wfst_asr.fst.draw import to_dot, write_drawing
+    from wfst_asr.fst.openfst import to_fst
+
     if audio:
         fst = recognizer.lattice(audio).to_fst()
         if not (output or "").lower().endswith(".fst"):  # one path for each reading, without its many timings
@@ -71,11 +72,10 @@ def draw(
 def _spectrogram(recognizer: Recognizer, audio: str, output: str | None) -> None:
     import librosa
     import numpy as np
-    from matplotlib.figure import Figure
 
     from wfst_asr.features.logmel import RATE
     from wfst_asr.io.audio import Segment, read_audio
-    from wfst_asr.io.pictures import PICTURES, save_figure
+    from wfst_asr.io.pictures import PICTURES, new_figure, save_figure
 
     if not output or Path(output).suffix.lower() not in PICTURES:
         raise click.UsageError("a spectrogram needs -o with a .png, .svg or .pdf file")
@@ -84,7 +84,7 @@ def _spectrogram(recognizer: Recognizer, audio: str, output: str | None) -> None
         raise AsrError(f"a spectrogram needs from 0.03 to the limit of {_LONGEST_SPECTROGRAM} seconds of audio")
     result, hop = recognizer.decode(samples, rate=RATE), RATE // 100
     powers = librosa.feature.melspectrogram(y=samples, sr=RATE, n_fft=400, hop_length=hop, n_mels=80)
-    figure = Figure(figsize=(max(8, 2.2 * seconds), 3.4), layout="constrained")
+    figure = new_figure(max(8, 2.2 * seconds), 3.4)
     axes, decibels = figure.subplots(), librosa.power_to_db(powers, ref=np.max, top_db=70)
     librosa.display.specshow(decibels, sr=RATE, hop_length=hop, x_axis="s", y_axis="mel", ax=axes, cmap="magma")
     axes.set(xlabel="seconds", title="" if result.ok else result.status)

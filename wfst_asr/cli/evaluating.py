@@ -33,13 +33,14 @@ def evaluate(grammar: str, folder: str, as_json: bool, output: str | None, jobs:
     FOLDER has the recordings and labels.jsonl, with a line for each: an "id" with the "intent" or "slots" that it
     should give, or "status": "no-match". Transcripts serve too, and are parsed by the grammar.
     """
-    from wfst_asr.io.pictures import PICTURES
+    from wfst_asr.io.pictures import PICTURES, new_figure
     from wfst_asr.progress import bar
     from wfst_asr.recognizer.evaluation import marker, read_labelled, summary
     from wfst_asr.workers import open_workers
 
     if output and Path(output).suffix.lower() not in PICTURES:
         raise click.UsageError("the plot needs a .png, .svg or .pdf file")
+    figure = output and new_figure(6.4, 3.6)  # if that cannot be done, say so before the work
     recognizer = options.open_recognizer(grammar, **settings)
     if recognizer.graph.grammar is None:
         raise GrammarError("an n-gram model has no intents to mark; use 'wfst-asr decode' and then 'score'")
@@ -63,7 +64,7 @@ def evaluate(grammar: str, folder: str, as_json: bool, output: str | None, jobs:
     else:
         click.echo(_report(figures))
     if output:
-        _plot(figures, output)
+        _plot(figures, figure, output)
     sys.exit(2 * (len(marked) < len(recordings)))
 
 
@@ -94,13 +95,10 @@ def _report(figures: dict[str, Any]) -> str:
     return "\n".join([*lines, "", *("".join(f"{cell:>15}" for cell in row) for row in rows)])
 
 
-def _plot(figures: dict[str, Any], output: str) -> None:
-    from matplotlib.figure import Figure
-
+def _plot(figures: dict[str, Any], figure: Any, output: str) -> None:
     from wfst_asr.io.pictures import save_figure
     from wfst_asr.recognizer.evaluation import MARKS
 
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes, sweep = figure.subplots(), figures["sweep"]
     for mark in MARKS[1:]:
         axes.plot(
@@ -108,7 +106,7 @@ def _plot(figures: dict[str, Any], output: str) -> None:
         )
     axes.axvline(figures["sensitivity"], color="grey", linestyle=":", label="in use")
     axes.set(xlabel="sensitivity", ylabel=f"recordings, of {figures['recordings']}")
-    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.yaxis.get_major_locator().set_params(integer=True)
     axes.legend()
     save_figure(figure, output)
 

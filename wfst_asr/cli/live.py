@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import gc
 import logging
 import os
@@ -165,7 +164,13 @@ def _microphone(rate: int, device: str | None) -> Iterator[Array]:
     show_default=True,
     help="vosk-server's WebSocket, or Home Assistant's.",
 )
-@click.option("--port", type=click.IntRange(0, 65535), help="[default: 2700, or 10300 for wyoming]")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    envvar="WFST_ASR_PORT",
+    show_envvar=True,
+    help="[default: 2700, or 10300 for wyoming]",
+)
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs --token or --no-auth."
 )
@@ -192,6 +197,7 @@ def _microphone(rate: int, device: str | None) -> Iterator[Array]:
 @options.searching
 def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> None:
     """Serve recognition over the network, with a page for trying grammars."""
+    import asyncio
     from dataclasses import fields
 
     from wfst_asr.server import vosk, wyoming
@@ -211,9 +217,9 @@ def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> Non
         )
 
     async def run() -> None:
-        stop = asyncio.Event()
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in signal.SIGINT, signal.SIGTERM:
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         async with server as address:
             log.info("listening on %s", address)
             await stop.wait()

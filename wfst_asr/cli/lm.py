@@ -123,11 +123,7 @@ def _text(*paths: str) -> Text:
     from wfst_asr.io.files import read_text
     from wfst_asr.lm.text import Text
 
-    return Text.from_sentences(
-        line
-        for path in paths
-        for line in read_text("/dev/stdin" if path == "-" else path, LanguageModelError).split("\n")
-    )
+    return Text.from_sentences(line for path in paths for line in read_text(path, LanguageModelError).split("\n"))
 
 
 def _write(model: NGramModel, path: str) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,8 +14,6 @@ from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.text.language import Language, language_of
 from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import word_key
-
-log = logging.getLogger("wfst_asr")
 
 MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
 """What transcribers write for a noise, or for a word that they could not make out."""
@@ -74,8 +71,3 @@ class Pronouncer:
             if near := difflib.get_close_matches(key, [known for known in self.lexicon if known[0] == key[0]], 1, 0.8):
                 hinted[index] += f" (did you mean '{near[0]}'?)"
         return hinted
-
-
-def report_guesses(guessed: Mapping[str, Sequence[str]]) -> None:
-    if shown := [f"{word} ({ways[0]})" for word, ways in guessed.items() if ways]:
-        log.warning("guessed how to say %d word(s) missing from the lexicon: %s", len(shown), some_of(shown, 8))

@@ -119,11 +119,14 @@ def sweep(edges: Array, nodes: int, forward: bool, summed: bool) -> Array:
 @kernel
 def word_posteriors(edges: Array, frames: Array, posteriors: Array, words: Array, middles: Array) -> Array:
     """For each word of a path, the posterior of all edges that put the same word at its middle."""
-    chances = np.zeros(len(words))
+    chances, at = np.zeros(len(words)), 0
     for index in range(len(edges)):
         edge = edges[index]
         if posteriors[index] > 1e-5:
-            at = np.searchsorted(middles, frames[edge["source"]])
+            while at and middles[at - 1] >= frames[edge["source"]]:  # edges come nearly in order of time
+                at -= 1
+            while at < len(words) and middles[at] < frames[edge["source"]]:
+                at += 1
             while at < len(words) and middles[at] < frames[edge["target"]]:
                 chances[at] = min(chances[at] + posteriors[index] * (words[at] == edge["word"]), 1.0)
                 at += 1

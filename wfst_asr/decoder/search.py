@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.arrays import Array
+from wfst_asr.decoder.access import column_of, is_linked, piece_of, prefetch, through_port
 from wfst_asr.decoder.history import CROSSED, History
-from wfst_asr.graph.linking import Linked, Lone, column_of, is_linked, piece_of, through_port
-from wfst_asr.kernels import inner, lean_kernel, prefetch, wide
+from wfst_asr.graph.linking import Linked, Lone
+from wfst_asr.kernels import inner, lean_kernel, wide
 
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("backpointer", "i4")])
 """The best path into a node. Its cost, and the acoustic part of that, count from the frame's best token."""

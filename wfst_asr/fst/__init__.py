@@ -1,1 +1,1 @@
-"""Transducers as arrays, and the bridge to pynini, which only `openfst` and `draw` import."""
+"""Transducers as arrays, and the bridge to pynini, which only `openfst` imports."""

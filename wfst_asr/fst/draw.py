@@ -5,16 +5,19 @@ from __future__ import annotations
 import shutil
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pynini
-import pywrapfst
 
 from wfst_asr.errors import AsrError
 from wfst_asr.fst.openfst import to_table, write_fst
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, output_path
 from wfst_asr.io.pictures import PICTURES
+
+if TYPE_CHECKING:
+    import pynini
+    import pywrapfst
 
 MOST_ARCS, MOST_RENDERED_ARCS = 200_000, 1_500
 _SOURCE = Kind.starting("Graphviz source", rb"\s*digraph\b")

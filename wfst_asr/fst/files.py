@@ -13,7 +13,7 @@ from wfst_asr.errors import AsrError, Place
 from wfst_asr.fst.table import ARC, ArcTable
 from wfst_asr.io.files import PathLike, note_input
 from wfst_asr.io.storage import require, within
-from wfst_asr.kernels import lean_kernel, wide
+from wfst_asr.kernels import for_steps, lean_kernel, wide
 
 MAGIC = (2125659606).to_bytes(4, "little")
 CONST_STATE = np.dtype([("final", "<f4"), ("first", "<u4"), ("arcs", "<u4"), ("no_input", "<u4"), ("no_output", "<u4")])
@@ -106,7 +106,7 @@ def _vector(file: IO[bytes], header: Header) -> ArcTable:
     """Each state is its final weight, a 64-bit count, and that many arcs."""
     words = np.frombuffer(data := bytearray(file.read()), np.int32, len(data) // 4)
     starts = np.empty(len(words) // 3, np.int64)
-    found = _find_states(words, starts)
+    found = for_steps(find_states, len(starts))(words, starts)
     require(found >= 0 and header.states in (found, -1), "it is cut short")
     starts, is_arc = starts[:found], np.ones(len(words), bool)
     is_arc[starts] = is_arc[starts + 1] = is_arc[starts + 2] = False
@@ -114,7 +114,7 @@ def _vector(file: IO[bytes], header: Header) -> ArcTable:
 
 
 @lean_kernel
-def _find_states(words: Array, starts: Array) -> int:
+def find_states(words: Array, starts: Array) -> int:
     """Their number, or -1 if the last one does not end with the file."""
     at = count = 0
     while at + 3 <= len(words) and words[at + 1] >= 0:

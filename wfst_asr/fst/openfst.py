@@ -6,15 +6,19 @@ import struct
 from collections.abc import Sequence
 
 import numpy as np
-import pynini
-import pywrapfst
 
 from wfst_asr.arrays import offsets
+from wfst_asr.errors import needs_pynini
 from wfst_asr.fst.determinise import determinised
 from wfst_asr.fst.files import CONST_STATE, MAGIC
+from wfst_asr.fst.minimise import minimised
 from wfst_asr.fst.table import ARC, ArcTable
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, output_path
+
+with needs_pynini():
+    import pynini
+    import pywrapfst
 
 # Magic, FST type, arc type, version, flags, known properties, start, states, arcs.
 _HEADER = struct.Struct("<4si5si8siiQqqq")
@@ -66,12 +70,6 @@ def symbol_table(names: Sequence[str]) -> pywrapfst.SymbolTable:
 def compose(left: pynini.Fst, right: pynini.Fst) -> pynini.Fst:
     """left ∘ right, trimmed, leaving both as they were."""
     return pynini.compose(left.copy().arcsort("olabel"), right.copy().arcsort("ilabel"))
-
-
-def minimised(acceptor: ArcTable) -> ArcTable:
-    """A deterministic acceptor with equal states merged. Costs count as labels, so they stay on their arcs."""
-    fst, encoder = to_fst(acceptor), pywrapfst.EncodeMapper("standard", encode_labels=True, encode_weights=True)
-    return to_table(pynini.arcmap(fst, 2**-14, "quantize").encode(encoder).minimize().decode(encoder))
 
 
 def optimised(table: ArcTable) -> ArcTable:

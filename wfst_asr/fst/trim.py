@@ -6,7 +6,7 @@ import numpy as np
 
 from wfst_asr.arrays import Array, offsets
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.kernels import kernel, lean_kernel
+from wfst_asr.kernels import for_steps, lean_kernel
 
 UNREACHED, ROOT = -2, -1
 
@@ -35,13 +35,16 @@ def trimmed(table: ArcTable) -> ArcTable:
 
 def longest_paths(table: ArcTable) -> Array:
     """The most arcs on any path into each state, or -1 where a cycle leads to it."""
-    return _longest_paths(table.first, np.ascontiguousarray(table.arcs["target"]))
+    targets, length = np.ascontiguousarray(table.arcs["target"]), np.zeros(table.state_count, np.int64)
+    unseen, ready = np.bincount(targets, minlength=table.state_count), np.empty(table.state_count, np.int64)
+    for_steps(_longest_paths, len(targets))(table.first, targets, unseen, ready, length)
+    return np.where(unseen > 0, -1, length)
 
 
 def _search(first: Array, arcs: Array, far_end: Array, roots: Array) -> Array:
     via, queue = np.full(len(first) - 1, UNREACHED), np.empty(len(first) - 1, np.int64)
     via[roots], queue[: len(roots)] = ROOT, roots
-    _breadth_first(first, arcs, np.ascontiguousarray(far_end), via, queue, len(roots))
+    for_steps(_breadth_first, len(arcs))(first, arcs, np.ascontiguousarray(far_end), via, queue, len(roots))
     return via
 
 
@@ -57,18 +60,17 @@ def _breadth_first(first: Array, arcs: Array, far_end: Array, via: Array, queue:
         done += 1
 
 
-@kernel
-def _longest_paths(first: Array, targets: Array) -> Array:
-    unseen, length = np.zeros(len(first) - 1, np.int64), np.zeros(len(first) - 1, np.int64)
-    for target in targets:
-        unseen[target] += 1
-    ready = [state for state in range(len(unseen)) if not unseen[state]]
-    while ready:
-        state = ready.pop()
+@lean_kernel
+def _longest_paths(first: Array, targets: Array, unseen: Array, ready: Array, length: Array) -> None:
+    count = 0
+    for state in range(len(unseen)):
+        ready[count] = state
+        count += not unseen[state]
+    while count:
+        state, count = ready[count - 1], count - 1
         for arc in range(first[state], first[state + 1]):
             target = targets[arc]
             length[target] = max(length[target], length[state] + 1)
             unseen[target] -= 1
             if not unseen[target]:
-                ready.append(target)
-    return np.where(unseen > 0, -1, length)
+                ready[count], count = target, count + 1

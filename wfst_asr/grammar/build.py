@@ -19,6 +19,8 @@ from wfst_asr.grammar.parts import part_symbol
 from wfst_asr.grammar.ranges import RANGE, number_range
 from wfst_asr.grammar.recursion import as_loop, callees_first, dependency_groups
 from wfst_asr.grammar.rules import (
+    GARBAGE_COST,
+    MAX_ARCS,
     Automaton,
     Choice,
     Expansion,
@@ -39,10 +41,8 @@ from wfst_asr.phones import GARBAGE
 from wfst_asr.text.language import DEFAULT, language_of
 from wfst_asr.text.spoken import spoken_parts
 
-MAX_ARCS = 5_000_000
 MAX_DEPTH = 100
 MAX_TOKEN = 200
-GARBAGE_COST = 4.0
 
 
 def build_acceptor(

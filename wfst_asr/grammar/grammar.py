@@ -7,28 +7,29 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.fst.determinise import determinised
+from wfst_asr.fst.minimise import minimised
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
-from wfst_asr.grammar.build import MAX_ARCS, build_acceptor
 from wfst_asr.grammar.fragments import Budget
 from wfst_asr.grammar.matching import Match, Matcher
 from wfst_asr.grammar.parts import DICTATION_RULE, FreeSpeech, inlined, part_symbol, worth_sharing
-from wfst_asr.grammar.phrases import SlotValues, slot_list
-from wfst_asr.grammar.rules import Reference, Rule, RuleSet, leaves, scoped
+from wfst_asr.grammar.rules import MAX_ARCS, Reference, Rule, RuleSet, leaves, scoped
 from wfst_asr.grammar.stored_rules import rules_from_json, rules_to_json
 from wfst_asr.grammar.tags import Op, Tag, from_version_1
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.lm.read import is_language_model, read_language_model
 from wfst_asr.text.language import Language, language_of
 from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import word_key
+
+if TYPE_CHECKING:
+    from wfst_asr.grammar.phrases import SlotValues
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Grammar:
         parts: Mapping[str, Grammar | FreeSpeech] | None = None,
     ) -> Grammar:
         """Each of `slots` defines or replaces the rule of its name. `parts` are those that the rules call already."""
+        from wfst_asr.grammar.build import build_acceptor
+
         old, parts, slots = source.rule_set, dict(parts or {}), slots or {}
         rules = dict(old.rules)
         used = {leaf.name for rule in rules.values() for leaf in leaves(rule.body) if isinstance(leaf, Reference)}
@@ -229,8 +232,6 @@ class Grammar:
         if (
             exact := determinised(table, 2 * table.state_count + 1_000, min(30 * len(table.arcs) + 100_000, 4 * most))
         ) is not None:
-            from wfst_asr.fst.openfst import minimised
-
             return minimised(exact)
         if (plain := determinised(table, table.state_count + 1, 2 * most, merge=False)) is not None:
             return plain
@@ -309,6 +310,9 @@ class Grammar:
 
 
 def _part(name: str, values: SlotValues, acronyms: bool, most_arcs: int, language: str) -> Grammar | FreeSpeech:
+    from wfst_asr.grammar.phrases import slot_list
+    from wfst_asr.lm.read import is_language_model, read_language_model
+
     if isinstance(values, str | os.PathLike) and is_language_model(values):
         values = read_language_model(values)
     if isinstance(values, NGramModel):

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.fst.files import MAGIC
 from wfst_asr.grammar import jsgf
-from wfst_asr.grammar.build import MAX_ARCS
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.machines import (
     fsg_rules,
@@ -21,7 +20,7 @@ from wfst_asr.grammar.machines import (
     openfst_text_rules,
 )
 from wfst_asr.grammar.phrases import SlotValues, phrase_rules
-from wfst_asr.grammar.rules import RuleSet
+from wfst_asr.grammar.rules import MAX_ARCS, RuleSet
 from wfst_asr.grammar.source import read_source
 from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.srgs.link import builtin_rules, srgs_rules

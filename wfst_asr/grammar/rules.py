@@ -11,8 +11,10 @@ from wfst_asr.errors import GrammarError, Place
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.tags import Op, Tag
 
+MAX_ARCS = 5_000_000
 MAX_NESTING = 100
 MAX_REPEAT = 10_000
+GARBAGE_COST = 4.0
 
 
 @dataclass(frozen=True, slots=True)

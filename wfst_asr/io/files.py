@@ -62,10 +62,10 @@ def opener(path: PathLike) -> Callable[..., IO[Any]]:
 def read_text(
     path: PathLike, error: type[AsrError] = AsrError, encoding: str = "utf-8-sig", errors: str = "strict"
 ) -> str:
-    """The text of a plain or compressed file, with every kind of line end as a newline."""
+    """The text of a plain or compressed file, or of stdin for "-", with every kind of line end as a newline."""
     note_input(path)
     try:
-        with opener(path)(path, "rt", encoding=encoding, errors=errors) as file:
+        with opener(path)(os.dup(0) if path == "-" else path, "rt", encoding=encoding, errors=errors) as file:
             text: str = file.read()
     except UnicodeError as cause:
         raise error(f"not {encoding.removesuffix('-sig').upper()} text; save it as UTF-8", Place(str(path))) from cause
@@ -109,7 +109,9 @@ def cache_folder() -> Path:
     """Where graphs built on first use are kept."""
     if chosen := os.environ.get("WFST_ASR_CACHE"):
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wfst-asr"
+    from platformdirs import user_cache_path
+
+    return user_cache_path("wfst-asr", appauthor=False)
 
 
 def head_of(path: PathLike, size: int) -> bytes:

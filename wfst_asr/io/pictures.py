@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wfst_asr.errors import needs_extra
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, output_path
 
@@ -16,6 +17,12 @@ PICTURES = {
     ".png": Kind.starting("a PNG picture", rb"\x89PNG"),
     ".pdf": Kind.starting("a PDF picture", rb"%PDF-"),
 }
+
+
+def new_figure(width: float, height: float) -> Figure:
+    with needs_extra("plots"):
+        from matplotlib.figure import Figure
+    return Figure(figsize=(width, height), layout="constrained")
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:

@@ -12,12 +12,15 @@ from __future__ import annotations
 import json
 import math
 import mmap
+import os
 import re
 import struct
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from io import BufferedReader
 from typing import Any
 
 import numpy as np
@@ -71,17 +74,16 @@ class Format:
             with open(path, "rb") as file:
                 if not MAGIC.startswith(file.read(len(MAGIC))):
                     raise self.error(f"not a wfst-asr {self.kind}", place)
-                # Private pages cost nothing unless written, and keep one array type for the kernels.
-                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+                data = _contents(file)
             yield self._parse(data, place)
-            if hasattr(mmap, "MADV_DONTNEED"):  # checking touched every page; a search needs only some
-                data.madvise(mmap.MADV_DONTNEED)
+            if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+                data.madvise(mmap.MADV_DONTNEED)  # checking touched every page; a search needs only some
         except OSError as cause:
             raise self.error(f"cannot read it: {cause.strerror}", place) from cause
         except (ValueError, LookupError, TypeError, AttributeError, struct.error) as cause:
             raise self.error(f"the {self.kind} is truncated or damaged ({cause})", place) from cause
 
-    def _parse(self, data: mmap.mmap, place: Place) -> tuple[dict[str, Any], dict[str, Array]]:
+    def _parse(self, data: mmap.mmap | bytearray, place: Place) -> tuple[dict[str, Any], dict[str, Array]]:
         _, header_size, checksum = _PREFIX.unpack_from(data)
         body = _PREFIX.size + header_size
         require(len(data) >= body, "the header is cut short")
@@ -99,6 +101,16 @@ class Format:
             name: np.frombuffer(data, dtype, math.prod(shape), body + offset).reshape(shape)
             for name, (dtype, shape, offset) in header["arrays"].items()
         }
+
+
+def _contents(file: BufferedReader) -> mmap.mmap | bytearray:
+    """Writable, which keeps one array type for the kernels. Private pages cost nothing unless written."""
+    if sys.platform != "win32":
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    data = bytearray(os.fstat(file.fileno()).st_size)  # Windows will not replace or delete a file that is mapped
+    file.seek(0)
+    file.readinto(data)
+    return data
 
 
 def header_of(path: PathLike) -> bytes:

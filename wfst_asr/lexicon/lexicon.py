@@ -5,11 +5,12 @@ from __future__ import annotations
 import logging
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from wfst_asr.errors import LexiconError, Place
+from wfst_asr.errors import LexiconError, Place, some_of
 from wfst_asr.io.files import PathLike, fields, numbered_lines, read_text
 from wfst_asr.lexicon.formats import parse_entries
 from wfst_asr.text.words import word_key
@@ -144,6 +145,11 @@ def report_faults(faults: Sequence[LexiconError], entries: int) -> None:
         log.warning("%d more entries are left out", len(faults) - _MOST_WARNINGS)
 
 
+def report_guesses(guessed: Mapping[str, Sequence[str]]) -> None:
+    if shown := [f"{word} ({ways[0]})" for word, ways in guessed.items() if ways]:
+        log.warning("guessed how to say %d word(s) missing from the lexicon: %s", len(shown), some_of(shown, 8))
+
+
 def sphinx_text(lexicon: Mapping[str, Sequence[Pronunciation]]) -> str:
     """A line for each pronunciation, with single spaces."""
     if isinstance(lexicon, SphinxDictionary):
@@ -156,16 +162,19 @@ class SphinxDictionary(Mapping[str, Sequence[Pronunciation]]):
 
     def __init__(self, path: PathLike) -> None:
         self.text = read_text(path, LexiconError)
-        self._lines = dict(line.split(" ", 1) for line in self.text.splitlines())
+        self._lines = [*sorted(self.text.splitlines()), ""]  # a dict would take ten times as long to make
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:
-        found = [self._lines[word]]
-        while variant := self._lines.get(f"{word}({len(found) + 1})"):
-            found.append(variant)
-        return [Pronunciation(tuple(phones.split())) for phones in found]
+        found, start = [], f"{word} "
+        while (line := self._lines[bisect_left(self._lines, start, hi=len(self._lines) - 1)]).startswith(start):
+            found.append(Pronunciation(tuple(line[len(start) :].split())))
+            start = f"{word}({len(found) + 1}) "
+        if not found or " " in word:
+            raise KeyError(word)
+        return found
 
     def __iter__(self) -> Iterator[str]:
-        return (word for word in self._lines if not word.endswith(")"))
+        return (word for line in self.text.splitlines() if not (word := line.partition(" ")[0]).endswith(")"))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -39,7 +39,9 @@ class Neighbours:
 @kernel
 def _parse(text: Array) -> tuple[Array, Array, Array, Array]:
     """Where each line's word starts and ends, where its phones start, and a hash of each phone's name."""
-    lines, spaces = (text == _NEWLINE).sum(), (text == _SPACE).sum()
+    lines = spaces = 0
+    for at in range(len(text)):
+        lines, spaces = lines + (text[at] == _NEWLINE), spaces + (text[at] == _SPACE)
     starts, ends, first = np.zeros(lines + 1, np.int32), np.zeros(lines + 1, np.int32), np.zeros(lines + 1, np.int32)
     codes = np.zeros(spaces + 1, np.int64)
     line = count = 0

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wfst_asr.acoustic.scorer import Scorer, completed
 from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.compiler.acoustics import Acoustics
-from wfst_asr.g2p.guesser import G2P, english_g2p
 from wfst_asr.lexicon.lexicon import Pronunciation, SphinxDictionary, sphinx_text
 from wfst_asr.lexicon.neighbours import Neighbours
 from wfst_asr.lm.sphinx import SphinxTrigram
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.text.language import DEFAULT
+
+if TYPE_CHECKING:
+    from wfst_asr.g2p.guesser import G2P
 
 Pronunciations = Mapping[str, Sequence[Pronunciation]]
 
@@ -90,11 +92,15 @@ class Model:
     def _has_english_phones(self) -> bool:
         if self.read_lexicon is english_dictionary:
             return True
+        from wfst_asr.g2p.guesser import english_g2p
+
         return self.language in ("", DEFAULT) and english_g2p().phones <= set(self.acoustics.phones.names)
 
     @cached_property
     def g2p(self) -> G2P | None:
         """The English one if the model has its phones, or else one learned from the model's own lexicon."""
+        from wfst_asr.g2p.guesser import G2P, english_g2p
+
         if self._has_english_phones:
             return english_g2p()
         return G2P.train(self.lexicon) if len(self.lexicon) >= FEWEST_WORDS_FOR_G2P else None

@@ -5,15 +5,19 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.parts import FreeSpeech
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress
-from wfst_asr.recognizer.dictation import dictation_graph, extended
 from wfst_asr.recognizer.language import Vocabulary, report_pronunciations
 from wfst_asr.text.words import word_key
+
+if TYPE_CHECKING:
+    from wfst_asr.compiler.cascade import Cascade
+    from wfst_asr.lm.model import NGramModel
 
 log = logging.getLogger("wfst_asr")
 
@@ -49,10 +53,21 @@ class Assembly:
         additions = Additions(self.vocabulary.text, self.vocabulary.replace, self.favoured)
         return replace(own, grammar=grammar, parts=parts, additions=additions)
 
-    def _part(self, part: Grammar | FreeSpeech) -> Graph:
-        if isinstance(part, Grammar):
-            return report_pronunciations(self.vocabulary.cascade(part, self.model).compile(called=True))
-        if part.ngrams:
-            cascade = self.vocabulary.cascade(extended(part.ngrams, (), self.favoured), self.model)
-            return report_pronunciations(cascade.compile(called=True))
+    def cascade(self, language: Grammar | NGramModel | str) -> Cascade:
+        """Of the whole, with no parts. A string is the built-in dictation."""
+        from wfst_asr.recognizer.dictation import english_ngrams, extended
+
+        if isinstance(language, str):
+            language = extended(english_ngrams(), list(self.vocabulary.lexicon), self.favoured)
+        elif not isinstance(language, Grammar):
+            language = extended(language, (), self.favoured)
+        return self.vocabulary.cascade(language, self.model)
+
+    def dictation(self) -> Graph:
+        from wfst_asr.recognizer.dictation import dictation_graph
+
         return dictation_graph(self.model, self.vocabulary, self.favoured, self.progress)
+
+    def _part(self, part: Grammar | FreeSpeech) -> Graph:
+        source = part if isinstance(part, Grammar) else part.ngrams
+        return report_pronunciations(self.cascade(source).compile(called=True)) if source else self.dictation()

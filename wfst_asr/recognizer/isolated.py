@@ -10,7 +10,7 @@ import numpy as np
 from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.decoder.forward import forward
-from wfst_asr.errors import GrammarError, Place
+from wfst_asr.errors import GrammarError, Place, needs_pynini
 from wfst_asr.features.steadiness import is_steady
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar, Source
@@ -88,7 +88,8 @@ class PhoneLoop:
 
     def look_up(self, cascade: Cascade) -> Callable[..., list[str]]:
         """A function like `phones` that gives words: the best path of phone lattice ∘ edits ∘ L ∘ G."""
-        import pynini
+        with needs_pynini():
+            import pynini
 
         from wfst_asr.fst.openfst import compose, to_fst, to_table
 

@@ -11,26 +11,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wfst_asr.compiler.cascade import Cascade
-from wfst_asr.compiler.pronouncer import Pronouncer, report_guesses
 from wfst_asr.errors import GrammarError, GraphError, some_of
-from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.grammar.phrases import SlotValues
-from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
 from wfst_asr.graph.foreign import is_decoding_graph
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.io.files import PathLike, head_of
 from wfst_asr.io.storage import MAGIC
-from wfst_asr.lexicon.lexicon import Lexicon, report_faults
+from wfst_asr.lexicon.lexicon import Lexicon, report_faults, report_guesses
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.lm.read import is_language_model, read_language_model
-from wfst_asr.model.model import Model
 from wfst_asr.text.language import language_of
 
 if TYPE_CHECKING:
     import pynini
+
+    from wfst_asr.compiler.cascade import Cascade
+    from wfst_asr.compiler.pronouncer import Pronouncer
+    from wfst_asr.g2p.guesser import G2P
+    from wfst_asr.grammar.phrases import SlotValues
+    from wfst_asr.model.model import Model
 
     GrammarSource = PathLike | Grammar | NGramModel | Graph | pynini.Fst | Iterable[str]
 
@@ -73,12 +72,16 @@ class Vocabulary:
         return dataclasses.replace(self, lexicon=words.over(self.lexicon)).fitted(model) if words else self
 
     def pronouncer(self, model: Model, language: str = "") -> Pronouncer:
+        from wfst_asr.compiler.pronouncer import Pronouncer
+
         own = self.fitted(model).lexicon
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
         return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, language_of(language or model.language))
 
     def cascade(self, language: Grammar | NGramModel, model: Model, *, inline: bool = True) -> Cascade:
         """With `inline`, a grammar's lists are written into its G. Without, that calls them."""
+        from wfst_asr.compiler.cascade import Cascade
+
         language = language.flattened() if inline and isinstance(language, Grammar) else language
         pronouncer = self.pronouncer(model, language.language_tag if isinstance(language, Grammar) else "")
         return Cascade.of(language, model.acoustics, pronouncer, model.name)
@@ -110,24 +113,24 @@ def read_language(
 ) -> Grammar | NGramModel | Graph | str:
     """Read a `GrammarSource`; dictation stays its name. The options, and the language `tag`, are for rule grammars."""
     language: Grammar | NGramModel | Graph | str
-    if isinstance(source, str) and source == DICTATION:
-        language = DICTATION
-    elif not isinstance(source, str | os.PathLike):
-        ready = isinstance(source, Grammar | NGramModel | Graph)
-        language = source if ready else fst_grammar(source) if hasattr(source, "arc_type") else phrase_grammar(source)
-    elif head_of(source, len(MAGIC)) == MAGIC or Path(source).suffix.lower() == ".wfst":
+    is_path = isinstance(source, str | os.PathLike)
+    if isinstance(source, Grammar | NGramModel | Graph) or (isinstance(source, str) and source == DICTATION):
+        language = source
+    elif is_path and (head_of(source, len(MAGIC)) == MAGIC or Path(source).suffix.lower() == ".wfst"):
         language = Graph.load(source)
-    elif is_decoding_graph(source):
+    elif is_path and is_decoding_graph(source):
         language = Graph.from_fst(source)
-    elif is_language_model(source):
-        language = read_language_model(source)
     else:
-        language, slots, rules, depth = (
-            read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict, language=tag),
-            None,
-            (),
-            None,
-        )
+        from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
+        from wfst_asr.lm.read import is_language_model, read_language_model
+
+        if not is_path:
+            language = fst_grammar(source) if hasattr(source, "arc_type") else phrase_grammar(source)
+        elif is_language_model(source):
+            language = read_language_model(source)
+        else:
+            language = read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict, language=tag)
+            slots, rules, depth = None, (), None
     if isinstance(language, Graph) and language.grammar:  # `Recognizer` swaps its lists, having the model to do it
         slots, wake = None, "" if wake == language.grammar.wake else wake
     if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):

@@ -14,13 +14,10 @@ import numpy as np
 
 from wfst_asr.acoustic.scorer import Scored, scored_anew
 from wfst_asr.arrays import Array
-from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place
-from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.grammar.phrases import SlotValues
 from wfst_asr.graph.foreign import NO_MODEL
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.audio import Audio, audio_blocks
@@ -32,7 +29,6 @@ from wfst_asr.model.builtin import load_model, model_for
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
 from wfst_asr.recognizer.assembly import Assembly
-from wfst_asr.recognizer.dictation import dictation_graph, english_ngrams, extended
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.judge import joined, judge
 from wfst_asr.recognizer.language import (
@@ -51,6 +47,9 @@ from wfst_asr.result import Result
 from wfst_asr.text.language import language_of
 
 if TYPE_CHECKING:
+    from wfst_asr.compiler.cascade import Cascade
+    from wfst_asr.g2p.guesser import G2P
+    from wfst_asr.grammar.phrases import SlotValues
     from wfst_asr.recognizer.language import GrammarSource
 
 MOST_ALTERNATIVES = 1_000
@@ -89,7 +88,7 @@ class Recognizer:
         acoustic_scale: float | None = None,
         progress: Progress = bar,
     ) -> None:
-        guesser = g2p if g2p is None or isinstance(g2p, G2P) else G2P.load(g2p)
+        guesser = _read_g2p(g2p) if isinstance(g2p, str | os.PathLike) else g2p
         vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
         self._changing = threading.Lock()
         self._sensitivity, self._progress = _checked_sensitivity(sensitivity), progress
@@ -152,7 +151,7 @@ class Recognizer:
         with self._changing:
             if isinstance(self._language, Graph):
                 raise GraphError("a compiled graph no longer has its stages; start from the grammar")
-            return self._cascade(self._language, self._vocabulary, self._favoured)
+            return Assembly(self.model, self._vocabulary, self._favoured, self._progress).cascade(self._language)
 
     def set_grammar(self, grammar: GrammarSource, *, favour: Iterable[str] = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
@@ -237,15 +236,6 @@ class Recognizer:
             scored = scorer.scored(samples) if last and engine.graph.grammar else scored_anew(scorer, samples)
             yield scored, start, (start := start + len(samples) / scorer.rate), last
 
-    def _cascade(
-        self, language: Grammar | NGramModel | str, vocabulary: Vocabulary, favoured: Sequence[str]
-    ) -> Cascade:
-        if isinstance(language, str):
-            language = extended(english_ngrams(), list(vocabulary.lexicon), favoured)
-        elif isinstance(language, NGramModel):
-            language = extended(language, (), favoured)
-        return vocabulary.cascade(language, self.model)
-
     def _open(
         self,
         language: Grammar | NGramModel | Graph | str,
@@ -276,7 +266,7 @@ class Recognizer:
             self._install(
                 changed or self._language, self._vocabulary.plus(words, self.model), self._favoured, self.graph, words
             )
-            self._given = self._given.plus(words, self.model) if words else self._given
+            self._given = self._given.plus(words, self.model)
 
     def _install(
         self,
@@ -289,9 +279,9 @@ class Recognizer:
         """Nothing changes unless the graph compiles."""
         assembly = Assembly(self.model, vocabulary, favoured, self._progress)
         if isinstance(language, str):
-            graph = report_pronunciations(dictation_graph(self.model, vocabulary, favoured, self._progress))
+            graph = report_pronunciations(assembly.dictation())
         elif isinstance(language, NGramModel):
-            graph = report_pronunciations(self._cascade(language, vocabulary, favoured).compile())
+            graph = report_pronunciations(assembly.cascade(language).compile())
         elif isinstance(language, Graph):
             graph = assembly.graph(language.grammar, language) if language.grammar else language
         else:
@@ -310,6 +300,12 @@ def _favoured(favour: Iterable[str], language: Grammar | NGramModel | Graph | st
     if phrases and (isinstance(language, Graph) or (isinstance(language, Grammar) and not language.has_free_speech)):
         raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
     return phrases
+
+
+def _read_g2p(path: PathLike) -> G2P:
+    from wfst_asr.g2p.guesser import G2P
+
+    return G2P.load(path)
 
 
 def _checked_sensitivity(sensitivity: float | None) -> float | None:

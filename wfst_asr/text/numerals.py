@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -46,8 +46,6 @@ class Numerals:
     decimal_mark: str = ","
     ordinal_suffix: str = ""
     """A pattern for what is written after the digits."""
-    ordinal_endings: str = ""
-    """An ordinal that ends in the first may end in any."""
     digit_zero: str = ""
     """Another word for 0 among digits."""
     pairs: bool = False
@@ -114,13 +112,11 @@ class Numerals:
         return parts_before.get(len(text), [word])
 
     def ordinals(self, number: int) -> list[str]:
-        from num2words import num2words
-
-        said = re.sub("[-, ]+", " ", num2words(number, to="ordinal", lang=self.code))
-        usual, *others = self.ordinal_endings.split() or [""]
-        inflected = (re.sub(rf"{usual}\b", ending, said) for ending in others)
-        optional = {way for scale in self.scales if "" in ways(scale.then) for way in ways(scale.then)}
-        return list(dict.fromkeys([" ".join(word for word in said.split() if word not in optional), said, *inflected]))
+        """In each gender and case, by the rules of Unicode's CLDR."""
+        engine = _rules_of(self.code)
+        names = [name for name in engine.rulesets if name.startswith("spellout-ordinal") and "plural" not in name]
+        texts = engine.format_number(number, ruleset_names=names).text_by_ruleset.values()
+        return list(dict.fromkeys(re.sub("[-, ]+", " ", text) for text in texts))
 
     def worth(self, word: str) -> int | None:
         """What one word counts for in `value_of`."""
@@ -138,6 +134,13 @@ class Numerals:
         links = [way for scale in self.scales for way in ways(scale.then)]
         known = {word for way in (*self.values, *self.words, *links) for word in way.split()}
         return sorted(known)
+
+
+@cache
+def _rules_of(code: str) -> Any:
+    from unicode_rbnf import RbnfEngine
+
+    return RbnfEngine.for_language(code)
 
 
 def value_of(pieces: Iterable[Any]) -> int:

@@ -10,13 +10,13 @@ import numpy as np
 
 from wfst_asr.arrays import offsets
 from wfst_asr.compiler.acoustics import Acoustics
-from wfst_asr.compiler.pronouncer import MARKER, Pronouncer, report_guesses
+from wfst_asr.compiler.pronouncer import MARKER, Pronouncer
 from wfst_asr.context import Tying
 from wfst_asr.corpus import Corpus, Utterance
 from wfst_asr.errors import CorpusError, some_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.hmm import Topology
-from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation
+from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation, report_guesses
 from wfst_asr.model.model import FEWEST_WORDS_FOR_G2P, TRANSITION_SCALE, Pronunciations
 from wfst_asr.phones import PhoneSet
 from wfst_asr.text.words import word_key

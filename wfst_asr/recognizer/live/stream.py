@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ _SPEECH_RUN_SECONDS = 0.06
 _CONTENT_TO_STOP = 6.0
 
 # glibc would keep what the longest utterance needed, so memory would creep up with each longer one.
-_release_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda _spare: 0)
+_release_free_memory = getattr(sys.platform == "linux" and ctypes.CDLL(None), "malloc_trim", lambda _spare: 0)
 
 
 class Stream:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.grammar.build import GARBAGE_COST
+from wfst_asr.grammar.rules import GARBAGE_COST
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lexicon.table import phone_numbers
 from wfst_asr.model.model import Model

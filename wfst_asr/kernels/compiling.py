@@ -1,0 +1,95 @@
+"""Numba's side of a kernel: its options, and where its machine code is kept."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, config, event
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
+
+from wfst_asr.kernels import HELPERS
+
+PRECOMPILED = Path(__file__).with_name("precompiled")
+"""What the wheel was built with. Numba uses an entry only on the same processor, Python and Numba."""
+_REGISTERING = threading.Lock()
+
+
+def dispatcher_of(function: Callable[..., Any], options: Mapping[str, bool]) -> Any:
+    with _REGISTERING:
+        while HELPERS:
+            register_jitable(error_model="numpy", _nrt=False)(HELPERS.pop())
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+class _PrecompiledLocator(caching.InTreeCacheLocator):
+    """The last resort, where no folder can be written."""
+
+    def get_cache_path(self) -> str:
+        return str(PRECOMPILED)
+
+    def ensure_cache_path(self) -> None:
+        """There is nothing to be done about it."""
+
+
+class _Cache(caching.FunctionCache):
+    class _impl_class(caching.CompileResultCacheImpl):
+        _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _PrecompiledLocator]  # noqa: RUF012
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        name, stamp = self._impl.filename_base, _stamp(function.__module__)
+        self._cache_file, self._precompiled = (
+            caching.IndexDataCacheFile(str(folder), name, stamp) for folder in (self._cache_path, PRECOMPILED)
+        )
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that it can compile, which takes longer than a short decode."""
+        key = self._index_key(signature, context.codegen())
+        with suppress(OSError):
+            if stored := self._cache_file.load(key) or (not config.BOUNDSCHECK and self._precompiled.load(key)):
+                rtsys.initialize(context)
+                return self._impl.rebuild(context, stored)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full or read-only disk only makes the next start slow
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _stamp(name: str) -> bytes:
+    """A kernel is stale once its module changes, or any of ours that it takes a function from."""
+    module = sys.modules[name]
+    homes = {getattr(value, "__module__", None) or "" for value in vars(module).values() if callable(value)}
+    files = sorted(str(sys.modules[home].__file__) for home in {name, *homes} if home.startswith("wfst_asr."))
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).digest()
+
+
+class _FirstRunNotice(event.Listener):
+    """Compiling takes long enough to look like a hang, so someone at a terminal is told of it."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("wfst_asr") and os.isatty(2):
+            self.told = True
+            logging.getLogger("wfst_asr").info("compiling kernels; this happens once, or ahead with 'wfst-asr warm-up'")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing more needs saying."""
+
+
+event.register("numba:compile", _FirstRunNotice())
