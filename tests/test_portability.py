@@ -40,14 +40,15 @@ def test_every_dependency_has_a_wheel(system, python):
     assert "numba==" in pinned and "pynini" not in pinned
 
 
-def test_all_but_the_transducers_themselves_works_the_same_without_pynini(shared, tmp_path):
+def test_all_but_the_transducers_themselves_works_the_same_without_pynini(shared, write, tmp_path):
+    write("digits.jsgf", "public <code> = (zero | one | two)+;")  # the model will have no word for "double"
     commands = [
         f"compile {HOME} -o home.wfst",
         f"decode home.wfst {CLIP} --json",
         f"listen {HOME} --input {CLIP} --json",
         f"info {HOME}",
         f"train {shared}/speech/fsdd/test --units word -o digits",
-        f"decode {ROOT}/grammars/digits.jsgf {min((shared / 'speech/fsdd/train').glob('*.flac'))} --model digits",
+        f"decode digits.jsgf {min((shared / 'speech/fsdd/train').glob('*.flac'))} --model digits",
     ]
     out, modules = run(*commands, before="sys.modules['pynini'] = sys.modules['pywrapfst'] = None", cwd=tmp_path)
     assert CLIP_TEXT in out and "_pynini" not in modules and out.startswith(run(*commands[1:4], cwd=tmp_path)[0])

@@ -53,6 +53,6 @@ def _compile_training() -> None:
     ones, zeros = np.ones((1, 2), np.float32), np.zeros(1, np.int64)
     mixtures = Mixtures(np.arange(2), np.ones(1, np.float32), ones, ones)
     mixtures.for_units(zeros)(ones)
-    mixtures.moments(ones, zeros)
+    mixtures.moments(ones, zeros.astype(np.int32))
     mixtures.sums(ones, zeros, zeros, np.ones(1))
     merged(ContextSums(np.zeros((1, 2), np.int64), ones))

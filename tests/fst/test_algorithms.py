@@ -6,7 +6,7 @@ from helpers import shortest
 from wfst_asr.fst.determinise import determinised
 from wfst_asr.fst.draw import to_dot
 from wfst_asr.fst.minimise import minimised
-from wfst_asr.fst.openfst import compose, minimised, to_fst, to_table
+from wfst_asr.fst.openfst import compose, to_fst, to_table
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
 

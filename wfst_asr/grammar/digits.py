@@ -38,7 +38,7 @@ def is_digit(expansion: Expansion, rules: Mapping[str, Rule], words: frozenset[s
 
 
 def multiple(word: str, times: int, digit: Expansion) -> Expansion:
-    return Series((Tag(Op.DOUBLE), word, digit, Tag(Op.TIMES, "", times)))
+    return Series((Tag(Op.DOUBLE, word), word, digit, Tag(Op.TIMES, "", times)))
 
 
 def with_runs(items: Sequence[Expansion], rules: Mapping[str, Rule], words: frozenset[str]) -> Iterator[Expansion]:

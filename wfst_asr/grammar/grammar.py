@@ -297,7 +297,7 @@ class Grammar:
         """For each tag, whether its arcs belong in G."""
         heard = np.ones(len(self.tags), bool)
         for number, tag in enumerate(self.tags):
-            if tag.op == Op.WRITTEN:
+            if tag.op in (Op.WRITTEN, Op.DOUBLE):
                 heard[number] = known(tag.name)
             elif tag.op == Op.SPOKEN and known(tag.name):  # the lexicon may be for another language
                 heard[number] = all(

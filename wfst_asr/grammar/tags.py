@@ -49,7 +49,8 @@ class Op(IntEnum):
     JSON = 21
     """The stretch is worth what `value` encodes."""
     DOUBLE = 22
-    """Comes before the word "double". What follows that, up to TIMES, counts `value` times."""
+    """Comes before the word `name`, such as "double", which is heard if the lexicon has it. What follows that, up to
+    TIMES, counts `value` times."""
     TIMES = 23
     NUMERIC = 24
     """Slot `name` takes a range somewhere, so all its numbers are integers."""
