@@ -17,12 +17,13 @@ from wfst_asr.arrays import Array
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.logmel import BANDS, HOP, RATE, log_mel, relative_to
 from wfst_asr.io.storage import arrays_of, nest, require, unnest
+from wfst_asr.kernels import lean_kernel
 
 # The network takes one step for every two frames.
 POSITIONS = 1_500
 MEMORY_STEPS = 192
 _WINDOW_FRAMES, _MARGIN_FRAMES, _LEAD_FRAMES = 1_100, 80, 20
-_HEAD_FRAMES = 128
+_HEAD_FRAMES = 64
 
 
 def padded(features: Array) -> Array:
@@ -98,8 +99,9 @@ class NeuralScorer(Scorer):
         return self._sessions[1].run(None, {"frames": frames[None]})[0][0]
 
     def _scaled(self, posteriors: Array, units: Array) -> Array:
-        scores: Array = posteriors.take(self.output_of_unit[units], axis=1)
-        scores -= self.log_priors[units]
+        outputs, scores = self.output_of_unit[units], np.empty((len(posteriors), len(units)), np.float32)
+        require(outputs.max(initial=0) < posteriors.shape[1], "the network lacks an output")
+        _gather(posteriors, outputs.astype(np.uint32), self.log_priors[units], scores)
         return scores
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -116,6 +118,14 @@ class NeuralScorer(Scorer):
     @cached_property
     def _sessions(self) -> list[Any]:
         return [open_session(part.tobytes()) for part in (self.encoder, self.head)]
+
+
+@lean_kernel
+def _gather(posteriors: Array, outputs: Array, log_priors: Array, scores: Array) -> None:
+    for frame in range(len(scores)):
+        row, scored = posteriors[frame], scores[frame]
+        for column in range(len(outputs)):
+            scored[column] = row[outputs[column]] - log_priors[column]
 
 
 class _Chunks:

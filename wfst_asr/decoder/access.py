@@ -1,4 +1,4 @@
-"""How the search kernel reads either kind of graph. For a lone `Network`, all but `prefetch` compile to nothing."""
+"""How the search kernel reads either kind of graph. For a lone `Network`, that compiles to nothing."""
 
 from __future__ import annotations
 
@@ -125,3 +125,17 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 prefetch = cast(Callable[[Array, Any], None], _prefetch)
 """Start loading `array[index]` into the cache. Inside kernels only."""
+
+
+@intrinsic
+def _select(_context: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return chosen(types.boolean, chosen, chosen), generate
+
+
+select = cast(Callable[[Any, Any, Any], Any], _select)
+"""`chosen if condition else other`, never compiled to a branch. Inside kernels only."""

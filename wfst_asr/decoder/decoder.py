@@ -64,7 +64,7 @@ class Decoder:
         )
         state = np.zeros(1, search.STATE)
         state["tokens"], state["records"], state["adaptive_beam"] = 1, 1, options.beam
-        crossings = np.empty(_FIRST_RECORDS, CROSSING)
+        crossings = np.empty(_FIRST_RECORDS * (4 if options.lattice_beam else 1), CROSSING)
         crossings[0] = (0, CROSSED, BOUNDARY, 0, 0.0, 0.0)
         self._state, self._in_blank = state[0], False
         self._space = search.Workspace(
@@ -80,6 +80,11 @@ class Decoder:
         """How many frames have been consumed."""
         return int(self._state["frame"])
 
+    @property
+    def active(self) -> int:
+        """How many tokens survived the last frame."""
+        return int(self._state["tokens"])
+
     def advance(self, scores: Array) -> None:
         """Consume log scores with a column for each of the model's units, or for each of `graph.units`."""
         scores, network, units = np.asarray(scores), self.graph.network, self.graph.units
@@ -94,17 +99,15 @@ class Decoder:
         if scores.shape[1] != len(units):
             scores = scores.take(units, axis=1)
         scores = np.require(scores, np.float32, ["C", "W"])
-        peaks = scores.max(axis=1)
-        if not (peaks < np.inf).all():
-            raise AudioError("the scores hold NaN or positive infinity")
+        skipped = np.zeros(len(scores), bool)
         if self.options.blank is not None and len(scores):
             blank = np.append(self._in_blank, scores[:, units.searchsorted(self.options.blank)] > _SURELY)
-            peaks[blank[1:] & blank[:-1]], self._in_blank = np.nan, blank[-1]
+            skipped, self._in_blank = blank[1:] & blank[:-1], blank[-1]
         if self.options.delay is None:
-            self._run(scores, peaks)
+            self._run(scores, skipped)
             return
         for frame in range(len(scores)):
-            self._run(scores[frame : frame + 1], peaks[frame : frame + 1])
+            self._run(scores[frame : frame + 1], skipped[frame : frame + 1])
             decided = self.frames - self.options.delay - 1
             self._state["tokens"] = history.force_agreement(self._space.history, self._tokens(), decided)
 
@@ -157,17 +160,19 @@ class Decoder:
 
     def _close(self) -> np.void | None:
         """The token at the final node, if a path gets there without another frame."""
-        self._run(np.zeros((1, len(self.graph.units)), np.float32), np.zeros(1, np.float32), closing=True)
+        self._run(np.zeros((1, len(self.graph.units)), np.float32), np.zeros(1, bool), closing=True)
         final: int = self._state["final"]
         return None if final < 0 else self._space.successors[final : final + 1].copy()[0]
 
-    def _run(self, scores: Array, peaks: Array, *, closing: bool = False) -> None:
+    def _run(self, scores: Array, skipped: Array, *, closing: bool = False) -> None:
         start = self.frames
         while True:
             done = self.frames - start
-            outcome = search.advance(self._searched, scores[done:], peaks[done:], self._settings, self._space, closing)
+            outcome = search.advance(self._searched, scores[done:], skipped[done:], self._settings, self._space, closing)
             if outcome == search.DONE:
                 return
+            if outcome == search.NOT_FINITE:
+                raise AudioError("the scores hold NaN or positive infinity")
             if outcome == search.TOKENS_FULL:
                 self._space = self._space._replace(**_token_buffers(self._tokens(), 2 * len(self._space.successors)))
             else:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.arrays import Array
+from wfst_asr.fst.hashing import mix
 from wfst_asr.kernels import inner, kernel, lean_kernel, wide
 
 CROSSING = np.dtype(
@@ -18,6 +19,7 @@ MERGE = np.dtype([("winner", "i4"), ("loser", "i4"), ("unused", "i8"), ("margin"
 """Two paths met, and `loser` lost by `margin`. These make the lattice."""
 
 CROSSED = -1
+_STEPS_PER_UNIT_COST = 64
 
 
 class History(NamedTuple):
@@ -86,6 +88,24 @@ def compact(history: History, ends: Array, lattice_beam: float, slack: Array, mo
         crossings[kept], slack[kept], moved_to[record] = crossings[record], slack[record], kept
         kept += 1
     return kept
+
+
+@lean_kernel
+def drop_retimings(history: History, readings: Array) -> None:
+    """Give an infinite margin to each loser that has its winner's words, and differs only in their times. Most do.
+
+    `readings` gets a hash of the word sequences that lead to each record, and of how far each is behind.
+    """
+    readings[0] = 0
+    for record in range(1, len(readings)):
+        crossing, merge = history.crossings[record], history.merges[record]
+        own = readings[crossing["previous"]]
+        if not is_merge(history, record):
+            readings[record] = mix(own, crossing["label"] >> 1) if crossing["label"] >> 1 else own
+        elif readings[merge["loser"]] == own:
+            readings[record], merge["margin"] = own, np.inf
+        else:
+            readings[record] = mix(own + own + readings[merge["loser"]], wide(merge["margin"] * _STEPS_PER_UNIT_COST))
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.decoder import lattice_kernels as kernels
-from wfst_asr.decoder.history import History, compact
+from wfst_asr.decoder.history import History, compact, drop_retimings
 from wfst_asr.decoder.path import Path, spelled_spans
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.spelling import Spelling
@@ -139,10 +139,16 @@ class Lattice:
 
 def lattice_from_history(records: Array, beam: float, spelling: Spelling, complete: bool) -> Lattice:
     """The lattice of all that leads to the last of a search's `records`, which are used up."""
-    slack, last = np.full(len(records), np.inf, np.float32), np.array([len(records) - 1], np.int32)
-    kept = compact(History.of(records), last, float(beam), slack, np.empty(len(records), np.int32))
-    edges, frames = kernels.word_edges(History.of(records[:kept]), slack, float(beam))
+    records, _ = _pruned(records, beam)
+    drop_retimings(History.of(records), np.empty(len(records), np.uint64))
+    records, slack = _pruned(records, beam)
+    edges, frames = kernels.word_edges(History.of(records), slack, float(beam))
     return Lattice(frames, _by_source(edges), spelling, complete)
+
+
+def _pruned(records: Array, beam: float) -> tuple[Array, Array]:
+    slack, last = np.full(len(records), np.inf, np.float32), np.array([len(records) - 1], np.int32)
+    return records[: compact(History.of(records), last, float(beam), slack, np.empty(len(records), np.int32))], slack
 
 
 def _by_source(edges: Array) -> Array:

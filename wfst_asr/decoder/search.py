@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.arrays import Array
-from wfst_asr.decoder.access import column_of, is_linked, piece_of, prefetch, through_port
+from wfst_asr.decoder.access import column_of, is_linked, piece_of, prefetch, select, through_port
 from wfst_asr.decoder.history import CROSSED, History
 from wfst_asr.graph.linking import Linked, Lone
 from wfst_asr.kernels import inner, lean_kernel, wide
@@ -32,9 +32,10 @@ STATE = np.dtype(
 )
 """`cost` and `acoustic` are the best token's totals. The adaptive beam is the beam as max-active has narrowed it."""
 
-DONE, TOKENS_FULL, HISTORY_FULL = 0, 1, 2
+DONE, TOKENS_FULL, HISTORY_FULL, NOT_FINITE = 0, 1, 2, 3
 
 BINS = 512
+_MINUS_INFINITY = -0x7F800001
 _BEAM_RECOVERY = 0.5
 _PREFETCH_AHEAD = 12
 _MOST_SEAMS = 16
@@ -70,23 +71,41 @@ class Workspace(NamedTuple):
 
 @lean_kernel
 def advance(
-    graph: Lone | Linked, scores: Array, peaks: Array, settings: Settings, space: Workspace, closing: bool
+    graph: Lone | Linked, scores: Array, skipped: Array, settings: Settings, space: Workspace, closing: bool
 ) -> int:
-    """Consume `scores`, whose row maxima are `peaks`; a NaN peak skips its frame.
+    """Consume `scores`, passing over the frames that are `skipped`.
 
     A frame that finds a buffer full leaves no mark, and can be run again.
     If `closing`, only follow the arcs to junctions, and point `state.final` at the final node's token.
     """
     for frame in range(len(scores)):
-        if np.isnan(peaks[frame]):
+        peak = _peak(scores[frame])
+        if not peak < np.inf:
+            return NOT_FINITE
+        if skipped[frame]:
             space.state[0]["frame"] += 1
             continue
-        found = _expand(graph, scores[frame], peaks[frame], settings, space, closing)
+        found = _expand(graph, scores[frame], peak, settings, space, closing)
         if found < 0:
             return -found
         if not closing:
             _prune(found, settings, space)
     return DONE
+
+
+@inner
+def _peak(scores: Array) -> np.float32:
+    """The best score, or NaN if any is. Floats are compared as integers, which vectorises."""
+    highest, lowest = np.int32(-(1 << 31)), np.int32((1 << 31) - 1)
+    for column in range(len(scores)):
+        key = _ordered(np.float32(scores[column]).view(np.int32))
+        highest, lowest = max(highest, key), min(lowest, key)
+    return np.int32(_ordered(lowest if lowest < _MINUS_INFINITY else highest)).view(np.float32)
+
+
+@inner
+def _ordered(bits: np.int32) -> np.int32:
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 @inner
@@ -104,8 +123,7 @@ def _expand(
         heads[rank] = -1
     state["final"], first_record = -1, state["records"]
 
-    best = _take_self_loops(graph, scores, settings, space)
-    cutoff = np.float32(-np.inf) if closing else best + state["adaptive_beam"]
+    cutoff = np.float32(-np.inf if closing else np.inf)
     junction_cutoff = np.float32(np.inf) if closing else state["adaptive_beam"]
 
     # The tokens move first, and then the junctions that they reach, one rank at a time.
@@ -113,12 +131,12 @@ def _expand(
     last_rank, idle = len(heads) * (_MOST_SEAMS if is_linked(graph) else 1), 0
     sources, count, found, rank = space.tokens, state["tokens"], state["tokens"], 0
     while count:
-        moves, cutoff = _list_moves(graph, scores, peak, sources, count, cutoff, junction_cutoff, settings, space)
+        moves, cutoff = _list_moves(graph, scores, peak, sources, count, cutoff, junction_cutoff, not rank, settings, space)
         if moves < 0 or found + moves + 2 > len(successors) or state["records"] + 2 * moves > len(space.history.merges):
             full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else HISTORY_FULL
             state["records"] = first_record
             return -full
-        found = _make_moves(graph, sources, moves, found, settings, space)
+        found = _make_moves(graph, sources, moves, found, cutoff, settings, space)
         sources, count = junctions, 0
         while not count and rank < last_rank:
             queue, rank = rank % len(heads) if is_linked(graph) else rank, rank + 1
@@ -141,33 +159,6 @@ def _expand(
 
 
 @inner
-def _take_self_loops(graph: Lone | Linked, scores: Array, settings: Settings, space: Workspace) -> np.float32:
-    """These cannot collide, so they need no look-up. Returns the best cost, which seeds the cutoff."""
-    tokens, slots, count, stamp = space.tokens, space.slots, space.state[0]["tokens"], space.state[0]["stamp"]
-    best, mask = np.float32(np.inf), np.uint32(len(slots) - 1)
-    for index in range(count):
-        _prefetch_node(graph, tokens[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
-        token, looped = tokens[index], space.successors[index]
-        piece = piece_of(graph, token["node"])
-        node = piece.nodes[np.uint32(token["node"] - piece.base)]
-        column = column_of(graph, piece, node["column"])
-        acoustic_cost = -settings.acoustic_scale * scores[column]
-        prefetch(scores, len(scores) + column)  # the same unit in the next frame
-        cost = token["cost"] + node["loop_cost"] + acoustic_cost
-        slot, best = np.uint32(token["node"] & mask), min(best, cost)
-        looped["node"], looped["cost"], looped["acoustic"], looped["backpointer"] = (
-            token["node"],
-            cost,
-            token["acoustic"] + acoustic_cost,
-            token["backpointer"],
-        )
-        while slots[slot] >= stamp:
-            slot = np.uint32((slot + 1) & mask)
-        slots[slot] = stamp + index
-    return best
-
-
-@inner
 def _list_moves(
     graph: Lone | Linked,
     scores: Array,
@@ -176,22 +167,33 @@ def _list_moves(
     count: int,
     cutoff: np.float32,
     junction_cutoff: np.float32,
+    looping: bool,
     settings: Settings,
     space: Workspace,
 ) -> tuple[int, np.float32]:
     """List the arcs out of `sources` that stay inside the beam. Returns their number, or -1, and the new cutoff.
 
+    If `looping`, each source also takes its self-loop. The best comes first, and so seeds the cutoff.
+
     Whether an arc stays inside is as good as random, so it decides no branch: only whether the count goes up.
     """
     moves, scale, adaptive_beam, listed = space.moves, -settings.acoustic_scale, space.state[0]["adaptive_beam"], 0
+    slots, stamp, mask = space.slots, space.state[0]["stamp"], np.uint32(len(space.slots) - 1)
     for index in range(count):
-        piece = piece_of(graph, sources[index]["node"])
-        links, source_cost, arc = (
-            piece.links,
-            sources[index]["cost"],
-            np.uint32(sources[index]["node"] - piece.base + 1),
-        )
-        end = arc + piece.nodes[np.uint32(arc - 1)]["arcs"]
+        source = sources[index]
+        at, source_cost = source["node"], source["cost"]
+        piece = piece_of(graph, at)
+        links, node, arc = piece.links, piece.nodes[np.uint32(at - piece.base)], np.uint32(at - piece.base + 1)
+        end = arc + node["arcs"]
+        if looping:
+            _prefetch_node(graph, sources[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
+            acoustic_cost, looped, slot = scale * scores[column_of(graph, piece, node["column"])], space.successors[index], np.uint32(at & mask)
+            cost = source_cost + node["loop_cost"] + acoustic_cost
+            looped["node"], looped["cost"], looped["backpointer"] = at, cost, source["backpointer"]
+            looped["acoustic"], cutoff = source["acoustic"] + acoustic_cost, min(cutoff, cost + adaptive_beam)
+            while slots[slot] >= stamp:  # self-loops cannot meet, so they need no look-up
+                slot = np.uint32((slot + 1) & mask)
+            slots[slot] = stamp + index
         if listed + end - arc > len(moves):
             return -1, cutoff
         while arc < end and links[arc]["column"] < 0:
@@ -209,7 +211,7 @@ def _list_moves(
 
 @inner
 def _make_moves(
-    graph: Lone | Linked, sources: Array, count: int, found: int, settings: Settings, space: Workspace
+    graph: Lone | Linked, sources: Array, count: int, found: int, cutoff: np.float32, settings: Settings, space: Workspace
 ) -> int:
     """Give each move's node to it if it beats the token there. Returns the new number of successors."""
     state, successors, slots, (crossings, merges) = space.state[0], space.successors, space.slots, space.history
@@ -228,18 +230,6 @@ def _make_moves(
         slot = np.uint32(target & mask)
         while slots[slot] >= stamp and successors[np.uint32(slots[slot] - stamp)]["node"] != target:
             slot = np.uint32((slot + 1) & mask)
-        if slots[slot] >= stamp:
-            token = successors[np.uint32(slots[slot] - stamp)]
-            if is_linked(graph) and column < 0 and token["cost"] == np.inf:  # it has been expanded, and is needed again
-                _queue(space, column, slots[slot] - stamp)
-        else:
-            _prefetch_node(graph, target)
-            token, slots[slot] = successors[np.uint32(found)], stamp + found
-            token["node"], token["cost"], token["acoustic"] = target, np.inf, 0
-            if column < 0:
-                _queue(space, column, found)
-            found += 1
-        margin = token["cost"] - cost
 
         if label := wide(move["arc"]) if settings.trace_arcs else label_on_arc:
             if label != crossed_label or move["source"] != crossed_source:  # the arcs of a word end share one record
@@ -249,22 +239,28 @@ def _make_moves(
                 crossing["cost"] = state["cost"] + source["cost"]
                 crossing["acoustic"] = state["acoustic"] + source["acoustic"]
                 records += 1
-            backpointer = crossed
+            backpointer = np.int32(crossed)
 
-        if (abs(margin) < settings.lattice_beam) & (backpointer != token["backpointer"]):
-            merge, wins = merges[np.uint32(records)], margin > 0
-            merge["winner"] = token["backpointer"] + wins * (backpointer - token["backpointer"])
-            merge["loser"] = backpointer + token["backpointer"] - merge["winner"]
-            merge["margin"], merge["acoustic_margin"] = abs(margin), (token["acoustic"] - acoustic) * (2 * wins - 1)
-            backpointer = token["backpointer"] = records
-            records += 1
-
-        wins = margin > 0  # as good as random, so it is multiplied in rather than branched on
-        token["cost"], token["backpointer"] = (
-            min(token["cost"], cost),
-            token["backpointer"] + wins * (backpointer - token["backpointer"]),
-        )
-        token["acoustic"] = np.float32(wins) * acoustic + np.float32(not wins) * token["acoustic"]
+        if slots[slot] < stamp:
+            _prefetch_node(graph, target)
+            token, slots[slot] = successors[np.uint32(found)], stamp + found
+            token["node"], token["cost"], token["acoustic"], token["backpointer"] = target, cost, acoustic, backpointer
+            if column < 0:
+                _queue(space, column, found)
+            found += 1
+            continue
+        token = successors[np.uint32(slots[slot] - stamp)]
+        if is_linked(graph) and column < 0 and token["cost"] == np.inf:  # it has been expanded, and is needed again
+            _queue(space, column, slots[slot] - stamp)
+        old_cost, wins = token["cost"], cost < token["cost"]  # as good as random, so it decides no branch
+        winner, loser = select(wins, backpointer, token["backpointer"]), select(wins, token["backpointer"], backpointer)
+        won, lost = select(wins, acoustic, token["acoustic"]), select(wins, token["acoustic"], acoustic)
+        token["cost"], token["acoustic"], token["backpointer"] = min(old_cost, cost), won, winner
+        margin = abs(old_cost - cost)
+        if (margin < settings.lattice_beam) & (winner != loser) & ((max(old_cost, cost) < cutoff) | (column < 0)):
+            merge = merges[np.uint32(records)]
+            merge["winner"], merge["loser"], merge["margin"], merge["acoustic_margin"] = winner, loser, margin, lost - won
+            token["backpointer"], records = records, records + 1
     state["records"] = records
     return found
 

@@ -1,4 +1,4 @@
-"""Telling hiss, hum and digital silence from anything that might be speech."""
+"""Telling hiss, hum and digital silence from anything that might be speech, by the power in a few wide bands."""
 
 from __future__ import annotations
 
@@ -8,8 +8,11 @@ import scipy.fft
 from wfst_asr.arrays import Array
 from wfst_asr.features.spectrum import frames_of
 
+CHUNK_SECONDS = 0.16
 _BAND_EDGES_HERTZ = np.array([100, 500, 1_000, 1_700, 2_500, 3_500])
 _MOST_RISE = 3.0
+_MOST_FAINT_RISE, _FAINT = 30.0, 1e-3
+_MARGIN_CHUNKS = 3
 
 
 def is_steady(samples: Array, rate: int) -> bool:
@@ -18,8 +21,34 @@ def is_steady(samples: Array, rate: int) -> bool:
     frames = frames_of(samples, window, window // 2)
     if len(frames) < smoothing:
         return True
-    spectrum = scipy.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * np.hanning(window).astype(np.float32))
-    bands = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, _BAND_EDGES_HERTZ // 50, axis=1, dtype=np.float64)
-    smoothing = min(smoothing, len(frames) // 4)
-    levels = np.lib.stride_tricks.sliding_window_view(bands, smoothing, axis=0).sum(axis=2)
+    levels = np.lib.stride_tricks.sliding_window_view(_bands(frames), min(smoothing, len(frames) // 4), axis=0).sum(axis=2)
     return bool((levels.max(axis=0) <= _MOST_RISE * np.percentile(levels, 20, axis=0) + 1e-10 * levels.max()).all())
+
+
+def chunk_levels(samples: Array, rate: int) -> Array:
+    """[whole chunks, bands]."""
+    window, count = rate // 50, round(CHUNK_SECONDS * 50)
+    frames = samples[: len(samples) // (window * count) * window * count].reshape(-1, window)
+    return np.asarray(_bands(frames).reshape(-1, count, len(_BAND_EDGES_HERTZ)).sum(axis=1))
+
+
+def rises(levels: Array, floor: Array, peak: float) -> Array:
+    """Whether each chunk stands out from the `floor` of each band. A rustle far below the loudest sound does not."""
+    limit = np.clip(_FAINT * peak, _MOST_RISE * floor, _MOST_FAINT_RISE * floor)
+    return np.asarray((levels > limit + 1e-10 * peak).any(axis=-1))
+
+
+def sounding_span(samples: Array, rate: int) -> tuple[int, int]:
+    """The samples from shortly before the first sound to shortly after the last. The rest need not be scored."""
+    levels, size = chunk_levels(samples, rate), rate // 50 * round(CHUNK_SECONDS * 50)
+    if not len(levels) or not len(loud := np.flatnonzero(rises(levels, np.percentile(levels, 10, axis=0), levels.max()))):
+        return 0, len(samples)
+    return max(int(loud[0]) - _MARGIN_CHUNKS, 0) * size, min((int(loud[-1]) + 1 + _MARGIN_CHUNKS) * size, len(samples))
+
+
+def _bands(frames: Array) -> Array:
+    """Of frames of 20 ms."""
+    taper = np.hanning(frames.shape[1]).astype(np.float32)
+    spectrum = scipy.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)
+    edges = np.minimum(_BAND_EDGES_HERTZ // 50, spectrum.shape[1] - 1)
+    return np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1, dtype=np.float64)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count, islice
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import plain_words, word_key
 
 _MOST_PARSES, _PARSE_BEAM = 24, 4.0
+_STATES_KEPT, _SETS_KEPT = 1 << 14, 1 << 9
 
 
 _FREE_WORD_COST = 8.0
@@ -105,6 +107,9 @@ class Matcher:
         self._labels: dict[str, list[int]] = {}
         for label, word in enumerate(words[1:], 1):
             self._labels.setdefault(word_key(word), []).append(label)
+        self._wordless_moves = lru_cache(_STATES_KEPT)(lambda state: list(self._find_wordless_moves(*state)))
+        self._moves = lru_cache(_STATES_KEPT)(self._find_moves)
+        self._after = lru_cache(_SETS_KEPT)(self._find_after)
 
     def words_of(self, text: str) -> list[str]:
         """Typed text in the grammar's own words, where dropping punctuation or spelling out digits gets there."""
@@ -151,37 +156,55 @@ class Matcher:
 
     def standing(self, words: Sequence[str]) -> tuple[bool, bool]:
         """Whether this is a sentence, and whether a longer one starts with it. No tag is run."""
-        paths, matched = self._follow(words)
-        if matched < len(words):
-            return False, False
-        within = ((self._matchers[part], state) for part, _, state in paths)
-        return bool(self._end(paths)), any(
-            not one or one._table.leaving(state)["input"][-1:].any() for one, state in within
-        )
+        states = self._states_after(words)
+        ends = any(not part and self._table.final[state] < math.inf for part, _, state in states)
+        within = ((self._matchers[part], state) for part, _, state in states)
+        return ends, any(not one or one._table.leaving(state)["input"][-1:].any() for one, state in within)
 
     def next_words(self, words: Sequence[str]) -> list[str]:
-        paths, matched = self._follow(words)
-        return self._next_words(paths) if matched == len(words) else []
+        return self._next_words(self._states_after(words))
+
+    def _states_after(self, words: Sequence[str]) -> frozenset[_State]:
+        """The subset construction, made as far as it is needed. It keeps no paths, and so is quick."""
+        states = self._after(None, "")
+        for word in words:
+            states = self._after(states, word)
+        return states
+
+    def _find_after(self, states: frozenset[_State] | None, word: str) -> frozenset[_State]:
+        start = [(0, 0, self._table.start)]
+        pending = start if states is None else [move[0] for state in states for move in self._moves(state, word)]
+        reached = set(pending)
+        for state in pending:  # grows
+            fresh = {target for target, _, _ in self._wordless_moves(state)} - reached
+            reached |= fresh
+            pending += fresh
+        return frozenset(reached)
 
     def _follow(self, words: Sequence[str]) -> tuple[_Paths, int]:
         """Where the words lead, and how many of them lead anywhere."""
         paths = self._closure({(0, 0, self._table.start): _Reached(0.0, [])})
         for position, word in enumerate(words):
             moved: _Paths = {}
-            for (part, back, state), reached in paths.items():
-                if (one := self._matchers[part]) is None:  # free speech is in state 1 once it has a word
-                    _arrive(moved, (part, back, 1), _Step(reached, _FREE_TAG, word, reached.cost + _FREE_WORD_COST))
-                    continue
-                for label in one._labels.get(word_key(word), []) + one._labels.get(GARBAGE, []) * (word != GARBAGE):
-                    # A word that fits exactly as typed wins a tie; any word fits garbage.
-                    spelling = GARBAGE + word if one._words[label] == GARBAGE else one._words[label]
-                    for _, tag, cost, target in one._arcs(state, label):
-                        total = reached.cost + cost + 1e-6 * (spelling != word)
-                        _arrive(moved, (part, back, target), _Step(reached, one._tags[tag], spelling, total))
+            for state, reached in paths.items():
+                for target, tag, spelling, cost in self._moves(state, word):
+                    _arrive(moved, target, _Step(reached, tag, spelling, reached.cost + cost))
             if not moved:
                 return paths, position
             paths = self._closure(moved)
         return paths, len(words)
+
+    def _find_moves(self, source: _State, word: str) -> list[tuple[_State, Tag, str, float]]:
+        part, back, state = source
+        if (one := self._matchers[part]) is None:  # free speech is in state 1 once it has a word
+            return [((part, back, 1), _FREE_TAG, word, _FREE_WORD_COST)]
+        moves = []
+        for label in one._labels.get(word_key(word), []) + one._labels.get(GARBAGE, []) * (word != GARBAGE):
+            # A word that fits exactly as typed wins a tie; any word fits garbage.
+            spelling = GARBAGE + word if one._words[label] == GARBAGE else one._words[label]
+            for _, tag, cost, target in one._arcs(state, label):
+                moves.append(((part, back, target), one._tags[tag], spelling, cost + 1e-6 * (spelling != word)))
+        return moves
 
     def _end(self, paths: _Paths) -> _Reached | None:
         ends: _Paths = {}
@@ -204,12 +227,12 @@ class Matcher:
         while queue:
             cost, state = heapq.heappop(queue)
             if cost == paths[state].cost:
-                for target, tag, arc_cost in self._wordless_moves(*state):
+                for target, tag, arc_cost in self._wordless_moves(state):
                     if _arrive(paths, target, _Step(paths[state], tag, "", cost + arc_cost)):
                         heapq.heappush(queue, (cost + arc_cost, target))
         return paths
 
-    def _wordless_moves(self, part: int, back: int, state: int) -> Iterator[tuple[_State, Tag, float]]:
+    def _find_wordless_moves(self, part: int, back: int, state: int) -> Iterator[tuple[_State, Tag, float]]:
         """Epsilon arcs, calls and returns."""
         if one := self._matchers[part]:
             yield from (((part, back, target), one._tags[tag], cost) for _, tag, cost, target in one._arcs(state, 0))
@@ -219,9 +242,9 @@ class Matcher:
         elif (cost := float(one._table.final[state]) if one else 0.0 if state else math.inf) < math.inf:
             yield (0, 0, back), _NO_TAG, cost
 
-    def _next_words(self, paths: _Paths) -> list[str]:
+    def _next_words(self, states: Iterable[_State]) -> list[str]:
         words = set()
-        for part, _, state in paths:
+        for part, _, state in states:
             if (one := self._matchers[part]) is None:
                 words.add("any word")
                 continue

@@ -17,6 +17,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place
+from wfst_asr.features.steadiness import sounding_span
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.graph.foreign import NO_MODEL
 from wfst_asr.graph.graph import Graph
@@ -208,8 +209,9 @@ class Recognizer:
     def lattice(self, audio: Audio, *, rate: int | None = None) -> Lattice:
         """The word lattice of one utterance."""
         search = Search(self.engine)
-        for scored, start, _, _ in self._pieces(audio, rate, search.engine):
-            search.consume(scored, start)
+        scorer = self.model.scorer  # its frames count from the start, so no quiet is left out
+        for samples, _ in pieces(audio_blocks(audio, scorer.rate, source_rate=rate), scorer.rate):
+            search.consume(scored_anew(scorer, samples))
         return search.lattice()
 
     def stream(
@@ -233,8 +235,10 @@ class Recognizer:
         """Each with its start, its end and whether it is the last. Only a short command keeps more than its samples."""
         scorer, start = self.model.scorer, 0.0
         for samples, last in pieces(audio_blocks(audio, scorer.rate, source_rate=rate), scorer.rate):
-            scored = scorer.scored(samples) if last and engine.graph.grammar else scored_anew(scorer, samples)
-            yield scored, start, (start := start + len(samples) / scorer.rate), last
+            low, high = sounding_span(samples, scorer.rate)
+            sound = samples[low:high]
+            scored = scorer.scored(sound) if last and engine.graph.grammar else scored_anew(scorer, sound)
+            yield scored, start + low / scorer.rate, (start := start + len(samples) / scorer.rate), last
 
     def _open(
         self,
