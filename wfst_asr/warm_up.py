@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from wfst_asr.acoustic.mixtures import Mixtures
+from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.decoder.forward import forward_backward
 from wfst_asr.fst.files import find_states
 from wfst_asr.fst.trim import longest_paths
@@ -33,7 +34,8 @@ def compile_kernels() -> None:
             recognizer = Recognizer(parse_grammar(_GRAMMAR, slots=slots), model=model, lexicon={"zyxel": "Z AY"})
             recognizer.warm_up()
     recognizer.can_pronounce("qzyx")
-    recognizer.stream(delay=0.1).feed(np.random.default_rng(0).normal(0, 0.1, 16_000) * np.linspace(0, 1, 16_000))
+    (decoder := Decoder(recognizer.graph, SearchOptions(delay=1))).advance(np.zeros((3, len(recognizer.graph.units))))
+    decoder.settled()
     longest_paths(parse_grammar(_LARGE).table)
     find_states(np.zeros(0, np.int32), np.zeros(0, np.int64))
 

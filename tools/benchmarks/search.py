@@ -31,7 +31,9 @@ def search_grammar() -> Figures:
 
 def search_dictation() -> Figures:
     """Search speed on the dictation graph, against Kaldi."""
-    return _race(asr.Recognizer("dictation", model="en-us-gmm"), *transcribed("librispeech-dev", every=5), beam=13.0, rounds=1)
+    return _race(
+        asr.Recognizer("dictation", model="en-us-gmm"), *transcribed("librispeech-dev", every=5), beam=13.0, rounds=1
+    )
 
 
 def search_composed() -> Figures:
@@ -46,17 +48,23 @@ def search_composed() -> Figures:
     return {"ratio": seconds[1] / seconds[0]}
 
 
-def _race(recognizer: asr.Recognizer, recordings: Sequence[Array], references: Sequence[str], beam: float, rounds: int) -> Figures:
+def _race(
+    recognizer: asr.Recognizer, recordings: Sequence[Array], references: Sequence[str], beam: float, rounds: int
+) -> Figures:
     graph, model, options = recognizer.graph, recognizer.model, asr.SearchOptions(beam, _MAX_ACTIVE)
     table, scale = graph.network.transducer(), np.float32(model.tuning.acoustic_scale)
     table.arcs["input"] = np.searchsorted(graph.units + 1, table.arcs["input"], "right")  # both read the same matrix
     scores = [np.concatenate(list(model.scorer.scores(samples, graph.units))) * scale for samples in recordings]
     recognizer.warm_up()
-    figures = {"nodes": table.state_count, "utterances": len(scores)} | _best_paths(graph, table, scores, options, rounds)
+    figures = {"nodes": table.state_count, "utterances": len(scores)} | _best_paths(
+        graph, table, scores, options, rounds
+    )
     return figures | _lattices(graph, table, scores, references, replace(options, lattice_beam=_LATTICE_BEAM), rounds)
 
 
-def _best_paths(graph: asr.Graph, table: ArcTable, scores: Sequence[Array], options: asr.SearchOptions, rounds: int) -> Figures:
+def _best_paths(
+    graph: asr.Graph, table: ArcTable, scores: Sequence[Array], options: asr.SearchOptions, rounds: int
+) -> Figures:
     """Against FasterDecoder, in this process."""
     import kaldi_decoder
     import kaldifst
@@ -64,7 +72,9 @@ def _best_paths(graph: asr.Graph, table: ArcTable, scores: Sequence[Array], opti
     with tempfile.TemporaryDirectory() as folder:
         to_fst(table).write(path := str(Path(folder, "HCLG.fst")))
         fst = kaldifst.StdConstFst(kaldifst.StdVectorFst.read(path))
-    kaldi = kaldi_decoder.FasterDecoder(fst, kaldi_decoder.FasterDecoderOptions(beam=options.beam, max_active=_MAX_ACTIVE, min_active=0))
+    kaldi = kaldi_decoder.FasterDecoder(
+        fst, kaldi_decoder.FasterDecoderOptions(beam=options.beam, max_active=_MAX_ACTIVE, min_active=0)
+    )
 
     def theirs(scores: kaldi_decoder.DecodableCtc) -> list[str]:
         kaldi.decode(scores)
@@ -85,7 +95,14 @@ def _best_paths(graph: asr.Graph, table: ArcTable, scores: Sequence[Array], opti
     return {"rtf": our_rtf, "kaldi_rtf": kaldi_rtf, "ratio": kaldi_rtf / our_rtf, "same_paths": float(np.mean(same))}
 
 
-def _lattices(graph: asr.Graph, table: ArcTable, scores: Sequence[Array], references: Sequence[str], options: asr.SearchOptions, rounds: int) -> Figures:
+def _lattices(
+    graph: asr.Graph,
+    table: ArcTable,
+    scores: Sequence[Array],
+    references: Sequence[str],
+    options: asr.SearchOptions,
+    rounds: int,
+) -> Figures:
     """Against LatticeFasterDecoder, as `latgen-faster-mapped`. Each side makes its lattice, and neither determinises it.
 
     Its time to load the graph and the scores is that of a run which prunes all but the best token.
@@ -109,15 +126,22 @@ def _lattices(graph: asr.Graph, table: ArcTable, scores: Sequence[Array], refere
         arcs["input"] = np.maximum(2 * arcs["input"] - 1, 0)  # each column is a state, with two transition ids
         to_fst(replace(table, arcs=arcs)).write(str(folder / "HCLG.fst"))
         (folder / "topo").write_text(kaldi_peer.topology([1], len(graph.units)))
-        (folder / "truth").write_text("".join(f"{key} {' '.join(map(str, labels))}\n" for key, labels in enumerate(truths)))
+        (folder / "truth").write_text(
+            "".join(f"{key} {' '.join(map(str, labels))}\n" for key, labels in enumerate(truths))
+        )
         kaldiio.save_ark(str(folder / "scores.ark"), {str(key): matrix for key, matrix in enumerate(scores)})
         kaldi_peer.run("gmm-init-mono topo 1 model tree", name)
         runs = [
-            (sum(timed(ours, one)[1] for one in scores), kaldi_peer.run(latgen(options.beam), name) - kaldi_peer.run(latgen(1e-3), name))
+            (
+                sum(timed(ours, one)[1] for one in scores),
+                kaldi_peer.run(latgen(options.beam), name) - kaldi_peer.run(latgen(1e-3), name),
+            )
             for _ in range(rounds)
         ]
         kaldi_peer.run(latgen(options.beam, "--verbose=6"), name)
-        active = [int(count) for count in re.findall(r"tokens active on frame \d+ is (\d+)", (folder / "log").read_text())]
+        active = [
+            int(count) for count in re.findall(r"tokens active on frame \d+ is (\d+)", (folder / "log").read_text())
+        ]
         kaldi_peer.run("lattice-oracle ark:lattices ark:truth ark:/dev/null 2>log", name)
         oracle = float(re.findall(r"Overall %WER ([\d.]+)", (folder / "log").read_text())[0])
     our_rtf, kaldi_rtf = (np.median(runs, axis=0) / frames * 100).tolist()

@@ -16,9 +16,10 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 import wfst_asr as asr
-from benchmarks.data import BARISTA, RATE, is_right, order_slots, orders, percent_right, transcribed
-from benchmarks.measure import Figures, resident_megabytes
+from benchmarks.data import BARISTA, RATE, is_right, kitchen, order_slots, orders, percent_right, transcribed
+from benchmarks.measure import Figures, resident_megabytes, timed
 from wfst_asr.arrays import Array
+from wfst_asr.features.steadiness import sounding_span
 
 _BLOCK = RATE // 50
 _STREAMS, _LOAD_SECONDS = 30, 60
@@ -46,6 +47,33 @@ def stream() -> Figures:
             list(_listen(recognizer, np.concatenate(transcribed("librispeech-dev")[0])))
         )
     }
+
+
+def stream_cost() -> Figures:
+    """A stream's CPU time over that of the same audio as files; and that of idle audio over that of speech."""
+    figures, barista, prose = {}, asr.Recognizer(BARISTA), transcribed("librispeech-dev", every=8)[0]
+
+    def seconds(recognizer: asr.Recognizer, samples: Array, read: str = "last_partial") -> float:
+        live = recognizer.stream()
+        blocks = np.array_split(samples, len(samples) // (RATE // 10))
+        return timed(lambda: [(live.feed(block), getattr(live, read)) for block in blocks])[1]
+
+    cases = {
+        "clean": (barista, list(orders(every=3).values())),
+        "12 dB": (barista, list(orders(12, every=3).values())),
+        "dictation": (asr.Recognizer("dictation"), prose),
+    }
+    for name, (recognizer, recordings) in cases.items():
+        recognizer.warm_up()
+        files = [sum(timed(recognizer.decode, one, rate=RATE)[1] for one in recordings) for _ in range(2)][-1]
+        whole = np.concatenate(recordings)
+        figures |= {f"{name} files rtf": files * RATE / len(whole), f"{name} ratio": seconds(recognizer, whole) / files}
+        figures[f"{name} ratio, partials read"] = seconds(recognizer, whole, "partial") / files
+    speech = np.concatenate([one[slice(*sounding_span(one, RATE))] for one in cases["clean"][1]])
+    hiss = np.random.default_rng(0).normal(0, 1e-3, len(kitchen())).astype(np.float32)
+    for name, idle in ("hiss", hiss), ("kitchen", kitchen()):
+        figures[f"{name} over speech"] = seconds(barista, idle) / len(idle) / (seconds(barista, speech) / len(speech))
+    return figures
 
 
 def soak() -> Figures:
@@ -158,4 +186,4 @@ def _listen(recognizer: asr.Recognizer, samples: Array) -> Iterator[tuple[asr.Re
     yield from ((result, len(samples) / RATE) for result in live.finish() if result.ok)
 
 
-BENCHMARKS = stream, soak, load, hang_ups
+BENCHMARKS = stream, stream_cost, soak, load, hang_ups

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -56,7 +57,10 @@ class NeuralScorer(Scorer):
         return (self._scaled(block, units) for block in self._posterior_blocks(samples, first_frame))
 
     def scored(self, samples: Array) -> Scored:
-        blocks = list(self._posterior_blocks(samples, 0))
+        return self.kept(self._posterior_blocks(samples, 0))
+
+    def kept(self, posteriors: Iterable[Array]) -> Scored:
+        blocks = list(posteriors)
         return lambda units, start=0, end=None: (self._scaled(block, units) for block in between(blocks, start, end))
 
     def live(self, units: Array) -> LiveScores:
@@ -83,7 +87,7 @@ class NeuralScorer(Scorer):
         ):
             low = max(start - _MARGIN_FRAMES, 0)
             frames = self.encode(padded(features[low : end + _MARGIN_FRAMES]))[0][start - low : end - low]
-            yield from (self._posteriors(frames[at : at + _HEAD_FRAMES]) for at in range(0, len(frames), _HEAD_FRAMES))
+            yield from self.posteriors(frames)
 
     def encode(self, features: Array, position: int = 0, past: Sequence[Array] = ()) -> tuple[Array, list[Array]]:
         """A vector for each frame, and each layer's keys and values with those of these steps added."""
@@ -93,10 +97,11 @@ class NeuralScorer(Scorer):
         return frames[0], present
 
     def score(self, frames: Array, units: Array) -> Array:
-        return self._scaled(self._posteriors(frames), units)
+        return np.concatenate([self._scaled(block, units) for block in self.posteriors(frames)])
 
-    def _posteriors(self, frames: Array) -> Array:
-        return self._sessions[1].run(None, {"frames": frames[None]})[0][0]
+    def posteriors(self, frames: Array) -> Iterator[Array]:
+        for at in range(0, len(frames), _HEAD_FRAMES):
+            yield self._sessions[1].run(None, {"frames": frames[None, at : at + _HEAD_FRAMES]})[0][0]
 
     def _scaled(self, posteriors: Array, units: Array) -> Array:
         outputs, scores = self.output_of_unit[units], np.empty((len(posteriors), len(units)), np.float32)
@@ -136,6 +141,13 @@ class _Chunks:
         self._samples, self._bands = np.zeros(0, np.float32), np.zeros((0, BANDS), np.float32)
         self._past: list[Array] = []
         self._position, self._peak = 0, -np.inf
+        self._frames: tuple[Array, ...] = ()
+
+    def fork(self) -> _Chunks:
+        return copy.copy(self)
+
+    def scored(self, start: int, end: int) -> Scored:
+        return self._scorer.kept(self._scorer.posteriors(np.concatenate(self._frames)[start:end]))
 
     def __call__(self, samples: Array) -> Array:
         """The scores of the frames that these samples complete."""
@@ -153,4 +165,5 @@ class _Chunks:
         )
         self._past = [part[:, :, -MEMORY_STEPS:] for part in present]
         self._bands, self._position = self._bands[2 * steps :], self._position + steps
+        self._frames += (frames,)
         return self._scorer.score(frames, self._units)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
@@ -14,7 +15,10 @@ _LOOK_AHEAD_FRAMES = 4
 _OPTIONAL = ("kind", "blank", "closing_frame", "normalised", "scored", "live", "stored")
 
 LiveScores = Callable[[Array], Array]
-"""From the next samples of a stream to the scores of the frames that they complete."""
+"""From the next samples of a stream to the scores of the frames that they complete.
+
+With a `fork()`, which gives a copy that goes on by itself, it is given longer steps. With `scored(start, end)`, which
+gives those frames again as a `Scored`, a result that is sure needs no second scoring."""
 
 
 class Scored(Protocol):
@@ -106,6 +110,9 @@ class SlidingWindow:
         self._scorer, self._units = scorer, units
         self._history, self._interval = int(history * scorer.frame_rate), int(interval * scorer.frame_rate)
         self._samples, self._scored = np.zeros(0, np.float32), 0
+
+    def fork(self) -> SlidingWindow:
+        return copy.copy(self)
 
     def __call__(self, samples: Array) -> Array:
         hop, blocks = round(self._scorer.rate / self._scorer.frame_rate), [np.zeros((0, len(self._units)), np.float32)]

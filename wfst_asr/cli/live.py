@@ -94,7 +94,7 @@ def listen(
     with suppress(KeyboardInterrupt):
         for block in blocks:
             with _Uninterrupted():
-                show(stream.feed(block), stream.partial.text)
+                show(stream.feed(block), stream.partial.text if sys.stderr.isatty() else "")
     show(stream.finish(), "")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -111,6 +112,19 @@ class Decoder:
             decided = self.frames - self.options.delay - 1
             self._state["tokens"] = history.force_agreement(self._space.history, self._tokens(), decided)
 
+    def fork(self) -> Decoder:
+        """A decoder that goes on from here by itself."""
+        other, space, records = copy.copy(self), self._space, self._records()
+        other._space = search.Workspace(
+            state=space.state.copy(),
+            queue_heads=space.queue_heads.copy(),
+            histogram=space.histogram.copy(),
+            history=_history_of(records, len(space.history.merges)),
+            **_token_buffers(self._tokens(), len(space.successors)),
+        )
+        other._state = other._space.state[0]
+        return other
+
     def partial(self) -> Path:
         """The best path so far, wherever in the graph it has got to."""
         if not len(tokens := self._tokens()):
@@ -168,7 +182,9 @@ class Decoder:
         start = self.frames
         while True:
             done = self.frames - start
-            outcome = search.advance(self._searched, scores[done:], skipped[done:], self._settings, self._space, closing)
+            outcome = search.advance(
+                self._searched, scores[done:], skipped[done:], self._settings, self._space, closing
+            )
             if outcome == search.DONE:
                 return
             if outcome == search.NOT_FINITE:
@@ -185,9 +201,13 @@ class Decoder:
         kept = self._state["records"] = history.compact(History.of(records), ends, beam, slack, moved_to)
         self._tokens()["backpointer"] = moved_to[ends]
         if kept == len(records) or kept > capacity // 4:
-            grown = np.empty(2 * capacity, CROSSING)
-            grown.view(np.uint8)[: records[:kept].nbytes] = records[:kept].view(np.uint8)
-            self._space = self._space._replace(history=History.of(grown))
+            self._space = self._space._replace(history=_history_of(records[:kept], 2 * capacity))
+
+
+def _history_of(records: Array, capacity: int) -> History:
+    roomier = np.empty(capacity, CROSSING)
+    roomier.view(np.uint8)[: records.nbytes] = records.view(np.uint8)
+    return History.of(roomier)
 
 
 def _token_buffers(tokens: Array, capacity: int) -> dict[str, Any]:

@@ -131,7 +131,9 @@ def _expand(
     last_rank, idle = len(heads) * (_MOST_SEAMS if is_linked(graph) else 1), 0
     sources, count, found, rank = space.tokens, state["tokens"], state["tokens"], 0
     while count:
-        moves, cutoff = _list_moves(graph, scores, peak, sources, count, cutoff, junction_cutoff, not rank, settings, space)
+        moves, cutoff = _list_moves(
+            graph, scores, peak, sources, count, cutoff, junction_cutoff, not rank, settings, space
+        )
         if moves < 0 or found + moves + 2 > len(successors) or state["records"] + 2 * moves > len(space.history.merges):
             full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else HISTORY_FULL
             state["records"] = first_record
@@ -187,7 +189,11 @@ def _list_moves(
         end = arc + node["arcs"]
         if looping:
             _prefetch_node(graph, sources[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
-            acoustic_cost, looped, slot = scale * scores[column_of(graph, piece, node["column"])], space.successors[index], np.uint32(at & mask)
+            acoustic_cost, looped, slot = (
+                scale * scores[column_of(graph, piece, node["column"])],
+                space.successors[index],
+                np.uint32(at & mask),
+            )
             cost = source_cost + node["loop_cost"] + acoustic_cost
             looped["node"], looped["cost"], looped["backpointer"] = at, cost, source["backpointer"]
             looped["acoustic"], cutoff = source["acoustic"] + acoustic_cost, min(cutoff, cost + adaptive_beam)
@@ -211,7 +217,13 @@ def _list_moves(
 
 @inner
 def _make_moves(
-    graph: Lone | Linked, sources: Array, count: int, found: int, cutoff: np.float32, settings: Settings, space: Workspace
+    graph: Lone | Linked,
+    sources: Array,
+    count: int,
+    found: int,
+    cutoff: np.float32,
+    settings: Settings,
+    space: Workspace,
 ) -> int:
     """Give each move's node to it if it beats the token there. Returns the new number of successors."""
     state, successors, slots, (crossings, merges) = space.state[0], space.successors, space.slots, space.history
@@ -259,7 +271,12 @@ def _make_moves(
         margin = abs(old_cost - cost)
         if (margin < settings.lattice_beam) & (winner != loser) & ((max(old_cost, cost) < cutoff) | (column < 0)):
             merge = merges[np.uint32(records)]
-            merge["winner"], merge["loser"], merge["margin"], merge["acoustic_margin"] = winner, loser, margin, lost - won
+            merge["winner"], merge["loser"], merge["margin"], merge["acoustic_margin"] = (
+                winner,
+                loser,
+                margin,
+                lost - won,
+            )
             token["backpointer"], records = records, records + 1
     state["records"] = records
     return found

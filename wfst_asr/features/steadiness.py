@@ -21,7 +21,9 @@ def is_steady(samples: Array, rate: int) -> bool:
     frames = frames_of(samples, window, window // 2)
     if len(frames) < smoothing:
         return True
-    levels = np.lib.stride_tricks.sliding_window_view(_bands(frames), min(smoothing, len(frames) // 4), axis=0).sum(axis=2)
+    levels = np.lib.stride_tricks.sliding_window_view(_bands(frames), min(smoothing, len(frames) // 4), axis=0).sum(
+        axis=2
+    )
     return bool((levels.max(axis=0) <= _MOST_RISE * np.percentile(levels, 20, axis=0) + 1e-10 * levels.max()).all())
 
 
@@ -41,7 +43,9 @@ def rises(levels: Array, floor: Array, peak: float) -> Array:
 def sounding_span(samples: Array, rate: int) -> tuple[int, int]:
     """The samples from shortly before the first sound to shortly after the last. The rest need not be scored."""
     levels, size = chunk_levels(samples, rate), rate // 50 * round(CHUNK_SECONDS * 50)
-    if not len(levels) or not len(loud := np.flatnonzero(rises(levels, np.percentile(levels, 10, axis=0), levels.max()))):
+    if not len(levels) or not len(
+        loud := np.flatnonzero(rises(levels, np.percentile(levels, 10, axis=0), levels.max()))
+    ):
         return 0, len(samples)
     return max(int(loud[0]) - _MARGIN_CHUNKS, 0) * size, min((int(loud[-1]) + 1 + _MARGIN_CHUNKS) * size, len(samples))
 

@@ -142,7 +142,8 @@ class Recognizer:
         """Load the model and the kernels now, so that the first real utterance does not wait for them."""
         rate = self.model.scorer.rate
         noise = np.random.default_rng(0).normal(0, 0.1, rate) * np.linspace(0, 1, rate)
-        self.stream().feed(noise)
+        (stream := self.stream()).feed(noise)
+        stream.finish()
         self.decode(noise, rate=rate)
         if self.graph.grammar:
             self.engine.verifier.warm_up()

@@ -1,0 +1,56 @@
+"""The live pass over an utterance: its best path so far, and where its speech is."""
+
+from __future__ import annotations
+
+import copy
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from wfst_asr.arrays import Array
+from wfst_asr.decoder.decoder import Decoder
+from wfst_asr.decoder.path import Path
+from wfst_asr.recognizer.engine import Engine
+from wfst_asr.recognizer.live.spotting import with_talk
+
+_SPEECH_RUN_SECONDS = 0.06
+_BEAM_SHARE = 0.8
+"""The live pass only follows the speech. Results come from another search."""
+
+
+class Tracker:
+    def __init__(self, engine: Engine, delay: float | None) -> None:
+        frames, beam = None if delay is None else round(delay * engine.frame_rate), _BEAM_SHARE * engine.options.beam
+        self.score, self._engine = engine.model.scorer.live(engine.columns), engine
+        self.decoder = Decoder(engine.graph, replace(engine.options, beam=beam, lattice_beam=0, delay=frames))
+        self.path = Path((), 0.0, 0.0, complete=False)
+        self.first_speech, self.last_speech = math.inf, 0
+        """The first frame of speech, and the one after the last run of it too long to be a click."""
+        self._recent_speech = np.zeros(0, bool)
+
+    @property
+    def can_fork(self) -> bool:
+        return hasattr(self.score, "fork")
+
+    def fork(self) -> Tracker:
+        """One that can go on by itself, leaving this as it is."""
+        other = copy.copy(self)
+        other.score, other.decoder = self.score.fork(), self.decoder.fork()  # type: ignore[attr-defined]
+        return other
+
+    def hear(self, samples: Array) -> None:
+        if len(scores := self.score(samples)):
+            self._note_speech(self._engine.is_speech(self._engine.loop_scores(scores)) & samples.any())
+            self.decoder.advance(with_talk(self._engine, self._engine.graph, scores))
+            self.path = self.decoder.partial()
+
+    def _note_speech(self, speech: Array) -> None:
+        run = 1 if self._engine.options.blank is not None else round(_SPEECH_RUN_SECONDS * self._engine.frame_rate)
+        first = self.decoder.frames - len(self._recent_speech)
+        speech = np.concatenate([self._recent_speech, speech])
+        self._recent_speech = speech[-run:]
+        if speech.any():
+            self.first_speech = min(self.first_speech, first + int(speech.argmax()))
+            if len(ends := np.flatnonzero(np.convolve(speech, np.ones(run, int)) == run)):
+                self.last_speech = first + int(ends[-1]) + 1
