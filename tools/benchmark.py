@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import json
 import logging
 import os
+
+MODULES = "search commands rejection grammars parts dictation training ctc foreign streaming serving"
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
 
 def main() -> None:
-    from benchmarks import commands, ctc, dictation, foreign, grammars, parts, rejection, search, streaming, training
-
-    modules = search, commands, rejection, grammars, parts, dictation, training, ctc, foreign, streaming
+    modules = (importlib.import_module(f"benchmarks.{name}") for name in MODULES.split())
     known = {run.__name__.replace("_", "-"): run for module in modules for run in module.BENCHMARKS}
     listing = "\n".join(f"  {name:18} {(run.__doc__ or '').splitlines()[0]}" for name, run in known.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)

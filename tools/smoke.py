@@ -11,12 +11,13 @@ import tempfile
 from pathlib import Path
 
 from websockets.asyncio.client import connect
-from wfst_asr.server.served import Served
 
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 from wfst_asr.server import vosk
 from wfst_asr.server.policy import Policy
+from wfst_asr.server.served import DEFAULT, Served
+from wfst_asr.server.service import Service
 
 ROOT = Path(__file__).parents[1]
 CLIP, SLOTS = ROOT / "examples" / "synthetic-command.flac", {"state": "on", "room": "kitchen"}
@@ -24,7 +25,7 @@ CLIP, SLOTS = ROOT / "examples" / "synthetic-command.flac", {"state": "on", "roo
 
 async def through_a_server(recognizer: asr.Recognizer, pcm: bytes) -> dict:
     async with (
-        vosk.serving(Served({"": recognizer}), Policy(), 0, 16_000) as address,
+        vosk.serving(Service(Served({DEFAULT: recognizer}), Policy()), 0, 16_000) as address,
         connect(address, proxy=None) as client,
     ):
         await client.send(pcm)

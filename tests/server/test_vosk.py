@@ -3,25 +3,25 @@ import gc
 import io
 import json
 import socket
-import urllib.error
-import urllib.request
 
 import numpy as np
 import pytest
 import soundfile
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
+from vosk_client import ask, client, pcm, speak
 from websockets.asyncio.client import connect as connect_async
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 from wfst_asr.server import vosk
 from wfst_asr.server.policy import Policy
+from wfst_asr.server.served import DEFAULT, Served
+from wfst_asr.server.service import Service
 
 
 @pytest.fixture(scope="module")
-def port(serve):
+def server(serve):
     return serve()
 
 
@@ -32,36 +32,21 @@ def guarded(serve):
     )
 
 
-def client(port, query="", **options):
-    return connect(f"ws://127.0.0.1:{port}/{query}", proxy=None, **options)
-
-
-def ask(connection, message):
-    connection.send(message if isinstance(message, str | bytes) else json.dumps(message))
-    return json.loads(connection.recv(60))
-
-
-def pcm(rate=8_000, pause=0):
-    return (np.r_[read_audio(CLIP, rate), np.zeros(pause * rate)] * 32767).astype("<i2").tobytes()
-
-
-def speak(connection, audio):
-    return [ask(connection, audio[start : start + 3_201]) for start in range(0, len(audio), 3_201)]
-
-
 @pytest.mark.parametrize("eof", ['{"eof" : 1}', '{"eof":1}', ' {\n"eof"\t: 1 } '])
-def test_a_client_with_no_config_gets_one_reply_a_frame_and_a_final(eof, port):
-    with client(port) as connection:
+def test_a_client_with_no_config_gets_one_reply_a_frame_and_a_final(eof, server):
+    with client(server) as connection:
         replies, final = speak(connection, pcm()), ask(connection, eof)
-        assert all(reply.keys() == {"partial"} for reply in replies) and replies[-1]["partial"] == CLIP_TEXT
+        assert (
+            all(reply.keys() - {"speech"} == {"partial"} for reply in replies) and replies[-1]["partial"] == CLIP_TEXT
+        )
         assert (final["text"], final["intent"], final["slots"]) == (CLIP_TEXT, "switch", CLIP_SLOTS)
         assert final["result"][0].keys() == {"word", "start", "end", "conf"}
         with pytest.raises(ConnectionClosed, match="1000"):
             connection.recv(10)
 
 
-def test_config_endpoints_reset_and_alternatives(port):
-    with client(port) as connection:
+def test_config_endpoints_reset_and_alternatives(server):
+    with client(server) as connection:
         connection.send(json.dumps({"config": {"sample_rate": 16000.0, "max_alternatives": 2, "model": "ignored"}}))
         (final,) = [reply for reply in speak(connection, pcm(16_000, pause=2)) if "partial" not in reply]
         assert final["alternatives"][0]["text"] == CLIP_TEXT and final["alternatives"][0].keys() >= {
@@ -78,8 +63,8 @@ def test_config_endpoints_reset_and_alternatives(port):
     ("phrases", "text"),
     [(["light kitchen 打开", "the on turn"], CLIP_TEXT), (["kitchen", "[unk]"], "[unk] kitchen [unk]")],
 )
-def test_a_phrase_list_allows_its_words_in_any_order(phrases, text, port):
-    with client(port) as connection:
+def test_a_phrase_list_allows_its_words_in_any_order(phrases, text, server):
+    with client(server) as connection:
         connection.send(json.dumps({"config": {"phrase_list": phrases, "sample_rate": 16_000}}))
         speak(connection, pcm(16_000))
         assert ask(connection, {"eof": 1})["text"] == text
@@ -88,21 +73,31 @@ def test_a_phrase_list_allows_its_words_in_any_order(phrases, text, port):
 @pytest.mark.parametrize(
     ("grammar", "message"),
     [
-        ("#JSGF V1.0;\ngrammar g; import <home.switch>; public <a> = <switch>;", "cannot import"),
-        (f"#ABNF 1.0;\nlanguage en; root $a; $a = $<{HOME}>;", "cannot refer"),
+        (
+            "#JSGF V1.0;\ngrammar g; import <digits.code>; public <a> = <code>;",
+            "only the files that the served one does",
+        ),
+        (
+            f"#ABNF 1.0;\nlanguage en; root $a; $a = $<{HOME.with_name('menu.grxml')}>;",
+            "only the files that the served one does",
+        ),
         ("public <r0> = x;" + "".join(f"public <r{n + 1}> = <r{n}> <r{n}>;" for n in range(40)), "limit of 50,000"),
         ("word " * 30_000, "limit of 100,000"),
     ],
     ids=range(4),
 )
-def test_a_clients_grammar_is_bounded_and_can_name_no_file(grammar, message, port):
-    with client(port) as connection:
+def test_a_clients_grammar_is_bounded_and_can_name_no_file(grammar, message, server):
+    with client(server) as connection:
         assert message in ask(connection, {"grammar": grammar})["error"]
         assert ask(connection, {"grammar": "stop"})["compiled"]
 
 
-def test_broken_slow_and_vanished_clients_disturb_no_other(port):
-    with client(port) as good, client(port) as vanishing, socket.create_connection(("127.0.0.1", port)) as slow:
+def test_broken_slow_and_vanished_clients_disturb_no_other(server):
+    with (
+        client(server) as good,
+        client(server) as vanishing,
+        socket.create_connection(("127.0.0.1", server.port)) as slow,
+    ):
         audio = pcm()
         speak(good, audio[:8_000])
         slow.sendall(b"GET / HT")
@@ -115,28 +110,23 @@ def test_broken_slow_and_vanished_clients_disturb_no_other(port):
             {"config": {"phrase_list": 5}},
             {"config": {"sample_rate": None}},
         ):
-            with client(port) as broken:
+            with client(server) as broken:
                 assert "error" in ask(broken, message)
-        with client(port) as greedy, pytest.raises(ConnectionClosed):
+        with client(server) as greedy, pytest.raises(ConnectionClosed):
             ask(greedy, bytes(2 << 20))
         speak(good, audio[8_000:])
         assert ask(good, {"eof": 1})["text"] == CLIP_TEXT
 
 
-def status(port, path="/", **headers):
-    try:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        return opener.open(urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers), timeout=10).status
-    except urllib.error.HTTPError as error:
-        return error.code
-
-
-def test_pages_from_other_origins_are_refused(port):
-    for origin in "https://evil.example", "null", f"http://127.0.0.1:{port + 1}":
+def test_pages_from_other_origins_are_refused(server):
+    for origin in "https://evil.example", "null", f"http://127.0.0.1:{server.port + 1}":
         with pytest.raises(InvalidStatus, match="403"):
-            client(port, origin=origin)
-    assert status(port, "/grammar", Host=f"rebound.example:{port}", Origin=f"http://rebound.example:{port}") == 403
-    assert [status(port), status(port, "/page.html"), status(port, Origin=f"http://127.0.0.1:{port}")] == [
+            client(server, origin=origin)
+    assert (
+        server.get("/grammar", Host=f"rebound.example:{server.port}", Origin=f"http://rebound.example:{server.port}")[0]
+        == 403
+    )
+    assert [server.get()[0], server.get("/page.html")[0], server.get(Origin=f"http://127.0.0.1:{server.port}")[0]] == [
         200,
         404,
         200,
@@ -144,7 +134,7 @@ def test_pages_from_other_origins_are_refused(port):
 
 
 def test_the_token_the_connection_limit_and_the_idle_timeout(guarded):
-    assert [status(guarded, path) for path in ("/", "/grammar?token=wrong", "/?token=s3cret")] == [401, 401, 200]
+    assert [guarded.get(path)[0] for path in ("/", "/grammar?token=wrong", "/?token=s3cret")] == [401, 401, 200]
     with pytest.raises(InvalidStatus, match="401"):
         client(guarded)
     bearer = {"additional_headers": {"Authorization": "Bearer s3cret"}, "origin": "https://app.example"}
@@ -158,9 +148,9 @@ def test_the_token_the_connection_limit_and_the_idle_timeout(guarded):
 @pytest.mark.parametrize(
     ("rate", "subtype", "first"), [(16_000, "PCM_16", 3_201), (44_100, "FLOAT", 7), (8_000, "ULAW", 30)]
 )
-def test_a_wav_is_heard_as_its_header_says(rate, subtype, first, port, home):
+def test_a_wav_is_heard_as_its_header_says(rate, subtype, first, server, home):
     soundfile.write(wav := io.BytesIO(), np.tile(read_audio(CLIP, rate)[:, None], 2), rate, subtype, format="WAV")
-    with client(port) as connection:
+    with client(server) as connection:
         ask(connection, wav.getvalue()[:first])
         speak(connection, wav.getvalue()[first:])
         final = ask(connection, {"eof": 1})
@@ -169,23 +159,23 @@ def test_a_wav_is_heard_as_its_header_says(rate, subtype, first, port, home):
     )
 
 
-def test_a_message_is_limited_in_seconds(port):
-    with client(port) as connection:
+def test_a_message_is_limited_in_seconds(server):
+    with client(server) as connection:
         connection.send(json.dumps({"config": {"sample_rate": 1_000}}))
         assert "limit of 70 seconds" in ask(connection, bytes(400_000))["error"]
 
 
-def test_an_endless_tag_is_an_error_and_the_server_carries_on(port):
-    with client(port) as connection:
+def test_an_endless_tag_is_an_error_and_the_server_carries_on(server):
+    with client(server) as connection:
         ask(connection, {"grammar": f"#ABNF 1.0;\nlanguage en; root $a; $a = {CLIP_TEXT} {{for (;;);}};"})
         speak(connection, pcm()[:-4_000])
         assert "limit of 1 s" in ask(connection, {"eof": 1})["error"]
-    with client(port) as connection:
+    with client(server) as connection:
         assert "partial" in ask(connection, bytes(800))
 
 
-def test_a_rejection_says_why(port, shared):
-    with client(port) as connection:
+def test_a_rejection_says_why(server, shared):
+    with client(server) as connection:
         speak(connection, (read_audio(shared / "faults/dont-turn-on.flac", 8_000) * 32767).astype("<i2").tobytes())
         final = ask(connection, {"eof": 1})
     assert (final["text"], final["slots"], final["reason"]) == ("", {}, "negated")
@@ -198,7 +188,7 @@ def test_clients_that_hang_up_leave_nothing_behind_and_work_stops_with_the_serve
         return sum(type(one) is asr.Stream for one in gc.get_objects())
 
     async def run():
-        async with vosk.serving(home, Policy(), 0) as address:
+        async with vosk.serving(Service(Served({DEFAULT: home}), Policy()), 0) as address:
             for number in range(30):
                 async with connect_async(address, proxy=None) as connection:
                     await connection.send(pcm()[:8_000])

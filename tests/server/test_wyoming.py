@@ -1,5 +1,8 @@
 import asyncio
+import os
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,7 +17,7 @@ from wfst_asr.io.audio import read_audio
 
 @pytest.fixture(scope="module")
 def port(serve):
-    return serve("--protocol", "wyoming")
+    return serve("--protocol", "wyoming").port
 
 
 def exchange(port, *messages):
@@ -27,11 +30,11 @@ def exchange(port, *messages):
     return asyncio.run(run())
 
 
-def transcribe(port, samples, rate=16_000, width=2, channels=1):
+def transcribe(port, samples, rate=16_000, width=2, channels=1, name=None):
     audio = (np.repeat(samples, channels) * 2.0 ** (8 * width - 1)).astype(f"<i{width}").tobytes()
     chunks = [AudioChunk(rate, width, channels, audio[start : start + 2_047]) for start in range(0, len(audio), 2_047)]
     return Transcript.from_event(
-        exchange(port, Transcribe(language="en"), AudioStart(rate, width, channels), *chunks, AudioStop())
+        exchange(port, Transcribe(name, "en"), AudioStart(rate, width, channels), *chunks, AudioStop())
     ).text
 
 
@@ -74,6 +77,17 @@ def test_names_are_sent_as_written_and_a_negation_not_at_all(serve, write, share
     rooms = write("rooms.txt", "Kitchen2000 -> a\nKitchen2000 -> b")
     port = serve(
         "--protocol", "wyoming", "--slot", f"room={rooms}", "--lexicon", write("words.dict", "Kitchen2000 K IH CH AH N")
-    )
+    ).port
     assert transcribe(port, read_audio(CLIP, 16_000)) == "turn on the Kitchen2000 light"
     assert transcribe(port, read_audio(shared / "faults/dont-turn-on.flac", 16_000)) == ""
+
+
+def test_named_grammars_are_models_and_a_monitor_is_answered(serve, write):
+    server = serve("--protocol", "wyoming", "--grammar", f"door={write('door.txt', 'open the door')}")
+    models = Info.from_event(exchange(server.port, Describe())).asr[0].models
+    texts = [transcribe(server.port, read_audio(CLIP, 16_000), name=name) for name in ("door", "grammar", "base.en")]
+    assert [model.name for model in models] == ["grammar", "door"] and texts == ["", CLIP_TEXT, CLIP_TEXT]
+    assert 'results_total{grammar="default",reason="",status="ok"} 2.0' in server.get("/metrics")[1]
+    probe = [sys.executable, "-m", "wfst_asr.server.probe"]
+    assert subprocess.call(probe, env=os.environ | {"WFST_ASR_PORT": str(server.port)}) == 0
+    assert server.get("/")[0] == 404

@@ -103,7 +103,7 @@ def _lattices(
     options: asr.SearchOptions,
     rounds: int,
 ) -> Figures:
-    """Against LatticeFasterDecoder, as `latgen-faster-mapped`. Each side makes its lattice, and neither determinises it.
+    """Against LatticeFasterDecoder, as `latgen-faster-mapped`. Each makes its lattice, and neither determinises it.
 
     Its time to load the graph and the scores is that of a run which prunes all but the best token.
     """

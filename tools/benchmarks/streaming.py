@@ -1,8 +1,7 @@
-"""Live recognition with en-us: accuracy, latency, endurance and load."""
+"""Live recognition with en-us: accuracy, latency, cost and endurance."""
 
 from __future__ import annotations
 
-import asyncio
 import json
 import math
 import os
@@ -13,7 +12,6 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from websockets.asyncio.client import connect
 
 import wfst_asr as asr
 from benchmarks.data import BARISTA, RATE, is_right, kitchen, order_slots, orders, percent_right, transcribed
@@ -22,7 +20,6 @@ from wfst_asr.arrays import Array
 from wfst_asr.features.steadiness import sounding_span
 
 _BLOCK = RATE // 50
-_STREAMS, _LOAD_SECONDS = 30, 60
 
 
 def stream() -> Figures:
@@ -103,79 +100,6 @@ def soak() -> Figures:
     }
 
 
-def load() -> Figures:
-    """30 clients stream orders to `serve` in real time for a minute. The clients share the server's cores."""
-    command = [sys.executable, "-m", "wfst_asr", "serve", str(BARISTA), "--port", "0", "--rate", str(RATE)]
-    recordings = list(orders().values())
-
-    async def client(address: str, number: int) -> list[float]:
-        pcm = (np.concatenate(recordings[number * 6 :] + recordings[:12])[: _LOAD_SECONDS * RATE] * 32767).astype("<i2")
-        await asyncio.sleep(number * 0.13)
-        async with connect(address, proxy=None) as connection:
-            start, waits = time.monotonic(), []
-            for end in range(RATE // 10, len(pcm), RATE // 10):
-                await asyncio.sleep(start + end / RATE - time.monotonic())
-                await connection.send(pcm[end - RATE // 10 : end].tobytes())
-                if json.loads(await connection.recv()).get("text"):
-                    waits.append(time.monotonic() - start - end / RATE)  # from when the deciding audio was due
-            return waits
-
-    async def run(address: str) -> list[float]:
-        return [
-            wait
-            for waits in await asyncio.gather(*(client(address, number) for number in range(_STREAMS)))
-            for wait in waits
-        ]
-
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            waits = asyncio.run(asyncio.wait_for(run(server.stderr.readline().split()[-1]), 5 * _LOAD_SECONDS))
-        finally:
-            server.terminate()
-    return {
-        "streams": _STREAMS,
-        "final results": len(waits),
-        "median s": float(np.median(waits)),
-        "95th percentile s": float(np.percentile(waits, 95)),
-    }
-
-
-def hang_ups() -> Figures:
-    """The server's memory before and after 1,500 clients that leave in mid-speech, and how soon it stops when busy."""
-    command = [sys.executable, "-m", "wfst_asr", "serve", str(BARISTA), "--port", "0", "--rate", str(RATE)]
-    pcm = (next(iter(orders().values())) * 32767).astype("<i2").tobytes()
-
-    async def visit(address: str, clients: int) -> None:
-        for number in range(clients):
-            async with connect(address, proxy=None) as connection:
-                await connection.send(pcm[RATE : 2 * RATE])
-                await connection.recv()
-                if number % 2:
-                    connection.transport.abort()
-
-    async def stop_when_busy(address: str) -> float:
-        async with connect(address, proxy=None) as connection:
-            await connection.send(json.dumps({"config": {"sample_rate": 1_000}}))
-            await connection.send(pcm[:130_000])
-            await asyncio.sleep(0.2)
-            start = time.monotonic()
-            server.terminate()
-            await asyncio.to_thread(server.wait)
-            return time.monotonic() - start
-
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address, before = server.stderr.readline().split()[-1], resident_megabytes(server.pid)
-            asyncio.run(visit(address, 1_500))
-            return {
-                "MB before": before,
-                "MB after": resident_megabytes(server.pid),
-                "stops in s": asyncio.run(stop_when_busy(address)),
-            }
-        finally:
-            server.terminate()
-
-
 def _listen(recognizer: asr.Recognizer, samples: Array) -> Iterator[tuple[asr.Result, float]]:
     """Each accepted result, with the time of the audio that ended it plus the time taken to work it out."""
     live = recognizer.stream()
@@ -186,4 +110,4 @@ def _listen(recognizer: asr.Recognizer, samples: Array) -> Iterator[tuple[asr.Re
     yield from ((result, len(samples) / RATE) for result in live.finish() if result.ok)
 
 
-BENCHMARKS = stream, stream_cost, soak, load, hang_ups
+BENCHMARKS = stream, stream_cost, soak

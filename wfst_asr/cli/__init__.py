@@ -12,7 +12,7 @@ import sys
 import click
 
 from wfst_asr import __version__
-from wfst_asr.cli import authoring, decoding, drawing, evaluating, live, lm, training
+from wfst_asr.cli import authoring, decoding, drawing, evaluating, live, lm, serving, training
 from wfst_asr.errors import AsrError
 
 
@@ -26,7 +26,7 @@ def cli() -> None:
     """
 
 
-for module in (authoring, decoding, drawing, evaluating, live, lm, training):
+for module in (authoring, decoding, drawing, evaluating, live, lm, serving, training):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -1,8 +1,7 @@
-"""Commands that listen: to a microphone, or to a network."""
+"""The `listen` command."""
 
 from __future__ import annotations
 
-import gc
 import logging
 import os
 import queue
@@ -21,7 +20,6 @@ from wfst_asr.errors import AudioError
 
 if TYPE_CHECKING:
     from wfst_asr.arrays import Array
-    from wfst_asr.recognizer.recognizer import Recognizer
     from wfst_asr.result import Result
 
 log = logging.getLogger("wfst_asr")
@@ -65,7 +63,9 @@ def listen(
         "max_length": settings.pop("max_length"),
     }
     endpointing = Endpointing(**{name: seconds for name, seconds in timeouts.items() if seconds is not None})
-    recognizer = _ready_to_last(grammar, settings)
+    recognizer = options.open_recognizer(grammar, **settings)
+    recognizer.warm_up()
+    options.prepare_to_last()
     own_rate, count = recognizer.model.scorer.rate, 0
     stream = recognizer.stream(endpointing=endpointing, delay=delay)
     if source == "-" or (source and (Path(source).is_fifo() or _is_raw(source))):
@@ -96,16 +96,6 @@ def listen(
             with _Uninterrupted():
                 show(stream.feed(block), stream.partial.text if sys.stderr.isatty() else "")
     show(stream.finish(), "")
-
-
-def _ready_to_last(grammar: str, settings: dict[str, Any]) -> Recognizer:
-    """Start-up collects garbage rarely. A process that lasts must do it often, and need not look at its imports."""
-    recognizer = options.open_recognizer(grammar, **settings)
-    recognizer.warm_up()
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(700)
-    return recognizer
 
 
 def _is_raw(path: str) -> bool:
@@ -155,89 +145,4 @@ def _microphone(rate: int, device: str | None) -> Iterator[Array]:
     raise AudioError("the microphone stopped")
 
 
-@click.command()
-@click.argument("grammar")
-@click.option(
-    "--protocol",
-    type=click.Choice(["vosk", "wyoming"]),
-    default="vosk",
-    show_default=True,
-    help="vosk-server's WebSocket, or Home Assistant's.",
-)
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    envvar="WFST_ASR_PORT",
-    show_envvar=True,
-    help="[default: 2700, or 10300 for wyoming]",
-)
-@click.option(
-    "--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs --token or --no-auth."
-)
-@click.option(
-    "--token",
-    envvar="WFST_ASR_TOKEN",
-    show_envvar=True,
-    help="What clients must send, as ?token=… or as a bearer token.",
-)
-@click.option("--no-auth", is_flag=True, help="Serve anyone who can reach the port.")
-@click.option("--allow-origin", multiple=True, metavar="URL", help="Let pages from this origin connect. Repeatable.")
-@click.option("--rate", default=8_000, show_default=True, help="The sample rate of vosk clients that do not say.")
-@click.option("--partials/--no-partials", default=True, help="Without them, vosk clients see only accepted text.")
-@click.option("--max-connections", default=64, type=click.IntRange(1), show_default=True, help="More are turned away.")
-@click.option(
-    "--idle-timeout",
-    default=60.0,
-    type=click.FloatRange(0, min_open=True),
-    show_default=True,
-    metavar="SECONDS",
-    help="Drop a silent client.",
-)
-@options.compiling
-@options.searching
-def serve(grammar: str, protocol: str, port: int | None, **settings: Any) -> None:
-    """Serve recognition over the network, with a page for trying grammars."""
-    import asyncio
-    from dataclasses import fields
-
-    from wfst_asr.server import vosk, wyoming
-    from wfst_asr.server.policy import Policy
-
-    policy = Policy(**{field.name: settings.pop(field.name) for field in fields(Policy)})
-    policy.check(has_tokens=protocol == "vosk")
-    rate, partials = settings.pop("rate"), settings.pop("partials")
-    recognizer = _ready_to_last(grammar, settings)
-    if protocol == "vosk":
-        server = vosk.serving(
-            recognizer, policy, 2700 if port is None else port, rate, _editable_text(grammar), partials=partials
-        )
-    else:
-        server = wyoming.serving(
-            recognizer, policy, 10300 if port is None else port, settings["language"] or recognizer.language
-        )
-
-    async def run() -> None:
-        stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        async with server as address:
-            log.info("listening on %s", address)
-            await stop.wait()
-
-    asyncio.run(run())
-
-
-def _editable_text(grammar: str) -> str:
-    """What the page starts with: the served grammar, if it is short text."""
-    from wfst_asr.errors import AsrError
-    from wfst_asr.grammar.source import read_source
-    from wfst_asr.lm.read import is_language_model
-    from wfst_asr.server.compiling import MOST_CHARACTERS
-
-    with suppress(AsrError):
-        if os.path.isfile(grammar) and os.path.getsize(grammar) <= MOST_CHARACTERS and not is_language_model(grammar):
-            return read_source(Path(grammar))
-    return ""
-
-
-COMMANDS = listen, serve
+COMMANDS = (listen,)

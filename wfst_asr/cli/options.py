@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -115,6 +116,13 @@ def open_recognizer(
 
     source = Graph.from_fst(grammar, words, transitions) if words or transitions else grammar
     return Recognizer(source, favour=read_text(favour) if favour else (), **options)
+
+
+def prepare_to_last() -> None:
+    """Start-up collects garbage rarely. A process that lasts must do it often, and need not look at its imports."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(700)
 
 
 def print_json(value: object) -> None:

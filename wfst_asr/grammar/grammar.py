@@ -20,7 +20,7 @@ from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar.fragments import Budget
 from wfst_asr.grammar.matching import Match, Matcher
 from wfst_asr.grammar.parts import DICTATION_RULE, FreeSpeech, inlined, part_symbol, worth_sharing
-from wfst_asr.grammar.rules import MAX_ARCS, Reference, Rule, RuleSet, leaves, scoped
+from wfst_asr.grammar.rules import MAX_ARCS, Rule, RuleSet, leaves, scoped
 from wfst_asr.grammar.stored_rules import rules_from_json, rules_to_json
 from wfst_asr.grammar.tags import Op, Tag, from_version_1
 from wfst_asr.lm.model import NGramModel
@@ -61,15 +61,14 @@ class Grammar:
     def build(
         cls,
         source: Source,
-        slots: Mapping[str, SlotValues] | None = None,
+        slots: Mapping[str, SlotValues | Grammar | FreeSpeech] | None = None,
         parts: Mapping[str, Grammar | FreeSpeech] | None = None,
     ) -> Grammar:
         """Each of `slots` defines or replaces the rule of its name. `parts` are those that the rules call already."""
         from wfst_asr.grammar.build import build_acceptor
 
         old, parts, slots = source.rule_set, dict(parts or {}), slots or {}
-        rules = dict(old.rules)
-        used = {leaf.name for rule in rules.values() for leaf in leaves(rule.body) if isinstance(leaf, Reference)}
+        rules, used = dict(old.rules), old.references
         if unheard := slots.keys() - used - rules.keys():
             raise GrammarError(
                 f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard", Place(old.source)
@@ -194,6 +193,12 @@ class Grammar:
         return self.source.most_arcs if self.source else MAX_ARCS
 
     @property
+    def rule_names(self) -> set[str]:
+        """Those that a list could replace."""
+        has_rules = self.source or self.stored_source is not None
+        return {*self.parts, *(self._editable().rule_set.rules if has_rules else ())}
+
+    @property
     def intents(self) -> list[str]:
         return [tag.name for tag in self.tags if tag.op == Op.INTENT]
 
@@ -309,10 +314,14 @@ class Grammar:
         return heard
 
 
-def _part(name: str, values: SlotValues, acronyms: bool, most_arcs: int, language: str) -> Grammar | FreeSpeech:
+def _part(
+    name: str, values: SlotValues | Grammar | FreeSpeech, acronyms: bool, most_arcs: int, language: str
+) -> Grammar | FreeSpeech:
     from wfst_asr.grammar.phrases import slot_list
     from wfst_asr.lm.read import is_language_model, read_language_model
 
+    if isinstance(values, Grammar | FreeSpeech):  # another grammar has built it already
+        return values
     if isinstance(values, str | os.PathLike) and is_language_model(values):
         values = read_language_model(values)
     if isinstance(values, NGramModel):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.grammar.parts import DICTATION_RULE
@@ -22,7 +21,7 @@ from wfst_asr.grammar.rules import (
     series,
 )
 from wfst_asr.grammar.scanner import COMMENTS, RuleParser
-from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.srgs.link import builtin_rules
 from wfst_asr.grammar.tags import Op, Tag
@@ -50,7 +49,7 @@ class _File(RuleParser):
         re.DOTALL,
     )
 
-    def __init__(self, text: str, name: str, folder: Path | None) -> None:
+    def __init__(self, text: str, name: str, folder: Folder | None) -> None:
         header = _HEADER.match(text)
         if header and header["version"] not in ("1.0", "1", "1.0.0"):
             raise GrammarError("the header should read '#JSGF V1.0;'", Place(name, 1))
@@ -152,7 +151,7 @@ class _File(RuleParser):
         self.fail("expected a word or a rule inside the brackets")
 
 
-def jsgf_rules(text: str, name: str, folder: Path | None) -> RuleSet:
+def jsgf_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
     """Imports are looked for from `folder`. With no folder they are refused."""
     root = _File(text, name, folder)
     if not root.public:
@@ -232,21 +231,21 @@ class _Linker:
                 "a rule of another grammar is written <grammar.rule>; paths and URLs are never fetched", place
             )
         if grammar not in self._by_name:
-            if importer.folder is None:
+            if (home := importer.folder) is None:
                 raise GrammarError("this grammar did not come from a file, so it cannot import one", place)
-            package_root = importer.folder.joinpath(*[".."] * importer.grammar.count("."))
+            package_root = home.path.joinpath(*[".."] * importer.grammar.count("."))
             stems = grammar.replace(".", "/"), grammar, grammar.rpartition(".")[2]
             paths = (
                 folder / (stem + suffix)
                 for stem in stems
-                for folder in (importer.folder, package_root)
+                for folder in (home.path, package_root)
                 for suffix in SUFFIXES
             )
-            if (path := next((path for path in paths if path.is_file()), None)) is None:
+            if (path := next(filter(home.offers, paths), None)) is None:
                 raise GrammarError(
-                    f"cannot find grammar '{grammar}' as {stems[0]}.jsgf or .gram beside this file", place
+                    f"cannot find grammar '{grammar}' as {stems[0]}.jsgf or .gram beside this file{home.hint}", place
                 )
-            file = self._by_name[grammar] = _File(read_source(path), str(path), path.parent)
+            file = self._by_name[grammar] = _File(read_source(path), str(path), home._replace(path=path.parent))
             file.grammar = grammar
             self.files.append(file)
         return self._by_name[grammar]

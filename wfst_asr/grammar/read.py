@@ -21,7 +21,7 @@ from wfst_asr.grammar.machines import (
 )
 from wfst_asr.grammar.phrases import SlotValues, phrase_rules
 from wfst_asr.grammar.rules import MAX_ARCS, RuleSet
-from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.srgs.link import builtin_rules, srgs_rules
 from wfst_asr.io import audio
@@ -29,6 +29,9 @@ from wfst_asr.io.files import PathLike, starts_with
 
 if TYPE_CHECKING:
     import pynini
+
+TYPED = "grammar"
+"""The name, in errors, of a grammar that came as text."""
 
 _SRGS = re.compile(r"\s*((?i:#ABNF)|<\?xml|<!|<grammar[\s>])")
 _JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
@@ -51,25 +54,37 @@ def read_grammar(
     ones. `depth` is how often a self-embedding rule may nest. `strict` refuses all that a standard forbids.
     `language` stands in for the one in its header.
     """
-    file, rules = Path(path), [rules] if isinstance(rules, str) else rules
-    if file.suffix.lower() in audio.SUFFIXES:
+    rule_set = activated(read_rules(path), [rules] if isinstance(rules, str) else rules, strict, language)
+    return Grammar.build(Source(rule_set, depth), slots)
+
+
+def read_rules(path: PathLike) -> RuleSet:
+    if (file := Path(path)).suffix.lower() in audio.SUFFIXES:
         raise GrammarError("this is audio; the grammar comes first", Place(str(path)))
     if str(path).startswith(SCHEME):
-        rule_set = builtin_rules(str(path), Place(str(path)))
-    elif templates := template_files(file):
+        return builtin_rules(str(path), Place(str(path)))
+    if templates := template_files(file):
         from wfst_asr.grammar.templates import folder_rules
 
-        rule_set = folder_rules(templates, str(path))
-    elif starts_with(file, MAGIC):
-        rule_set = fst_rules(file, str(path))
-    else:
-        rule_set = _parse(read_source(file), str(path), file.parent)
+        return folder_rules(templates, str(path))
+    if starts_with(file, MAGIC):
+        return fst_rules(file, str(path))
+    return _parse(read_source(file), str(path), Folder(file.parent))
+
+
+def parse_rules(text: str, folder: Folder | None = None) -> RuleSet:
+    return _parse(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), TYPED, folder)
+
+
+def activated(rule_set: RuleSet, rules: Sequence[str], strict: bool, language: str) -> RuleSet:
+    """With the options of `read_grammar` applied."""
     if strict and rule_set.lapses:
         raise GrammarError(*rule_set.lapses[0])
     if unknown := [name for name in rules if name not in rule_set.rules]:
-        raise GrammarError(f"no rule <{unknown[0]}>; the public ones are {some_of(rule_set.public)}", Place(str(path)))
-    rule_set = replace(rule_set, public=list(rules) or rule_set.public, language=language or rule_set.language)
-    return Grammar.build(Source(rule_set, depth), slots)
+        raise GrammarError(
+            f"no rule <{unknown[0]}>; the public ones are {some_of(rule_set.public)}", Place(rule_set.source)
+        )
+    return replace(rule_set, public=list(rules) or rule_set.public, language=language or rule_set.language)
 
 
 def template_files(folder: Path) -> list[Path]:
@@ -81,8 +96,7 @@ def parse_grammar(
     text: str, *, slots: Mapping[str, SlotValues] | None = None, depth: int | None = None, most_arcs: int = MAX_ARCS
 ) -> Grammar:
     """Like `read_grammar`, from text. Such a grammar can name no file, so it is safe to take from strangers."""
-    clean = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return Grammar.build(Source(_parse(clean, "grammar", None), depth, most_arcs), slots)
+    return Grammar.build(Source(parse_rules(text), depth, most_arcs), slots)
 
 
 def phrase_grammar(phrases: Iterable[str] | Mapping[str, str]) -> Grammar:
@@ -96,7 +110,7 @@ def fst_grammar(acceptor: pynini.Fst) -> Grammar:
     return Grammar.build(Source(fst_rules(acceptor, "FST")))
 
 
-def _parse(text: str, name: str, folder: Path | None) -> RuleSet:
+def _parse(text: str, name: str, folder: Folder | None) -> RuleSet:
     suffix = Path(name).suffix.lower()
     if not text.strip():
         raise GrammarError("the grammar is empty", Place(name))

@@ -102,6 +102,10 @@ class RuleSet:
     language: str = ""
     """Its tag, if it has been named."""
 
+    @property
+    def references(self) -> set[str]:
+        return {leaf.name for rule in self.rules.values() for leaf in leaves(rule.body) if isinstance(leaf, Reference)}
+
 
 def series(items: Sequence[Expansion]) -> Expansion:
     return items[0] if len(items) == 1 else Series(items)

@@ -28,7 +28,7 @@ from wfst_asr.grammar.rules import (
     optional,
     series,
 )
-from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.grammar.template_words import as_words
 from wfst_asr.text.language import TAG
@@ -36,18 +36,17 @@ from wfst_asr.text.language import TAG
 MOST_LISTED_NUMBERS = 10_000
 
 
-def template_rules(text: str, name: str, folder: Path | None) -> RuleSet:
+def template_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
     """From one file, with the shared lists and rules that Home Assistant or Speech-to-Phrase keeps beside it."""
     document = _load(text, name)
     if "data" in document:
         shared = folder and next(
-            filter(Path.is_file, [folder / "shared_lists.yaml", folder / "../shared_lists.yaml"]), None
+            filter(folder.offers, [folder.path / "shared_lists.yaml", folder.path / "../shared_lists.yaml"]), None
         )
         return _rules(
             _from_speech_to_phrase(document, _load(read_source(shared), str(shared)) if shared else {}, name), name
         )
-    common = folder and folder / "_common.yaml"
-    if common and common.is_file() and Path(name).name != common.name:
+    if folder and folder.offers(common := folder.path / "_common.yaml") and Path(name).name != common.name:
         document = _merged([_load(read_source(common), str(common)), document], name)
     return _rules(document, name)
 

@@ -99,8 +99,9 @@ class Graph:
         FORMAT.save(path, *self._stored())
 
     @classmethod
-    def load(cls, path: PathLike) -> Graph:
-        with FORMAT.load(path) as (meta, arrays):
+    def load(cls, path: PathLike, *, mapped: bool = True) -> Graph:
+        """A mapped graph costs less memory, but its file must not be written over in place while it is in use."""
+        with FORMAT.load(path, mapped=mapped) as (meta, arrays):
             return cls._restored(
                 meta | _from_version_1(meta) if meta["version"] == 1 else meta, arrays, meta["version"]
             )

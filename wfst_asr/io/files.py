@@ -10,7 +10,7 @@ import re
 import shutil
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -27,12 +27,12 @@ _inputs: dict[tuple[int, int], PathLike] | None = None
 
 
 @contextmanager
-def noting_inputs() -> Iterator[None]:
+def noting_inputs() -> Iterator[Iterable[PathLike]]:
     """Remember every file that is read meanwhile, by any thread."""
     global _inputs
     _inputs = {}
     try:
-        yield
+        yield _inputs.values()
     finally:
         _inputs = None
 

@@ -64,7 +64,7 @@ class Format:
             file.writelines([_PREFIX.pack(MAGIC, len(chunks[0]), checksum), *chunks])
 
     @contextmanager
-    def load(self, path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+    def load(self, path: PathLike, *, mapped: bool = True) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
         """Yield the metadata, with the file's `version`, and the arrays.
 
         A failed check inside the block is reported as damage."""
@@ -74,7 +74,7 @@ class Format:
             with open(path, "rb") as file:
                 if not MAGIC.startswith(file.read(len(MAGIC))):
                     raise self.error(f"not a wfst-asr {self.kind}", place)
-                data = _contents(file)
+                data = _contents(file, mapped)
             yield self._parse(data, place)
             if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
                 data.madvise(mmap.MADV_DONTNEED)  # checking touched every page; a search needs only some
@@ -103,11 +103,11 @@ class Format:
         }
 
 
-def _contents(file: BufferedReader) -> mmap.mmap | bytearray:
+def _contents(file: BufferedReader, mapped: bool) -> mmap.mmap | bytearray:
     """Writable, which keeps one array type for the kernels. Private pages cost nothing unless written."""
-    if sys.platform != "win32":
+    if mapped and sys.platform != "win32":  # Windows will not replace or delete a file that is mapped
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    data = bytearray(os.fstat(file.fileno()).st_size)  # Windows will not replace or delete a file that is mapped
+    data = bytearray(os.fstat(file.fileno()).st_size)
     file.seek(0)
     file.readinto(data)
     return data

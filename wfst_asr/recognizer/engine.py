@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,11 @@ class Engine:
     """What to report where GARBAGE matched. By default, nothing."""
     transcribes: bool = False
     """Whether words that sound the same are interchangeable, as they are in a bag of words."""
+
+    def with_sensitivity(self, sensitivity: float) -> Engine:
+        other = replace(self, sensitivity=sensitivity)
+        vars(other)["verifier"] = self.verifier  # with all that it has looked up
+        return other
 
     @cached_property
     def columns(self) -> Array:

@@ -113,24 +113,13 @@ def read_language(
 ) -> Grammar | NGramModel | Graph | str:
     """Read a `GrammarSource`; dictation stays its name. The options, and the language `tag`, are for rule grammars."""
     language: Grammar | NGramModel | Graph | str
-    is_path = isinstance(source, str | os.PathLike)
-    if isinstance(source, Grammar | NGramModel | Graph) or (isinstance(source, str) and source == DICTATION):
-        language = source
-    elif is_path and (head_of(source, len(MAGIC)) == MAGIC or Path(source).suffix.lower() == ".wfst"):
-        language = Graph.load(source)
-    elif is_path and is_decoding_graph(source):
-        language = Graph.from_fst(source)
-    else:
-        from wfst_asr.grammar.read import fst_grammar, phrase_grammar, read_grammar
-        from wfst_asr.lm.read import is_language_model, read_language_model
+    if is_rule_file(source):
+        from wfst_asr.grammar.read import read_grammar
 
-        if not is_path:
-            language = fst_grammar(source) if hasattr(source, "arc_type") else phrase_grammar(source)
-        elif is_language_model(source):
-            language = read_language_model(source)
-        else:
-            language = read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict, language=tag)
-            slots, rules, depth = None, (), None
+        language = read_grammar(source, slots=slots, rules=rules, depth=depth, strict=strict, language=tag)
+        slots, rules, depth = None, (), None
+    else:
+        language = _without_rules(source)
     if isinstance(language, Graph) and language.grammar:  # `Recognizer` swaps its lists, having the model to do it
         slots, wake = None, "" if wake == language.grammar.wake else wake
     if rules or depth is not None or ((slots or wake) and not isinstance(language, Grammar)):
@@ -142,6 +131,36 @@ def read_language(
         language = language.with_slots(slots) if slots else language
         language = language.with_wake(wake) if wake else language
     return language
+
+
+def is_saved_graph(path: PathLike) -> bool:
+    return head_of(path, len(MAGIC)) == MAGIC or Path(path).suffix.lower() == ".wfst"
+
+
+def is_rule_file(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike) or source == DICTATION:
+        return False
+    if is_saved_graph(source) or is_decoding_graph(source):
+        return False
+    from wfst_asr.lm.read import is_language_model
+
+    return not is_language_model(source)
+
+
+def _without_rules(source: Any) -> Grammar | NGramModel | Graph | str:
+    if isinstance(source, Grammar | NGramModel | Graph) or (isinstance(source, str) and source == DICTATION):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        from wfst_asr.grammar.read import fst_grammar, phrase_grammar
+
+        return fst_grammar(source) if hasattr(source, "arc_type") else phrase_grammar(source)
+    if is_saved_graph(source):
+        return Graph.load(source)
+    if is_decoding_graph(source):
+        return Graph.from_fst(source)
+    from wfst_asr.lm.read import read_language_model
+
+    return read_language_model(source)
 
 
 def check_fit(graph: Graph, model: Model) -> None:

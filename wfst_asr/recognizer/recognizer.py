@@ -115,28 +115,49 @@ class Recognizer:
         return (self.graph.grammar.language if self.graph.grammar else language_of(self.model.language)).code
 
     @property
+    def favoured(self) -> Sequence[str]:
+        return self._favoured
+
+    @property
     def has_stages(self) -> bool:
         """False for a graph that came ready compiled."""
         return not isinstance(self._language, Graph)
 
-    def with_grammar(self, grammar: GrammarSource) -> Recognizer:
-        """Another recogniser with the same model, lexicon, favoured phrases and search settings, and no wake phrase."""
-        other = self._copy()
-        other._open(read_language(grammar, strict=self._given.strict, tag=self._tag), None, self._favoured)
+    def copy(self) -> Recognizer:
+        """Another recogniser with the same graph, whose grammar, lists and words then change apart from this one's."""
+        with self._changing:
+            other = copy.copy(self)
+        other._changing = threading.Lock()
+        return other
+
+    def with_grammar(self, grammar: GrammarSource, words: Words | None = None) -> Recognizer:
+        """Another recogniser with the same model, lexicon, favoured phrases and search settings, and no wake phrase.
+
+        `words` are more pronunciations for it.
+        """
+        other, added = self.copy(), read_lexicons(words)
+        other._given = self._given.plus(added, self.model)
+        language = read_language(grammar, strict=self._given.strict, tag=self._tag)
+        other._open(language, None, self._favoured, self.graph, added)
         return other
 
     def with_sensitivity(self, sensitivity: float) -> Recognizer:
         """Another recogniser with the same graph."""
-        other = self._copy()
+        other = self.copy()
         other._sensitivity = _checked_sensitivity(sensitivity)
-        other.engine = replace(other.engine, sensitivity=sensitivity)
+        other.engine = other.engine.with_sensitivity(sensitivity)
         return other
 
+    def pronunciations(self, word: str) -> tuple[list[str], bool]:
+        """Each way to say a word, as phones, and whether those are guesses."""
+        pronouncer = replace(self._vocabulary.pronouncer(self.model, self.language), strict=False)
+        if self._vocabulary.strict and not pronouncer.knows(word):
+            return [], False
+        (ways,), guessed = pronouncer.pronounce([word], droppable=True)
+        return [" ".join(way.phones) for way in ways], bool(guessed)
+
     def can_pronounce(self, word: str) -> bool:
-        pronouncer = replace(self._vocabulary.pronouncer(self.model), strict=False)
-        return pronouncer.knows(word) or (
-            not self._vocabulary.strict and all(pronouncer.pronounce([word], droppable=True)[0])
-        )
+        return bool(self.pronunciations(word)[0])
 
     def warm_up(self) -> None:
         """Load the model and the kernels now, so that the first real utterance does not wait for them."""
@@ -226,12 +247,6 @@ class Recognizer:
         """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
         return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
 
-    def _copy(self) -> Recognizer:
-        with self._changing:
-            other = copy.copy(self)
-        other._changing = threading.Lock()
-        return other
-
     def _pieces(self, audio: Audio, rate: int | None, engine: Engine) -> Iterator[tuple[Scored, float, float, bool]]:
         """Each with its start, its end and whether it is the last. Only a short command keeps more than its samples."""
         scorer, start = self.model.scorer, 0.0
@@ -246,11 +261,13 @@ class Recognizer:
         language: Grammar | NGramModel | Graph | str,
         slots: Mapping[str, SlotValues] | None,
         favoured: Sequence[str],
+        previous: Graph | None = None,
+        new_words: Collection[str] = (),
     ) -> None:
         """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
         language = for_model(language, self.model)
         if not isinstance(language, Graph):
-            self._install(language, self._given, favoured)
+            self._install(language, self._given, favoured, previous, new_words)
             return
         check_fit(language, self.model)
         vocabulary, favoured = self._given.under(language.additions), language.additions.favoured

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 import hmac
 import ipaddress
-import os
 import socket
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from wfst_asr.errors import AsrError
 
 MOST_MESSAGE_BYTES = 1 << 20
-
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -27,7 +21,7 @@ class Policy:
     token: str | None = None
     no_auth: bool = False
     allow_origin: Sequence[str] = ()
-    max_connections: int = 64
+    max_connections: int = 500
     idle_timeout: float = 60.0
 
     def check(self, *, has_tokens: bool) -> None:
@@ -71,16 +65,6 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
-
-
-class Lane:
-    """Threads for work that would stall the event loop. A client has one job at a time, so none crowds others out."""
-
-    def __init__(self, threads: int | None = None) -> None:
-        self._pool = ThreadPoolExecutor(threads or (os.cpu_count() or 1) + 1)
-
-    async def run(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, function, *arguments)
 
 
 @contextmanager

@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import json
 import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,43 +17,43 @@ from wfst_asr import __version__
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import Converter
-from wfst_asr.recognizer.recognizer import Recognizer
-from wfst_asr.server.policy import MOST_MESSAGE_BYTES, Lane, Policy, binding
+from wfst_asr.server.documents import Document, for_operator
+from wfst_asr.server.policy import MOST_MESSAGE_BYTES, binding
+from wfst_asr.server.served import DEFAULT, Edition
+from wfst_asr.server.service import Service, Visit
 
 LONGEST_SECONDS = 60
+_SPARE_SOCKETS = 16
+"""For monitors, and for telling a client that it is one too many."""
 
 Event = tuple[str, dict[str, Any]]
 
 
 @asynccontextmanager
-async def serving(recognizer: Recognizer, policy: Policy, port: int, language: str = "en") -> AsyncIterator[str]:
+async def serving(service: Service, port: int) -> AsyncIterator[str]:
     """Serve for as long as the block runs. Yields the address."""
-    policy.check(has_tokens=False)
-    lane, clients = Lane(), dict[asyncio.StreamWriter, Any]()
+    (policy := service.policy).check(has_tokens=False)
+    clients = dict[asyncio.StreamWriter, Any]()
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        clients[writer], session = asyncio.current_task(), _Session(recognizer, language, lane)
-        with suppress(OSError, EOFError):  # a timeout is an OSError too
-            try:
-                if len(clients) > policy.max_connections:
-                    raise AsrError(f"past the limit of {policy.max_connections} connections")
-                while True:
-                    if reply := await session.answer(*await asyncio.wait_for(_read(reader), policy.idle_timeout)):
-                        await asyncio.wait_for(_write(writer, reply), policy.idle_timeout)
-            except AsrError as error:
-                await asyncio.wait_for(_write(writer, ("error", {"text": str(error)})), 1)
-
-    async def handle_and_close(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        clients[writer] = asyncio.current_task()
         try:
-            await handle(reader, writer)
+            with suppress(OSError, EOFError):  # a timeout is an OSError too
+                try:
+                    if len(clients) > policy.max_connections + _SPARE_SOCKETS:
+                        return
+                    await _converse(service, reader, writer)
+                except AsrError as error:
+                    await asyncio.wait_for(_write(writer, ("error", {"text": str(error)})), 1)
         finally:
             del clients[writer]
             writer.transport.abort()
 
     with binding(policy, port):
-        server = await asyncio.start_server(handle_and_close, policy.host, port)
+        server = await asyncio.start_server(handle, policy.host, port)
     try:
-        yield policy.address("tcp", server.sockets[0].getsockname()[1])
+        with service.running():
+            yield policy.address("tcp", server.sockets[0].getsockname()[1])
     finally:
         server.close()
         for writer in clients:
@@ -59,11 +61,43 @@ async def serving(recognizer: Recognizer, policy: Policy, port: int, language: s
         await asyncio.gather(*clients.values())
 
 
+async def _converse(service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    patience = service.policy.idle_timeout
+    if (line := await asyncio.wait_for(_line(reader), patience)).startswith(b"GET "):
+        return await asyncio.wait_for(_answer_http(service, line, reader, writer), patience)
+    session = _Session(service, visit := service.admit())
+    try:
+        while True:
+            if reply := await session.answer(*await asyncio.wait_for(_read(line, reader), patience)):
+                await asyncio.wait_for(_write(writer, reply), patience)
+            line = await asyncio.wait_for(_line(reader), patience)
+    except (AsrError, TimeoutError) as error:
+        visit.ending = "error" if isinstance(error, AsrError) else "idle"
+        raise
+    finally:
+        service.leave(visit)
+
+
+async def _answer_http(
+    service: Service, request: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    """A monitor's requests come to the same port."""
+    while (await _line(reader)).strip():
+        pass
+    document = for_operator(service, request[4:].decode("latin-1").partition(" ")[0].partition("?")[0])
+    status, (text, media_type, _) = "200 OK" if document else "404 Not Found", document or Document("not found\n")
+    head = f"HTTP/1.1 {status}\r\nContent-Type: {media_type}\r\nContent-Length: {len(body := text.encode())}\r\n"
+    writer.write(f"{head}Connection: close\r\n\r\n".encode() + body)
+    writer.close()
+    await writer.wait_closed()
+
+
 class _Session:
     """The client finds the end of speech, so each request is decoded whole."""
 
-    def __init__(self, recognizer: Recognizer, language: str, lane: Lane) -> None:
-        self._recognizer, self._language, self._lane = recognizer, language, lane
+    def __init__(self, service: Service, visit: Visit) -> None:
+        self._service, self._visit, self._grammar = service, visit, DEFAULT
+        self._rate = service.served[DEFAULT].recognizer.model.scorer.rate
         self._clear()
 
     async def answer(self, kind: str, data: dict[str, Any], payload: bytes) -> Event | None:
@@ -72,22 +106,27 @@ class _Session:
                 return "info", self._info()
             case "ping":
                 return "pong", {"text": data.get("text")}
+            case "transcribe":  # clients that were set up for another server send its models' names
+                self._grammar = name if (name := str(data.get("name"))) in self._service.served.editions else DEFAULT
             case "audio-start":
                 self._clear()
             case "audio-chunk":
                 self._add(data, payload)
             case "audio-stop":
-                blocks = [*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)]
-                self._clear()
-                result = await self._lane.run(
-                    lambda: self._recognizer.decode(np.concatenate(blocks), rate=self._recognizer.model.scorer.rate)
-                )
-                # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
-                written = (
-                    {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
-                )
-                return "transcript", {"text": written.pop() if len(written) == 1 else "", "language": self._language}
+                return "transcript", await self._transcript()
         return None
+
+    async def _transcript(self) -> dict[str, Any]:
+        service, edition, began = self._service, self._service.served[self._grammar], time.monotonic()
+        samples = np.concatenate([*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)])
+        self._clear()
+        self._visit.received(seconds := len(samples) / self._rate)
+        service.metrics.audio.inc(seconds)
+        result = await service.decoding.run(partial(edition.recognizer.decode, samples, rate=self._rate), began)
+        service.report(self._visit, self._grammar, result, time.monotonic() - began, samples, self._rate)
+        # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
+        written = {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
+        return {"text": written.pop() if len(written) == 1 else "", "language": _language(edition)}
 
     def _clear(self) -> None:
         self._blocks: list[Array] = []
@@ -100,7 +139,7 @@ class _Session:
         if not (type(rate) is type(width) is type(channels) is int and 1 <= width <= 4 and 1 <= channels <= 8):
             raise AsrError("an audio chunk needs a rate, a width of 1 to 4 bytes, and 1 to 8 channels")
         if self._resample is None:
-            self._resample, self._layout = Converter(rate, self._recognizer.model.scorer.rate), layout
+            self._resample, self._layout = Converter(rate, self._rate), layout
         self._seconds += max(len(payload) / math.prod(self._layout), 1e-3)
         if layout != self._layout or self._seconds > LONGEST_SECONDS:
             raise AsrError(
@@ -115,24 +154,36 @@ class _Session:
 
     def _info(self) -> dict[str, Any]:
         about = {"attribution": {"name": "wfst-asr", "url": ""}, "installed": True, "version": __version__}
-        model = {"name": "grammar", "description": "The served grammar", "languages": [self._language]} | about
-        return {
-            "asr": [
-                {"name": "wfst-asr", "description": "Speech recognition against a grammar", "models": [model]} | about
-            ]
-        }
+        models = [
+            {"name": "grammar" if name == DEFAULT else name, "description": "A grammar", "languages": [_language(one)]}
+            | about
+            for name, one in self._service.served.editions.items()
+        ]
+        program = {"name": "wfst-asr", "description": "Speech recognition against a grammar", "models": models}
+        return {"asr": [program | about]}
 
 
-async def _read(reader: asyncio.StreamReader) -> tuple[str, dict[str, Any], bytes]:
+def _language(edition: Edition) -> str:
+    return edition.recipe.language or edition.recognizer.language
+
+
+async def _line(reader: asyncio.StreamReader) -> bytes:
+    try:
+        return await reader.readuntil()
+    except asyncio.LimitOverrunError:
+        raise AsrError("not a Wyoming event") from None
+
+
+async def _read(line: bytes, reader: asyncio.StreamReader) -> tuple[str, dict[str, Any], bytes]:
     """The `wyoming` package's own reader believes any length that a client announces."""
     try:
-        header = json.loads(await reader.readuntil())
+        header = json.loads(line)
         sizes = [header.get(name) or 0 for name in ("data_length", "payload_length")]
         if not all(0 <= size <= MOST_MESSAGE_BYTES for size in sizes):
             raise AsrError(f"an event is past the limit of {MOST_MESSAGE_BYTES:,} bytes")
         data = {**(header.get("data") or {}), **json.loads(await reader.readexactly(sizes[0]) or b"{}")}
         return header["type"], data, await reader.readexactly(sizes[1])
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, asyncio.LimitOverrunError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise AsrError("not a Wyoming event") from None
 
 

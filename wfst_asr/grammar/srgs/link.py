@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.parts import DICTATION_RULE
 from wfst_asr.grammar.rules import Reference, Rule, RuleSet, Series, scoped
-from wfst_asr.grammar.source import read_source
+from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.srgs.abnf import abnf_document
 from wfst_asr.grammar.srgs.builtin import SCHEME, builtin_text
 from wfst_asr.grammar.srgs.document import Document
@@ -20,7 +20,7 @@ from wfst_asr.text.language import TAG
 _REMOTE = re.compile(r"[A-Za-z][\w+.-]*:|[/\\]{2}")
 
 
-def srgs_rules(text: str, name: str, folder: Path | None) -> RuleSet:
+def srgs_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
     """Other files are looked for from `folder`. With no folder they are refused.
 
     The root rule is active, and so is each public rule that no other rule uses.
@@ -37,7 +37,7 @@ def builtin_rules(uri: str, place: Place) -> RuleSet:
     return rule_set
 
 
-def _linked(root: Document, folder: Path | None) -> RuleSet:
+def _linked(root: Document, folder: Folder | None) -> RuleSet:
     name = root.name
     documents, known = [root], dict[Path | str, Document]({Path(name).resolve(): root} if folder else {})
     used = set()
@@ -52,11 +52,8 @@ def _linked(root: Document, folder: Path | None) -> RuleSet:
             if uri:
                 if document.name.startswith(SCHEME):  # the built-in types use one another
                     uri = f"{SCHEME}grammar/{Path(uri).stem}"
-                path = (
-                    None
-                    if uri.startswith(SCHEME)
-                    else _local_path(uri, document, reference.place, allowed=folder is not None)
-                )
+                home = folder._replace(path=Path(document.name).parent) if folder and document is not root else folder
+                path = None if uri.startswith(SCHEME) else _local_path(uri, document, reference.place, home)
                 if (source := path.resolve() if path else uri) not in known:
                     text = read_source(path) if path else builtin_text(uri, reference.place)
                     documents.append(known.setdefault(source, _document(text, str(path or uri))))
@@ -104,17 +101,17 @@ def _document(text: str, name: str) -> Document:
     return document
 
 
-def _local_path(uri: str, document: Document, place: Place, *, allowed: bool) -> Path:
+def _local_path(uri: str, document: Document, place: Place, folder: Folder | None) -> Path:
     base = document.declared.get("base") or document.declared.get("meta-base", "")
     if remote := next((part for part in (uri, base) if _REMOTE.match(part)), None):
         raise GrammarError(
             f"'{remote}' is not a local file, and nothing is ever fetched; save the grammar beside this one", place
         )
-    if not allowed:
+    if folder is None:
         raise GrammarError("this grammar did not come from a file, so it cannot refer to one", place)
-    path = Path(document.name).parent / unquote(base[: base.rfind("/") + 1]) / unquote(uri)
-    if len(uri) > 250 or not path.is_file():
-        raise GrammarError(f"cannot find the grammar '{uri[:250]}'", place)
+    path = folder.path / unquote(base[: base.rfind("/") + 1]) / unquote(uri)
+    if len(uri) > 250 or not folder.offers(path):
+        raise GrammarError(f"cannot find the grammar '{uri[:250]}'{folder.hint}", place)
     return path
 
 

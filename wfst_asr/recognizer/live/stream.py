@@ -39,13 +39,22 @@ class Stream:
         delay: float | None = None,
         nbest: int = 0,
     ) -> None:
-        self.endpointing, self._engine, self._delay, self._nbest = endpointing or Endpointing(), engine, delay, nbest
+        self._endpointing, self._engine, self._delay, self._nbest = endpointing or Endpointing(), engine, delay, nbest
         self._rate, self._source_rate = engine().model.scorer.rate, rate
         self._convert, self._gate = Converter(rate, self._rate), Gate(self._rate)
         self._odd_byte, self._waiting = b"", np.zeros(0, np.float32)
         self._utterance = Utterance(engine(), 0, delay)
         self._quiet_since = 0.0
         self._negation: Negation | None = None
+
+    @property
+    def endpointing(self) -> Endpointing:
+        """It may be changed at any time, which starts the wait for `no_input` anew."""
+        return self._endpointing
+
+    @endpointing.setter
+    def endpointing(self, rules: Endpointing) -> None:
+        self._endpointing, self._quiet_since = rules, self._utterance.seconds(len(self._utterance.chunks))
 
     @property
     def partial(self) -> Partial:

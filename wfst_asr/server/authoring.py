@@ -1,0 +1,117 @@
+"""What the page asks about a grammar."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from wfst_asr.errors import AsrError, GrammarError
+from wfst_asr.grammar.build import MAX_TOKEN
+from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.review import sample_sentences
+from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.lexicon.table import phone_faults
+from wfst_asr.model.model import Model
+from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.server.replies import Reply
+from wfst_asr.server.served import Edition
+
+_MOST_SENTENCE_CHARACTERS = 1_000
+_EXAMPLES, _MOST_SOUND_ALIKES, _MOST_EXPECTED, _MOST_GUESSES = 6, 20, 40, 200
+_KEY_WORDS, _KEY_CANDIDATES = 2, 5_000
+_KEYS: WeakKeyDictionary[Model, dict[str, dict[str, str]]] = WeakKeyDictionary()
+
+
+def compiled(recognizer: Recognizer, edition: Edition) -> Reply:
+    graph, grammar = recognizer.graph, recognizer.graph.grammar
+    guesses = (guess for one in (graph, *graph.parts.values()) if one.grammar for guess in one.guessed.items())
+    return {
+        "compiled": True,
+        "guessed": dict(islice(guesses, _MOST_GUESSES)),
+        "notes": grammar.notes if grammar else [],
+        "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
+        "lists": [name for name in edition.recipe.slots if grammar and name in grammar.rule_names],
+        "version": edition.version,
+    }
+
+
+def answer(recognizer: Recognizer, message: Mapping[str, Any]) -> Reply:
+    question = next(key for key in QUESTIONS if key in message)
+    if not isinstance(subject := message[question], str) or len(subject) > _MOST_SENTENCE_CHARACTERS:
+        raise AsrError(f"'{question}' takes text, within the limit of {_MOST_SENTENCE_CHARACTERS:,} characters")
+    return QUESTIONS[question](recognizer, subject)
+
+
+def _parse(recognizer: Recognizer, text: str) -> Reply:
+    grammar = _rules(recognizer)
+    match = grammar.parse(text)
+    return {
+        "words": list(match.words),
+        "matched": match.matched,
+        "meanings": [
+            {"intent": one.intent, "slots": one.slots, "tags": list(one.tags)}
+            for one in (match, *match.alternatives)
+            if one.ok
+        ],
+        "expected": list(match.expected[:_MOST_EXPECTED]),
+        "expected_count": len(match.expected),
+        "may_end": grammar.accepts(match.words[: match.matched]),
+    }
+
+
+def _examples(recognizer: Recognizer, seed: str) -> Reply:
+    return {"examples": sample_sentences(_rules(recognizer), _EXAMPLES, hash(seed))}
+
+
+def _sound_alikes(recognizer: Recognizer, _: str) -> Reply:
+    if not _rules(recognizer).source:
+        raise GrammarError("a saved graph cannot be searched for them; serve its grammar")
+    return {"pairs": list(islice(recognizer.copy().cascade().sound_alikes(), _MOST_SOUND_ALIKES))}
+
+
+def _pronounce(recognizer: Recognizer, word: str) -> Reply:
+    if len(word.split()) != 1 or len(word) > MAX_TOKEN:
+        raise AsrError("give one word at a time")
+    ways, guessed = recognizer.pronunciations(word.strip())
+    return {"ways": ways, "guessed": guessed}
+
+
+def _check_phones(recognizer: Recognizer, phones: str) -> Reply:
+    for fault in phone_faults(Lexicon({"it": phones}), recognizer.model.acoustics.phones).values():
+        raise fault
+    return {}
+
+
+def _phone_key(recognizer: Recognizer, _: str) -> Reply:
+    """Each phone, with short and common words from the model's own lexicon that have it."""
+    if (model := recognizer.model) not in _KEYS:
+        phones, words = model.acoustics.phones, [word for word in model.lexicon if 2 < len(word) < 8 and word.isalpha()]
+        costs = model.trigram.unigram_costs(words) if model.trigram else np.array([len(word) for word in words])
+        key: dict[str, dict[str, str]] = {name: {} for name in phones.names if name not in phones.fillers}
+        for index in np.argsort(costs, kind="stable")[:_KEY_CANDIDATES].tolist():
+            way, *others = model.lexicon[words[index]]
+            for phone in () if others else way.phones:
+                if phone in key and len(key[phone]) < _KEY_WORDS:
+                    key[phone][words[index]] = " ".join(way.phones)
+        _KEYS[model] = key
+    return {"key": _KEYS[model]}
+
+
+def _rules(recognizer: Recognizer) -> Grammar:
+    if recognizer.graph.grammar is None:
+        raise GrammarError("dictation has no rules, and accepts any words")
+    return recognizer.graph.grammar
+
+
+QUESTIONS: dict[str, Callable[[Recognizer, str], Reply]] = {
+    "parse": _parse,
+    "examples": _examples,
+    "sound_alikes": _sound_alikes,
+    "pronounce": _pronounce,
+    "check_phones": _check_phones,
+    "phone_key": _phone_key,
+}

@@ -1,0 +1,64 @@
+// Talking to the server. Each socket is told the grammar that the page shows, so no other can be used by mistake.
+
+export const RATE = 16000;
+export const NO_ANSWER = "The server does not answer, or is full.";
+
+const address = path => Object.assign(new URL(path, location.href), {search: location.search}).href;
+
+export async function servedGrammars() {
+  const response = await fetch(address("grammars"), {signal: AbortSignal.timeout(10_000)});
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** A socket on which every request gets one reply, in order. */
+export class Line {
+  #socket = new WebSocket(address(".").replace("http", "ws"));
+  #waiting = [];
+  #opened;
+  closed = false;
+
+  constructor() {
+    this.#opened = new Promise(resolve => {
+      this.#socket.onopen = resolve;
+      this.#socket.onmessage = event => this.#waiting.shift()?.(JSON.parse(event.data));
+      this.#socket.onclose = () => resolve(this.close());
+    });
+  }
+
+  /** Never rejects: a failure is a reply with `error`, and with `lost` if the socket has closed. */
+  request(message) {
+    if (this.closed) return Promise.resolve({error: NO_ANSWER, lost: true});
+    this.#send(message);
+    return new Promise(resolve => this.#waiting.push(resolve));
+  }
+
+  use({name, text, lexicon}) {
+    this.#send({config: {sample_rate: RATE, grammar: name}});
+    return this.request({grammar: text, lexicon});
+  }
+
+  close() {
+    this.closed = true;
+    this.#socket.close();
+    for (const resolve of this.#waiting.splice(0)) resolve({error: NO_ANSWER, lost: true});
+  }
+
+  #send(message) {
+    this.#opened.then(() => this.closed || this.#socket.send(ArrayBuffer.isView(message) ? message : JSON.stringify(message)));
+  }
+}
+
+let line, loaded, verdict;
+
+/** Whether this order compiles. */
+export function check(order) {
+  if (!line || line.closed) [line, loaded] = [new Line(), null];
+  if (loaded !== order.key) [loaded, verdict] = [order.key, line.use(order)];
+  return verdict;
+}
+
+export function ask(order, question) {
+  check(order);
+  return line.request(question);
+}

@@ -1,0 +1,166 @@
+"""The grammars that a server holds, each compiled again when its files change."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wfst_asr.errors import AsrError, GrammarError, some_of
+from wfst_asr.grammar.grammar import Grammar, Source
+from wfst_asr.grammar.read import activated, read_rules
+from wfst_asr.grammar.rules import MAX_ARCS, RuleSet
+from wfst_asr.grammar.source import Folder, read_source
+from wfst_asr.graph.graph import Graph
+from wfst_asr.io.files import PathLike, noting_inputs, read_text
+from wfst_asr.model.model import Model
+from wfst_asr.recognizer.language import is_rule_file, is_saved_graph, read_language
+from wfst_asr.recognizer.recognizer import Recognizer
+
+log = logging.getLogger("wfst_asr")
+
+DEFAULT = "default"
+MOST_CHARACTERS = 100_000
+"""Of a grammar that travels between the server and a client."""
+_WATCH_SECONDS = 0.4
+
+_Stamps = dict[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to compile one grammar. Of the lists, it takes those that it has a rule for."""
+
+    source: str
+    slots: Mapping[str, str] = field(default_factory=dict)
+    rules: Sequence[str] = ()
+    depth: int | None = None
+    wake: str = ""
+    strict: bool = False
+    language: str = ""
+    lexicon: Sequence[str] = ()
+    favour: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The rest of those of `Recognizer`."""
+
+    def grammar(self, rule_set: RuleSet, built: Mapping[str, Any], most_arcs: int = MAX_ARCS) -> Grammar:
+        """`built` has lists that need not be read again."""
+        names = rule_set.references | rule_set.rules.keys()
+        lists = {name: built.get(name, file) for name, file in self.slots.items() if name in names}
+        rule_set = activated(rule_set, self.rules, self.strict, self.language)
+        grammar = Grammar.build(Source(rule_set, self.depth, most_arcs), lists)
+        return grammar.with_wake(self.wake) if self.wake else grammar
+
+
+@dataclass(frozen=True, eq=False)
+class Edition:
+    """A served grammar, as its files once stood."""
+
+    recognizer: Recognizer
+    recipe: Recipe = field(default_factory=lambda: Recipe(""))
+    text: str | None = None
+    """If it is short enough to edit."""
+    folder: Folder | None = None
+    version: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def lists(self) -> list[str]:
+        grammar = self.recognizer.graph.grammar
+        return [name for name in self.recipe.slots if grammar and name in grammar.rule_names]
+
+
+class Served:
+    def __init__(self, grammars: Mapping[str, Recipe | Recognizer]) -> None:
+        self.editions: dict[str, Edition] = {}
+        self.faults: dict[str, str] = {}
+        """Why each grammar that has changed on disk could not be compiled again."""
+        self._stamps: dict[str, _Stamps] = {name: {} for name in grammars}
+        self._model: Model | None = None
+        for name, one in grammars.items():
+            self.editions[name] = self._compiled(name, one) if isinstance(one, Recipe) else Edition(one)
+        offered = {name for one in self.editions.values() for name in one.recipe.slots}
+        if unheard := offered.difference(*(one.lists for one in self.editions.values())):
+            raise GrammarError(f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard")
+        if any(one.recipe.favour for one in self.editions.values()) and not any(
+            one.recognizer.favoured for one in self.editions.values()
+        ):
+            raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
+
+    def __getitem__(self, name: str) -> Edition:
+        if name not in self.editions:
+            raise GrammarError(f"no grammar is named '{name[:50]}'; there are {some_of(self.editions)}")
+        return self.editions[name]
+
+    async def watch(self) -> None:
+        """A file is read once it has stopped changing, since half a list is still a list."""
+        seen: dict[str, _Stamps] = {}
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            for name, stamps in self._stamps.items():
+                before, seen[name] = seen.get(name), _stamps(stamps)
+                if stamps != seen[name] == before:
+                    await asyncio.to_thread(self._renew, name)
+
+    def _renew(self, name: str) -> None:
+        try:
+            self.editions[name] = self._compiled(name, self.editions[name].recipe)
+        except (AsrError, OSError, MemoryError) as error:
+            is_news, self.faults[name] = self.faults.get(name) != str(error), str(error)
+            self._stamps[name] |= _stamps([Path(self.editions[name].recipe.source).parent])  # a missing import may come
+            if is_news:
+                log.error("%s; the grammar '%s' stays as it was", error, name)
+        else:
+            self.faults.pop(name, None)
+            log.info("compiled the grammar '%s' again", name)
+
+    def _compiled(self, name: str, recipe: Recipe) -> Edition:
+        source, text, folder = recipe.source, None, None
+        files = [source, *recipe.lexicon, *filter(None, [recipe.favour])]
+        stamps = self._stamps[name] = _stamps([*self._stamps[name], *files, *recipe.slots.values()])
+        language: Any = Graph.load(source, mapped=False) if is_saved_graph(source) else source
+        if is_rule_file(language):
+            with noting_inputs() as read:
+                try:
+                    rule_set = read_rules(source)
+                finally:  # an import may be the broken one
+                    stamps |= _stamps(read) | stamps
+            folder, files = Folder(Path(source).parent, set(_stamps(read))), [*files, *map(str, read)]
+            if os.path.isfile(source) and os.path.getsize(source) <= MOST_CHARACTERS:
+                with suppress(AsrError):  # it may be a binary FST
+                    text = read_source(Path(source))
+            language = recipe.grammar(rule_set, {})
+        else:
+            language = read_language(language, rules=recipe.rules, wake=recipe.wake)
+        saved = language.grammar if isinstance(language, Graph) else None
+        is_free = language.has_free_speech if isinstance(language, Grammar) else not isinstance(language, Graph)
+        recognizer = Recognizer(
+            language,
+            slots={name: file for name, file in recipe.slots.items() if saved and name in saved.rule_names},
+            lexicon=recipe.lexicon,
+            favour=read_text(recipe.favour) if recipe.favour and is_free else (),
+            strict=recipe.strict,
+            language=recipe.language,
+            **{**recipe.options, "model": self._model or recipe.options.get("model")},
+        )
+        self._model = recognizer.model
+        recognizer.warm_up()
+        edition = Edition(recognizer, recipe, text, folder)
+        files += [recipe.slots[rule] for rule in edition.lists]
+        self._stamps[name] = {path: stamps[path] for path in map(os.path.abspath, files)}
+        return edition
+
+
+def _stamps(paths: Iterable[PathLike]) -> _Stamps:
+    """A pipe cannot be read twice, so it never counts as changed."""
+    stamps: _Stamps = dict.fromkeys(map(os.path.abspath, list(paths)), ())
+    for path in stamps:
+        with suppress(OSError):
+            if os.path.isfile(path) or os.path.isdir(path):
+                stamps[path] = (found := os.stat(path)).st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
+    return stamps

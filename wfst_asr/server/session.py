@@ -1,0 +1,171 @@
+"""One client's conversation, in vosk-server's protocol."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from wfst_asr.arrays import Array
+from wfst_asr.errors import AsrError
+from wfst_asr.io.pcm import PcmReader
+from wfst_asr.recognizer.engine import Engine
+from wfst_asr.recognizer.live.stream import Stream
+from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.result import Result
+from wfst_asr.server import authoring
+from wfst_asr.server.config import ENDPOINTS, Config
+from wfst_asr.server.logs import log
+from wfst_asr.server.orders import Order
+from wfst_asr.server.replies import Reply, error_reply, final_reply
+from wfst_asr.server.served import Edition
+from wfst_asr.server.service import Service, Visit
+
+MOST_MESSAGE_SECONDS = 70
+_LEAST_SECONDS, _MOST_SECONDS = 0.08, 0.5
+"""Of audio in one job. Less is not worth a thread's time, and more would keep other clients waiting."""
+
+
+class Session:
+    def __init__(self, service: Service, visit: Visit, rate: int, partials: bool) -> None:
+        self.ended = False
+        self._service, self._visit, self._config, self._partials = service, visit, Config(rate), partials
+        self._compiled: dict[str, tuple[Edition, Order, Recognizer]] = {}
+        self._edition = service.served[self._config.grammar]
+        self._recognizer = self._edition.recognizer
+        self._pcm: PcmReader | None = None
+        self._stream: Stream | None = None
+        self._held: list[Array] = []
+        self._tape = _Tape()
+
+    def close(self) -> None:
+        """Free the audio and the graphs now: an exception that names this session may outlive it."""
+        vars(self).clear()
+
+    async def answer(self, message: str | bytes) -> Reply | None:
+        if self._edition is not self._service.served[self._config.grammar]:
+            await self._follow_the_files()
+        if isinstance(message, bytes):
+            return await self._hear(message)
+        try:
+            command = json.loads(message)
+        except (ValueError, RecursionError):
+            command = None
+        match command:
+            case {"config": dict(config)}:
+                await self._configure(config)
+                return None
+            case {"eof": _} | {"reset": _}:
+                self.ended = "eof" in command
+                return final_reply(await self._decode(finishing=True) if self._pcm else [], self._config)
+            case dict() if "grammar" in command or command.keys() & authoring.QUESTIONS:
+                try:
+                    return await self._answer_author(command)
+                except AsrError as error:
+                    return error_reply(error)
+        raise AsrError('a text message must be JSON with "config", "eof" or "reset"; audio goes in binary messages')
+
+    async def _configure(self, message: dict[str, Any]) -> None:
+        config = self._config.updated(message)
+        if self._pcm and (config.rate, config.alternatives) != (self._config.rate, self._config.alternatives):
+            raise AsrError("sample_rate and max_alternatives cannot change once audio has been sent")
+        await self._adopt(config)
+        if self._stream and message.keys() & {"grammar", *ENDPOINTS}:
+            self._stream.endpointing = config.endpointing
+
+    async def _answer_author(self, command: dict[str, Any]) -> Reply:
+        if "grammar" not in command:
+            return await self._service.compiling.run(partial(authoring.answer, self._recognizer, command))
+        order = self._config.order.with_draft(command["grammar"], command.get("lexicon", {}))
+        await self._adopt(self._config.with_order(order))
+        return await self._service.compiling.run(partial(authoring.compiled, self._recognizer, self._edition))
+
+    async def _adopt(self, config: Config) -> None:
+        """Nothing changes unless it compiles."""
+        edition, order = self._service.served[config.grammar], config.order
+        if self._compiled.get(config.grammar, ())[:2] != (edition, order):
+            job = partial(order.compiled, edition)
+            own = edition.recognizer if order == Order() else await self._service.compiling.run(job)
+            self._compiled[config.grammar] = edition, order, own
+        own = self._compiled[config.grammar][2]
+        self._recognizer = own if config.sensitivity is None else own.with_sensitivity(config.sensitivity)
+        self._config, self._edition = config, edition
+
+    async def _follow_the_files(self) -> None:
+        name = self._config.grammar
+        try:
+            await self._adopt(self._config)
+        except AsrError:
+            log.warning(
+                "connection %d keeps the old grammar '%s', since its own changes need it", self._visit.number, name
+            )
+            self._edition = self._service.served[name]
+            self._compiled[name] = self._edition, *self._compiled[name][1:]
+
+    async def _hear(self, pcm: bytes) -> Reply:
+        if not (self._pcm or self._visit.is_active):
+            self._service.check_capacity()
+        read = self._pcm = self._pcm or PcmReader(self._config.rate, "audio")
+        if (seconds := len(frames := read(pcm)) / read.rate) > MOST_MESSAGE_SECONDS:
+            raise AsrError(f"a message is past the limit of {MOST_MESSAGE_SECONDS} seconds of audio")
+        self._visit.received(seconds)
+        self._service.metrics.audio.inc(seconds)
+        self._held += [frames] if seconds else []
+        if sum(map(len, self._held)) >= _LEAST_SECONDS * read.rate and (results := await self._decode()):
+            return final_reply(results, self._config)
+        if not (stream := self._stream):
+            return {"partial": ""}
+        return {"partial": stream.last_partial.text * self._partials} | ({"speech": True} if stream.speaking else {})
+
+    async def _decode(self, *, finishing: bool = False) -> list[Result]:
+        assert self._pcm
+        service, visit, config, rate, began = self._service, self._visit, self._config, self._pcm.rate, time.monotonic()
+        frames, self._held = np.concatenate(self._held) if self._held else np.zeros((0, 1), np.float32), []
+        if not (self._stream or len(frames)):
+            return []
+        stream = self._stream = self._stream or Stream(
+            self._engine, rate, config.endpointing, None, config.alternatives
+        )
+        wanted = (self._partials or not stream.speaking) and not service.is_busy
+        ending: Callable[[], object] = (lambda: stream.partial) if wanted and not finishing else (lambda: None)
+        results, step = list[Result](), round(_MOST_SECONDS * rate)
+
+        def feed(start: int) -> None:
+            results.extend(stream.feed(frames[start : start + step]))
+            if start + step >= len(frames):
+                results.extend(stream.finish() if finishing else ())
+                ending()
+
+        for start in range(0, max(len(frames), 1), step):
+            await service.decoding.run(partial(feed, start), visit.due - (len(frames) - start) / rate)
+        latency = visit.behind + time.monotonic() - began
+        visit.behind = max(latency - len(frames) / rate, 0.0)
+        if service.save_audio:
+            self._tape.add(frames, round((2 * config.endpointing.max_length + 5) * rate))
+        for result in results:
+            sound = self._tape.between(round(result.start * rate), round(result.end * rate))
+            service.report(visit, config.grammar, result, latency, sound, rate)
+        return results
+
+    def _engine(self) -> Engine:
+        return self._recognizer.engine
+
+
+class _Tape:
+    """The latest audio of a stream, for an operator who has asked to keep it."""
+
+    def __init__(self) -> None:
+        self._blocks, self._first, self._end = list[Array](), 0, 0
+
+    def add(self, frames: Array, kept: int) -> None:
+        while self._blocks and self._end - self._first - len(self._blocks[0]) > kept:
+            self._first += len(self._blocks.pop(0))
+        self._blocks += [frames] if len(frames) else []
+        self._end += len(frames)
+
+    def between(self, start: int, end: int) -> Array:
+        return np.concatenate(self._blocks or [np.zeros(0)])[max(start - self._first, 0) : max(end - self._first, 0)]
