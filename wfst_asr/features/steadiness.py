@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 import scipy.fft
 
@@ -52,7 +54,11 @@ def sounding_span(samples: Array, rate: int) -> tuple[int, int]:
 
 def _bands(frames: Array) -> Array:
     """Of frames of 20 ms."""
-    taper = np.hanning(frames.shape[1]).astype(np.float32)
-    spectrum = scipy.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)
-    edges = np.minimum(_BAND_EDGES_HERTZ // 50, spectrum.shape[1] - 1)
+    taper, edges = _taper_and_edges(window := frames.shape[1])
+    spectrum = scipy.fft.rfft((frames - np.add.reduce(frames, axis=1, keepdims=True) / window) * taper)
     return np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1, dtype=np.float64)
+
+
+@cache
+def _taper_and_edges(window: int) -> tuple[Array, Array]:
+    return np.hanning(window).astype(np.float32), np.minimum(_BAND_EDGES_HERTZ // 50, window // 2)

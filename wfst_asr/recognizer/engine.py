@@ -13,6 +13,8 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.verify.verifier import Verifier
 
+_FOLLOWING_BEAM_SHARE, _FOLLOWING_DICTATION_TOKENS = 0.8, 1_000
+
 
 @dataclass(frozen=True, eq=False)
 class Engine:
@@ -36,6 +38,13 @@ class Engine:
     def columns(self) -> Array:
         """The units to score: the graph's, and then the context-free ones of the phone loop."""
         return np.r_[self.graph.units, self.model.acoustics.plain_units]
+
+    @cached_property
+    def following(self) -> SearchOptions:
+        """For a search that only follows the speech, since the result will come from another."""
+        beam, most = _FOLLOWING_BEAM_SHARE * self.options.beam, self.options.max_active
+        most = most if self.graph.grammar else min(most, _FOLLOWING_DICTATION_TOKENS)
+        return replace(self.options, beam=beam, max_active=most, lattice_beam=0)
 
     @cached_property
     def verifier(self) -> Verifier:

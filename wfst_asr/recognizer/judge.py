@@ -16,7 +16,7 @@ from wfst_asr.grammar.matching import Match
 from wfst_asr.model.calibration import odds
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.search import Search
-from wfst_asr.recognizer.verify.evidence import doubts_about, loop_ratios, verdict
+from wfst_asr.recognizer.verify.evidence import doubts_about, hopeless, loop_ratios, verdict
 from wfst_asr.result import Result, Word
 
 _MOST_READINGS, _READING_BEAM = 12, 4.0
@@ -106,6 +106,9 @@ def _command(search: Search, grammar: Grammar, blank: Result, nbest: int) -> Res
             return refusal
         heard = _made_out(search, path)
         return replace(refusal, reason=refusal.reason if "…" in heard else "unfinished", heard=heard)
+    if (confidence := hopeless(search)) is not None:
+        heard = _made_out(search, search.decoder.finish())
+        return replace(refusal, confidence=round(confidence, 3), heard=heard if refusal.reason else "")
     paths = search.lattice().nbest(max(nbest, _MOST_READINGS))
     if not paths or not paths[0].spans:
         return refusal

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +21,11 @@ from wfst_asr.result import Result
 _PAUSE_SECONDS = 0.2
 _NEGATION_SECONDS, _NEGATION_SLACK_SECONDS = 1.2, 0.15
 _NEGATION_LASTS_SECONDS = 1.6
-_MURMUR = 0.25
-"""Any word can be heard in the murmur of a room, but it is masked and fits badly: this much, in all."""
+_FAINT = 10**-1.5
+"""Of a command's peak power. One speaker's words are hardly ever so far apart."""
+
+Peak = Callable[[float, float], float]
+"""The greatest power between two times."""
 
 
 class Negation(NamedTuple):
@@ -30,9 +33,14 @@ class Negation(NamedTuple):
 
     word: str
     end: float
+    is_masked: bool
+    power: float
 
-    def applied(self, result: Result) -> Result:
+    def applied(self, result: Result, peak: Peak) -> Result:
+        """In noise, a word that is faint beside the command is part of the noise."""
         if not (result.ok and result.words and result.words[0].start < self.end + _NEGATION_LASTS_SECONDS):
+            return result
+        if self.is_masked and self.power < _FAINT * peak(result.words[0].start, result.words[-1].end):
             return result
         return Result(
             "no-match", start=result.start, end=result.end, reason="negated", heard=f"{self.word} {result.text}"
@@ -46,12 +54,15 @@ def with_talk(engine: Engine, graph: Graph, scores: Array) -> Array:
     """
     own = scores[:, : len(graph.units)].copy()
     if engine.rejects:
-        talk, price = np.isin(graph.units, engine.model.acoustics.talk_units), max(engine.model.tuning.misfit / 2, 1.5)
+        units, price = engine.model.acoustics.talk_units, max(engine.model.tuning.misfit / 2, 1.5)
+        talk = np.flatnonzero((graph.units == np.asarray(units)[:, None]).any(axis=0))
         own[:, talk] = np.maximum(own[:, talk], scores[:, len(graph.units) :].max(axis=1, keepdims=True) - price)
     return own
 
 
-def find_command(engine: Engine, scored: Scored, start: float, nbest: int) -> tuple[Result, Negation | None]:
+def find_command(
+    engine: Engine, scored: Scored, start: float, nbest: int, peak: Peak
+) -> tuple[Result, Negation | None]:
     """The result for all the speech or, failing that, for a command that pauses set off from the rest.
 
     A wake phrase stands in for the first pause. Rejected speech comes with the negation that it ends in, if any.
@@ -78,12 +89,12 @@ def find_command(engine: Engine, scored: Scored, start: float, nbest: int) -> tu
             )
             found = judge(inner, nbest)
             if found.ok or found.reason == "ambiguous":
-                negation = None if woken else _last_negation(search, scored, speech[:low])
-                return negation.applied(found) if negation else found, None
-    return whole, _last_negation(search, scored, speech)
+                negation = None if woken else _last_negation(search, scored, speech[:low], peak)
+                return negation.applied(found, peak) if negation else found, None
+    return whole, _last_negation(search, scored, speech, peak)
 
 
-def _last_negation(search: Search, scored: Scored, speech: Array) -> Negation | None:
+def _last_negation(search: Search, scored: Scored, speech: Array, peak: Peak) -> Negation | None:
     engine = search.engine
     if not speech.any():
         return None
@@ -93,13 +104,14 @@ def _last_negation(search: Search, scored: Scored, speech: Array) -> Negation | 
     if not path.spans or speech[first + path.spans[-1].end :].sum() > slack:
         return None
     ratios = LoopRatios(path, search.loop_scores[first:], engine.options.acoustic_scale, engine.model.tuning)
-    if ratios.masking + ratios.usual > _MURMUR:
+    if ratios.is_murmur:
         return None
-    return Negation(path.words[-1], search.seconds(first + path.spans[-1].end))
+    start, end = search.seconds([first + path.spans[-1].start, first + path.spans[-1].end])
+    return Negation(path.words[-1], end, ratios.masking > 0, peak(start, end))
 
 
 def _among_talk(engine: Engine, graph: Graph, scored: Scored, start: int, end: int | None) -> Path:
-    decoder = Decoder(graph, replace(engine.options, lattice_beam=0))
+    decoder = Decoder(graph, engine.following)
     for block in scored(np.r_[graph.units, engine.model.acoustics.plain_units], start, end):
         decoder.advance(with_talk(engine, graph, block))
     return decoder.finish()

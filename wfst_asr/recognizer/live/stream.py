@@ -136,9 +136,10 @@ class Stream:
         return result
 
     def _result(self, leave: int = 0) -> Result:
-        result, negation = self._utterance.result(self._nbest, leave, self._gate.is_clear)
-        grammar = self._utterance.engine.graph.grammar
-        result = self._negation.applied(result) if self._negation and grammar and not grammar.wake else result
+        utterance, grammar = self._utterance, self._utterance.engine.graph.grammar
+        result, negation = utterance.result(self._nbest, leave, self._gate.is_clear)
+        if self._negation and grammar and not grammar.wake:
+            result = self._negation.applied(result, utterance.peak)
         self._negation = negation or self._negation
         return result
 

@@ -15,15 +15,13 @@ from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.live.spotting import with_talk
 
 _SPEECH_RUN_SECONDS = 0.06
-_BEAM_SHARE = 0.8
-"""The live pass only follows the speech. Results come from another search."""
 
 
 class Tracker:
     def __init__(self, engine: Engine, delay: float | None) -> None:
-        frames, beam = None if delay is None else round(delay * engine.frame_rate), _BEAM_SHARE * engine.options.beam
+        frames = None if delay is None else round(delay * engine.frame_rate)
         self.score, self._engine = engine.model.scorer.live(engine.columns), engine
-        self.decoder = Decoder(engine.graph, replace(engine.options, beam=beam, lattice_beam=0, delay=frames))
+        self.decoder = Decoder(engine.graph, replace(engine.following, delay=frames))
         self.path = Path((), 0.0, 0.0, complete=False)
         self.first_speech, self.last_speech = math.inf, 0
         """The first frame of speech, and the one after the last run of it too long to be a click."""

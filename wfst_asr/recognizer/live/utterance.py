@@ -69,7 +69,8 @@ class Utterance:
         has_paused = self.begun and gate.quiet_chunks == math.ceil(
             min(rules.complete, rules.extensible) / CHUNK_SECONDS
         )
-        if len(self.chunks) < self._due and not (has_paused or self._chunk_by_chunk):
+        goes_on = self.has_words and not gate.quiet_chunks and self.unheard < _CLEAR_STEP_CHUNKS
+        if (len(self.chunks) < self._due or (goes_on and gate.is_clear)) and not (has_paused or self._chunk_by_chunk):
             return False
         self._step()
         since_word, since_speech = self.pauses()
@@ -100,6 +101,12 @@ class Utterance:
         frames, last_word_end = tracker.decoder.frames, tracker.path.spans[-1].end if tracker.path.spans else 0
         return (frames - last_word_end) / rate, (frames - tracker.last_speech) / rate
 
+    def peak(self, start: float, end: float) -> float:
+        """The power of the loudest half chunk between these times."""
+        halves = [half for chunk in self.chunks if len(chunk) > 1 for half in np.array_split(chunk, 2)]
+        low, high = (int((time - self.seconds(0)) * 2 / CHUNK_SECONDS) for time in (start, end))
+        return float(max((half.var() for half in halves[max(low, 0) : high + 1]), default=0))
+
     def chunks_since_quietest(self) -> int:
         """Where best to cut an utterance that has gone on too long."""
         recent = self.chunks[-max((len(self.chunks) - self.first_spoken_chunk) // 4, 1) :]
@@ -115,11 +122,12 @@ class Utterance:
         recall = getattr(self._tracker.score, "scored", None)
         if recall and brief and not (self.unheard or nbest) and (has_ended or not self.has_words):
             low, high = (round(chunks * CHUNK_SECONDS * engine.frame_rate) for chunks in (first, end))
-            result, negation = find_command(engine, recall(low, high), start, nbest)
+            result, negation = find_command(engine, recall(low, high), start, nbest, self.peak)
             if result.confidence >= _SURELY if has_ended else result.confidence < _SURELY_NOT and not result.ok:
                 return result, negation
         samples = np.concatenate(self.chunks[first:end])
-        return find_command(engine, scorer.scored(samples) if brief else scored_anew(scorer, samples), start, nbest)
+        scored = scorer.scored(samples) if brief else scored_anew(scorer, samples)
+        return find_command(engine, scored, start, nbest, self.peak)
 
     def _step(self) -> None:
         tracker = self._ahead = self._tracker

@@ -21,6 +21,7 @@ from wfst_asr.text.words import word_key
 
 _MARGIN_SECONDS = 0.3
 _WORTH_PARSING = -7.0
+_HOPELESS_SHARE = 0.1
 _PLAUSIBILITY_RANGE = -10.0, 6.0
 _MOST_SYNONYMS_TRIED = 30
 _REASONS: dict[Change, Reason] = {Change.NUMBER: "out of range", Change.NEGATION: "negated"}
@@ -62,6 +63,19 @@ def loop_ratios(search: Search, path: Path) -> LoopRatios:
     return LoopRatios(path, search.loop_scores, engine.options.acoustic_scale, engine.model.tuning)
 
 
+def hopeless(search: Search) -> float | None:
+    """The most confidence that the best path can have, if it is murmur and so far from enough that no rival matters."""
+    engine, path = search.engine, search.decoder.finish()
+    if not path.spans or not engine.graph.grammar or engine.graph.grammar.has_free_speech:
+        return None
+    if not (ratios := loop_ratios(search, path)).is_murmur:
+        return None
+    free = [False] * len(path.spans)
+    against = odds(engine.model.calibration.other_sound, ratios.whole(_meaningful(search, path, free), free))
+    most = float(1 / (1 + against))
+    return most if most < _HOPELESS_SHARE * (1 - engine.sensitivity) else None
+
+
 def doubts_about(search: Search, path: Path, free: Sequence[bool]) -> list[Doubt] | None:
     """None if the second search cannot find the sentence at all."""
     engine, grammar, ratios = search.engine, search.engine.graph.grammar, loop_ratios(search, path)
@@ -75,9 +89,7 @@ def doubts_about(search: Search, path: Path, free: Sequence[bool]) -> list[Doubt
         )
     ) is None:
         return None
-    meaningful = [
-        engine.verifier.is_meaningful(word_key(word)) and not one for word, one in zip(path.words, free, strict=True)
-    ]
+    meaningful = _meaningful(search, path, free)
     doubts, masking, chances = (
         [Doubt("other_sound", ratios.whole(meaningful, free))],
         ratios.masking,
@@ -96,6 +108,11 @@ def doubts_about(search: Search, path: Path, free: Sequence[bool]) -> list[Doubt
                     Doubt("contrast", np.array(features), _REASONS.get(rival.change, "not in the grammar"), heard)
                 )
     return doubts
+
+
+def _meaningful(search: Search, path: Path, free: Sequence[bool]) -> list[bool]:
+    is_meaningful = search.engine.verifier.is_meaningful
+    return [is_meaningful(word_key(word)) and not one for word, one in zip(path.words, free, strict=True)]
 
 
 def _is_harmless(rival: Rival, grammar: Grammar) -> bool:

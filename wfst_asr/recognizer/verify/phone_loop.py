@@ -16,6 +16,7 @@ _PRIOR_FRAMES = 8
 _BESIDE_FRAMES = 30
 _CLEARLY_SPEECH = 4 / 3
 _FAINT_GAIN, _WORD_GAIN = 30.0, 12.0
+_MURMUR = 0.25
 
 
 class LoopRatios:
@@ -47,6 +48,11 @@ class LoopRatios:
         """How far the words' frames score below clear speech. Noise that fits nothing leaves the loop no edge."""
         best = (self._best_until[self._ends] - self._best_until[self._starts]).sum() / self._frames.sum()
         return float(np.clip(self._clear_speech - best, -0.5, 1.5))
+
+    @property
+    def is_murmur(self) -> bool:
+        """Any word can be heard in the murmur of a room, but it is masked and fits badly."""
+        return self.masking + self.usual > _MURMUR
 
     @property
     def words(self) -> Array:
