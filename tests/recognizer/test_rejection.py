@@ -153,3 +153,13 @@ def test_the_rates_on_real_speech(shared):
 def test_the_murmur_between_orders_negates_none(shared):
     stream = asr.Recognizer(BARISTA).stream()
     assert sum(one.ok for samples in orders(12, every=4).values() for one in stream.feed(samples)) >= 50  # of 52
+
+
+@pytest.mark.parametrize(("gain", "reason"), [(1.0, "negated"), (0.5, "negated"), (0.1, None)])
+def test_in_noise_a_negation_holds_unless_it_is_faint_beside_the_command(gain, reason, shared, home):
+    negated = read_audio(shared / "faults/dont-turn-on.flac", RATE)
+    said = asr.Recognizer([f"don't {CLIP_TEXT}"]).decode(negated, rate=RATE).words
+    dont, command = np.split(negated, [round(said[1].start * RATE)])
+    speech = np.concatenate([quiet(1), gain * dont, quiet(0.9), command, quiet(1)])
+    noise = np.random.default_rng(0).normal(0, 0.2 * gain * dont.std(), len(speech))
+    assert listen(home, (speech + noise).astype(np.float32))[-1].reason == reason

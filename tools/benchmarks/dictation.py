@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import wfst_asr as asr
-from benchmarks import sphinx_peer
+from benchmarks import sphinx_peer, whisper_peer
 from benchmarks.data import RATE, SPEECH, transcribed, word_error_rate
 from benchmarks.measure import Figures, run_cli, seconds_of, timed
 from wfst_asr.lm.estimate import train_ngrams
@@ -28,20 +29,17 @@ ngramcount --order=3 far | ngrammake --method=kneser_ney --bins=3 | ngramprint -
 
 
 def dictation() -> Figures:
-    """WER on librispeech-dev, and CPU time against PocketSphinx on every fourth utterance."""
+    """WER and CPU time on librispeech-dev, against PocketSphinx and faster-whisper, utterance by utterance."""
     recordings, references = transcribed("librispeech-dev")
-    recognizers = {name: asr.Recognizer("dictation", model=name) for name in ("en-us", "en-us-gmm")}
-    peer, runs, peer_seconds = sphinx_peer.dictation_decoder(), {name: [] for name in recognizers}, 0.0
-    for recognizer in recognizers.values():
-        recognizer.warm_up()
-    for number, samples in enumerate(recordings):
-        for name, recognizer in recognizers.items():
-            runs[name].append(timed(recognizer.decode, samples, rate=RATE))
-        peer_seconds += timed(sphinx_peer.transcribe, peer, samples)[1] if number % 4 == 0 else 0
-    figures = {"pocketsphinx rtf": peer_seconds / seconds_of(recordings[::4])}
-    for name, run in runs.items():
-        figures[f"{name} wer"] = word_error_rate(references, [result.text for result, _ in run])
-        figures[f"{name} rtf"] = sum(seconds for _, seconds in run[::4]) / seconds_of(recordings[::4])
+    peer, listeners = sphinx_peer.dictation_decoder(), {}
+    for name in "en-us", "en-us-gmm":
+        (recognizer := asr.Recognizer("dictation", model=name)).warm_up()
+        listeners[name] = lambda samples, recognizer=recognizer: recognizer.decode(samples, rate=RATE).text
+    listeners |= {"pocketsphinx": partial(sphinx_peer.transcribe, peer), "faster-whisper": whisper_peer.listener()}
+    runs, figures = [{name: timed(listen, samples) for name, listen in listeners.items()} for samples in recordings], {}
+    for name in listeners:
+        figures[f"{name} wer"] = word_error_rate(references, [run[name][0] for run in runs])
+        figures[f"{name} rtf"] = sum(run[name][1] for run in runs) / seconds_of(recordings)
     return figures
 
 

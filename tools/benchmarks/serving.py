@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from websockets.asyncio.client import connect
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from benchmarks.data import BARISTA, RATE, orders
 from benchmarks.measure import Figures, resident_megabytes
@@ -39,7 +39,7 @@ def load() -> Figures:
                     if words := json.loads(await connection.recv()).get("result"):
                         waits.append(time.monotonic() - start - words[-1]["end"])
                 return waits
-        except InvalidStatus:
+        except (InvalidStatus, ConnectionClosed):
             return None
 
     async def run(address: str, count: int) -> list[list[float] | None]:

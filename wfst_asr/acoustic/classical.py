@@ -11,7 +11,7 @@ import numpy as np
 
 from wfst_asr.acoustic.discrete import DiscreteOutputs
 from wfst_asr.acoustic.mixtures import Mixtures
-from wfst_asr.acoustic.scorer import LiveScores, Scorer, SlidingWindow
+from wfst_asr.acoustic.scorer import LiveScores, Scored, Scorer, SlidingWindow
 from wfst_asr.acoustic.tied import TiedMixtures
 from wfst_asr.arrays import Array
 from wfst_asr.features import FRAME_RATE
@@ -57,14 +57,21 @@ class ClassicalScorer(Scorer):
         return np.ascontiguousarray(features, np.float32)
 
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
-        blocks = self.feature_scores(self.features(self.front_end.normalised(samples))[first_frame:], units)
+        return self.scored(samples)(units, first_frame)
+
+    def scored(self, samples: Array) -> Scored:
+        features = self.features(self.front_end.normalised(samples))
         sounding = np.cumsum(self.front_end.above_dither(samples))
         dead = sounding == np.pad(sounding, (_LONGEST_CLOSURE_FRAMES, 0))[: len(sounding)]
         dead |= is_steady(samples, self.rate)  # with the mean and the volume taken out, hiss looks like speech
-        for start, block in zip(count(first_frame, _BLOCK), blocks):
-            if self.silent_units is not None and (rows := dead[start : start + _BLOCK]).any():
-                block[rows] = np.where(np.isin(units, self.silent_units), 0, _SURELY_NOT)
-            yield block
+
+        def blocks(units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
+            for first, block in zip(count(start, _BLOCK), self.feature_scores(features[start:end], units)):
+                if self.silent_units is not None and (rows := dead[first : first + len(block)]).any():
+                    block[rows] = np.where(np.isin(units, self.silent_units), 0, _SURELY_NOT)
+                yield block
+
+        return blocks
 
     def feature_scores(self, features: Array, units: Array) -> Iterator[Array]:
         score = self.outputs.for_units(units)

@@ -21,7 +21,8 @@ Answer = TypeVar("Answer")
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 3)
 """The interpreter's lock keeps one process from filling more."""
 _MEMORY_SECONDS, _AHEAD_SECONDS = 2.0, 1.5
-_STREAM_OVER_SCORING, _FEWEST_STREAMS = 4.5, 4
+_STREAM_OVER_SCORING = 5.0
+FEWEST_STREAMS = 4
 
 
 class Lane:
@@ -34,7 +35,7 @@ class Lane:
 
     @property
     def load(self) -> float:
-        """The share of the cores lately taken by work that could not have waited."""
+        """How many threads to a core have lately been at work that could not have waited."""
         load, when = self._load
         return load * math.exp((when - time.monotonic()) / _MEMORY_SECONDS)
 
@@ -65,8 +66,8 @@ def most_streams(recognizer: Recognizer) -> int:
     scorer, seconds, times = recognizer.model.scorer, 2, []
     noise = np.random.default_rng(0).normal(0, 0.1, seconds * scorer.rate).astype(np.float32)
     noise *= np.linspace(0, 1, len(noise), dtype=np.float32)
-    for _ in range(3):
+    for _ in range(5):
         start = time.perf_counter()
         list(scorer.scores(noise, recognizer.model.acoustics.plain_units))
         times.append(time.perf_counter() - start)
-    return max(int(CORES * seconds / min(times) / _STREAM_OVER_SCORING), _FEWEST_STREAMS)
+    return max(int(CORES * seconds / min(times) / _STREAM_OVER_SCORING), FEWEST_STREAMS)

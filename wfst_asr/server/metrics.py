@@ -22,7 +22,7 @@ class Metrics:
         self.connections = gauge("connections", "Clients that are connected.")
         self.streams = gauge("streams", "Clients that are new, or have lately sent audio.")
         self.capacity = gauge("stream_capacity", "The most streams that will be admitted.")
-        self.load = gauge("load", "The share of the cores that live streams take.")
+        self.load = gauge("load", "Threads at work on live streams, for each core.")
         self.behind = gauge("behind_seconds", "How far the slowest stream is behind real time.")
         self.broken = gauge("grammar_broken", "Whether the grammar's files no longer compile.", "grammar")
         self.refusals = counter("refusals", "Clients that were turned away.", "cause")

@@ -16,14 +16,15 @@ from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import as_frames
 from wfst_asr.result import Result
-from wfst_asr.server.lanes import CORES, Lane, most_streams
+from wfst_asr.server.lanes import CORES, FEWEST_STREAMS, Lane, most_streams
 from wfst_asr.server.logs import log, log_event
 from wfst_asr.server.metrics import Metrics
 from wfst_asr.server.policy import Policy
 from wfst_asr.server.served import DEFAULT, Served
 
 _ACTIVE_SECONDS = 5.0
-_BUSY, _FULL = 0.35, 0.75
+_BUSY, _FULL = 0.4, 1.05
+_MOST_BEHIND, _ON_TRIAL_SECONDS = 0.5, 20.0
 _CLIENTS_COMPILER = "clients-compiler"
 
 
@@ -94,8 +95,14 @@ class Service:
 
     def check_capacity(self) -> None:
         if self._streams() >= self.capacity or self.decoding.load > _FULL:
-            self.refused("capacity")
-            raise Full("the server is at its capacity; try again later")
+            self._refuse_for_capacity()
+
+    def check_pace(self, visit: Visit) -> None:
+        """A burst of streams may prove dearer than foreseen, as in noise. The newest then give way to the rest."""
+        if visit.behind > _MOST_BEHIND and time.monotonic() < visit.opened + _ON_TRIAL_SECONDS:
+            numbers = [other.number for other in self._visits if other.is_active and other.ending != "error"]
+            if len(numbers) > FEWEST_STREAMS and visit.number == max(numbers):
+                self._refuse_for_capacity()
 
     def refused(self, cause: str) -> None:
         self.metrics.refusals.labels(cause).inc()
@@ -139,6 +146,10 @@ class Service:
         for name in self.served.editions:
             metrics.broken.labels(name).set(name in self.served.faults)
         return metrics.text()
+
+    def _refuse_for_capacity(self) -> None:
+        self.refused("capacity")
+        raise Full("the server is at its capacity; try again later")
 
     def _streams(self) -> int:
         return sum(visit.is_active for visit in self._visits)

@@ -109,6 +109,7 @@ class Session:
     async def _hear(self, pcm: bytes) -> Reply:
         if not (self._pcm or self._visit.is_active):
             self._service.check_capacity()
+        self._service.check_pace(self._visit)
         read = self._pcm = self._pcm or PcmReader(self._config.rate, "audio")
         if (seconds := len(frames := read(pcm)) / read.rate) > MOST_MESSAGE_SECONDS:
             raise AsrError(f"a message is past the limit of {MOST_MESSAGE_SECONDS} seconds of audio")

@@ -69,8 +69,8 @@ class Utterance:
         has_paused = self.begun and gate.quiet_chunks == math.ceil(
             min(rules.complete, rules.extensible) / CHUNK_SECONDS
         )
-        goes_on = self.has_words and not gate.quiet_chunks and self.unheard < _CLEAR_STEP_CHUNKS
-        if (len(self.chunks) < self._due or (goes_on and gate.is_clear)) and not (has_paused or self._chunk_by_chunk):
+        can_wait = len(self.chunks) < self._due or (self.has_words and self.unheard < _CLEAR_STEP_CHUNKS and gate.is_loud)
+        if can_wait and not (has_paused or self._chunk_by_chunk):
             return False
         self._step()
         since_word, since_speech = self.pauses()
