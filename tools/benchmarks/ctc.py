@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,10 +24,7 @@ Decode = Callable[[Array], str]
 
 
 def ctc() -> Figures:
-    """WER and search time on librispeech-dev, against greedy, flashlight-text and pyctcdecode.
-
-    The peers need KenLM's Python module. Each runs at several beams, so that equal WERs can be compared.
-    """
+    """WER and search time on librispeech-dev, against greedy decoding, and flashlight-text at several beams."""
     recognizer = asr.Recognizer("dictation", model=WAV2VEC2)
     tokens, (logits, references) = (
         [token.lower() if len(token) == 1 else token for token in recognizer.model.scorer.tokens],
@@ -48,11 +44,7 @@ def ctc() -> Figures:
         "wfst-asr": lambda scores: recognizer.decode_scores(scores).text,
         "wfst-asr, words only": words_only,
     }
-    for peer in _flashlight, _pyctcdecode:
-        try:
-            decoders |= peer(tokens)
-        except ImportError as missing:
-            print(f"left out: {missing}", file=sys.stderr)
+    decoders |= _flashlight(tokens)
     figures = {}
     for name, decode in decoders.items():
         decode(logits[0])
@@ -99,17 +91,6 @@ def _flashlight(tokens: list[str]) -> dict[str, Decode]:
         )
 
     return {f"flashlight beam {size}": with_beam(size) for size in (10, 50, 200)}
-
-
-def _pyctcdecode(tokens: list[str]) -> dict[str, Decode]:
-    import kenlm  # noqa: F401  (without it, pyctcdecode only warns)
-    from pyctcdecode import build_ctcdecoder
-
-    decoder = build_ctcdecoder(tokens, str(_arpa()), alpha=0.3, beta=1.0, unk_score_offset=-3.0)
-    return {
-        f"pyctcdecode beam {size}": lambda scores, size=size: decoder.decode(scores, beam_width=size)
-        for size in (3, 10, 100)
-    }
 
 
 BENCHMARKS = (ctc,)

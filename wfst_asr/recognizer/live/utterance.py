@@ -69,7 +69,9 @@ class Utterance:
         has_paused = self.begun and gate.quiet_chunks == math.ceil(
             min(rules.complete, rules.extensible) / CHUNK_SECONDS
         )
-        can_wait = len(self.chunks) < self._due or (self.has_words and self.unheard < _CLEAR_STEP_CHUNKS and gate.is_loud)
+        can_wait = len(self.chunks) < self._due or (
+            self.has_words and self.unheard < _CLEAR_STEP_CHUNKS and gate.is_loud
+        )
         if can_wait and not (has_paused or self._chunk_by_chunk):
             return False
         self._step()
