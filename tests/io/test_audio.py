@@ -228,3 +228,9 @@ def test_ffmpeg_is_imported_only_for_a_file():
     script = "import sys, numpy, wfst_asr; wfst_asr.Recognizer(['go']).decode(numpy.zeros(9000), rate=8000)"
     script += "; print('av' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_title_that_is_not_utf8_does_no_harm():
+    wav, title = saved(SAMPLES), b"LIST" + struct.pack("<I", 16) + b"INFOINAM" + struct.pack("<I", 4) + b"\xe9t\xe9\0"
+    at = wav.index(b"data")
+    assert np.array_equal(read_audio(wav[:at] + title + wav[at:], 16_000), read_audio(wav, 16_000))

@@ -21,6 +21,8 @@ from wfst_asr.io.files import PathLike, note_input
 _BLOCK_SAMPLES = 1 << 16
 _MOST_LOST_SECONDS = 0.3
 _SEEK_LEAD_SECONDS = 1.0
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+"""Before 19, which Python 3.11 cannot have, PyAV refuses a file whose tags are not UTF-8."""
 _STATE_THEIR_LENGTH = ("flac", "mov,mp4,m4a,3gp,3g2,mj2")
 
 
@@ -59,7 +61,7 @@ def sound_of(audio: PathLike | bytes, place: Place) -> Iterator[Any]:
     try:
         with (
             _seekable(audio) as file,
-            av.open(file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container,
+            av.open(file, "r", container_options={"protocol_whitelist": "none"}, **_ANY_TAGS) as container,
         ):
             if (stream := container.streams.best("audio")) is None or stream.codec_context is None:
                 raise AudioError("not readable as audio: it holds no sound in a known encoding", place)
