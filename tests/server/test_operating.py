@@ -21,7 +21,7 @@ from wfst_asr.server import vosk
 from wfst_asr.server.lanes import Lane
 from wfst_asr.server.policy import Policy
 from wfst_asr.server.served import DEFAULT, Served
-from wfst_asr.server.service import Service
+from wfst_asr.server.service import Full, Service
 
 TOKEN = "?token=a+b/c="
 
@@ -46,7 +46,8 @@ def test_a_client_picks_a_grammar_and_its_settings_at_each_turn(server):
         assert turn(other)["slots"] == CLIP_SLOTS
         assert turn(connection, grammar="confirm", sensitivity=0)["status"] == "no-match"
         assert turn(connection, grammar="default")["status"] == "no-match"
-        assert turn(connection, sensitivity=None)["slots"]["room"] == "K1"
+        assert turn(connection, sensitivity=None, phrase_list=[CLIP_TEXT])["intent"] is None
+        assert turn(connection, phrase_list=[])["slots"]["room"] == "K1"
         assert turn(connection, slots={"room": None})["slots"] == CLIP_SLOTS
 
 
@@ -137,6 +138,13 @@ def test_files_that_change_are_compiled_again_and_broken_ones_are_not_used(serve
         lamps.write_text("grammar lamps; public <lamp> = light {kind};")
         server.logged("(?s)again.*again")
         assert turn(connection)["slots"] == {"room": "kitchen", "kind": "light"}
+    grammar.write_text("public <go> = turn on the kitchen light;")
+    server.logged("its slot list would go unheard; the grammar 'default' stays")
+    write("com/acme/other.jsgf", "")
+    grammar.write_text("import <com.acme.parts.*>; public <go> = <verb> <room>;")
+    server.logged("cannot find grammar")
+    write("com/acme/parts.jsgf", "grammar com.acme.parts; public <verb> = light;")
+    server.logged("(?s)cannot find grammar.*again")
     assert "'other'" not in server.log
 
 
@@ -177,6 +185,19 @@ def test_the_job_that_is_due_first_goes_first():
         return done
 
     assert asyncio.run(run()) == [1, 2, 3]
+
+
+def test_the_newest_of_too_many_streams_gives_way(home):
+    service = Service(Served({DEFAULT: home}), Policy())
+    service.capacity = 6
+    *older, newest = (service.admit() for _ in range(6))
+    for visit in *older, newest:
+        service.check_pace(visit)
+        visit.behind = 2.0
+    for visit in older:
+        service.check_pace(visit)
+    with pytest.raises(Full):
+        service.check_pace(newest)
 
 
 def test_a_log_that_nobody_reads_holds_nothing_up():

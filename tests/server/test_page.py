@@ -124,10 +124,12 @@ def test_work_survives_a_reload_and_a_restart_and_what_is_shown_is_used(visit, s
     page.click("#revert")
     expect(row(page, CLIP.name)).to_contain_text("newer")
     expect(row(page, CLIP.name)).to_contain_text("Changed. It was: lit")
-    page.click("#restore")
-    expect(page.locator("#grammar")).to_have_value(draft)
     page.set_input_files("#grammar-file", write("list.txt", "\ufeffstop\r\ngo -> start\r\n"))
     expect(page.locator("#grammar")).to_have_value("stop\ngo -> start\n")
+    page.click("#revert")
+    page.click("#aside-box summary")
+    page.click("#aside button:has-text('lamp.jsgf')")
+    expect(page.locator("#grammar")).to_have_value(draft)
     page.fill("#grammar", "")
     expect(page.locator("#verdict")).to_contain_text("the grammar is empty")
     expect(row(page, CLIP.name)).to_contain_text("It runs once the grammar compiles")
@@ -221,3 +223,24 @@ def test_a_grammar_that_cannot_be_shown_is_said_to_be_in_use(visit, server):
     expect(page.get_by_placeholder("the server's dictation is in use")).to_have_value("")
     page.set_input_files("#file", CLIP)
     expect(row(page, CLIP.name).locator(".word")).to_have_count(5)
+
+
+def test_a_draft_is_judged_and_saved_as_the_server_would_read_its_file(visit, serve, write, tmp_path, cli):
+    text = "#JSGF V1.0 ISO8859-1;\ngrammar g;\npublic <a> = open the café;"
+    page = visit(serve(grammar=write("cafe.jsgf", text.encode("latin-1"))))
+    assert cli("parse", saved(page, "#save", tmp_path / "saved"), "open the café").code == 0
+    page.fill("#grammar", "grammar g;\npublic a = stop;")
+    expect(page.locator("#verdict")).to_contain_text("Line 2")
+    page.fill("#grammar", "stop\ngo -> start")
+    expect(page.locator("#verdict")).to_contain_text("The grammar compiles.")
+    assert saved(page, "#save", tmp_path).name == "cafe.txt"
+
+
+def test_a_second_tab_follows_typing_and_does_not_disturb_it(visit, server):
+    other = (page := visit(server)).context.new_page()
+    other.goto(page.url)
+    expect(other.locator("#verdict")).to_contain_text("The grammar compiles.")
+    page.press("#grammar", "Control+Home")
+    page.keyboard.type(typed := "// the quick brown fox jumps over the lazy dog\n")
+    for tab in other, page:
+        expect(tab.locator("#grammar")).to_have_value(typed + HOME.read_text())

@@ -69,11 +69,25 @@ def read_rules(path: PathLike) -> RuleSet:
         return folder_rules(templates, str(path))
     if starts_with(file, MAGIC):
         return fst_rules(file, str(path))
-    return _parse(read_source(file), str(path), Folder(file.parent))
+    return _parse(read_source(file), str(path), file.suffix.lower(), Folder(file.parent))
 
 
-def parse_rules(text: str, folder: Folder | None = None) -> RuleSet:
-    return _parse(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), TYPED, folder)
+def parse_rules(text: str, folder: Folder | None = None, suffix: str = "") -> RuleSet:
+    return _parse(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), TYPED, suffix, folder)
+
+
+def suffix_for(text: str, suffix: str) -> str:
+    """The one that a file should have, once its text has been changed to this. A slip does not change its format."""
+    formats = [
+        (_SRGS.match, (".grxml", ".xml") if text.lstrip().startswith("<") else (".abnf", ".gram")),
+        (_JSGF.search, jsgf.SUFFIXES),
+        (_TEMPLATES.search, (".yaml", ".yml")),
+        (_FSG.search, (".fsg",)),
+    ]
+    usual = next((suffixes for shows, suffixes in formats if shows(text)), ())
+    if usual:
+        return suffix if suffix in usual else usual[0]
+    return suffix if re.search("[;<]|=(?!>)|:$", text, re.MULTILINE) else ".txt"
 
 
 def activated(rule_set: RuleSet, rules: Sequence[str], strict: bool, language: str) -> RuleSet:
@@ -110,8 +124,7 @@ def fst_grammar(acceptor: pynini.Fst) -> Grammar:
     return Grammar.build(Source(fst_rules(acceptor, "FST")))
 
 
-def _parse(text: str, name: str, folder: Folder | None) -> RuleSet:
-    suffix = Path(name).suffix.lower()
+def _parse(text: str, name: str, suffix: str, folder: Folder | None) -> RuleSet:
     if not text.strip():
         raise GrammarError("the grammar is empty", Place(name))
     if _SRGS.match(text) or suffix in (".abnf", ".grxml", ".xml"):

@@ -35,7 +35,6 @@ def compiled(recognizer: Recognizer, edition: Edition) -> Reply:
         "notes": grammar.notes if grammar else [],
         "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
         "lists": [name for name in edition.recipe.slots if grammar and name in grammar.rule_names],
-        "version": edition.version,
     }
 
 
@@ -81,7 +80,9 @@ def _pronounce(recognizer: Recognizer, word: str) -> Reply:
 
 
 def _check_phones(recognizer: Recognizer, phones: str) -> Reply:
-    for fault in phone_faults(Lexicon({"it": phones}), recognizer.model.acoustics.phones).values():
+    if not phones.strip():
+        raise AsrError("a word needs at least one phone")
+    for fault in phone_faults(Lexicon({"word": phones}), recognizer.model.acoustics.phones).values():
         raise fault
     return {}
 

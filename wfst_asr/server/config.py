@@ -46,8 +46,6 @@ class Config:
                 raise AsrError(f"{key} must be a number")
         if not isinstance(name := message.get("grammar", self.grammar), str | None):
             raise AsrError("grammar must be the name of one that is served")
-        if message.get("phrase_list") and (message.get("grammar") or message.get("slots")):
-            raise AsrError("a phrase_list takes the place of the grammar and its slots; send one or the other")
         times = {
             key: getattr(Endpointing, key) if message[key] is None else message[key]
             for key in message.keys() & ENDPOINTS
@@ -61,7 +59,11 @@ class Config:
         order = Order(config.order.lists) if "grammar" in message else config.order
         if "slots" in message:
             order = replace(order, lists={}) if message["slots"] is None else order.with_lists(message["slots"])
-        return config.with_order(order.with_phrases(message["phrase_list"]) if message.get("phrase_list") else order)
+        if "phrase_list" in message:
+            order = order.with_phrases(message["phrase_list"]) if message["phrase_list"] else replace(order, phrases=())
+        if order.phrases and (message.get("grammar") or message.get("slots")):
+            raise AsrError("a phrase_list takes the place of the grammar and its slots; send one or the other")
+        return config.with_order(order)
 
     def _with_vosks(self, message: Mapping[str, Any]) -> Config:
         """Read as loosely as Vosk reads them."""

@@ -9,7 +9,7 @@ from typing import Any
 from wfst_asr.errors import GrammarError, LexiconError, Place
 from wfst_asr.grammar.build import MAX_TOKEN
 from wfst_asr.grammar.grammar import Grammar, Source
-from wfst_asr.grammar.read import parse_rules
+from wfst_asr.grammar.read import parse_rules, suffix_for
 from wfst_asr.grammar.rules import Repeat, Rule, RuleSet, choice
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.recognizer import Recognizer
@@ -28,7 +28,8 @@ class Order:
     phrases: Sequence[str] = ()
     """Vosk's `phrase_list`, in place of the grammar."""
     text: str | None = None
-    """A draft of the grammar."""
+    suffix: str = ""
+    """A draft of the grammar, and how the name of its file would end."""
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def with_lists(self, lists: object) -> Order:
@@ -50,9 +51,9 @@ class Order:
             raise GrammarError(
                 f"phrase_list must be a list of strings, within the limit of {MOST_CHARACTERS:,} characters"
             )
-        return Order(phrases=phrases)
+        return Order(self.lists, phrases)
 
-    def with_draft(self, text: Any, words: object) -> Order:
+    def with_draft(self, text: Any, suffix: object, words: object) -> Order:
         if text is not None and not _is_short_text([text]):
             raise GrammarError(f"a grammar must be text, within the limit of {MOST_CHARACTERS:,} characters")
         if not (
@@ -61,14 +62,14 @@ class Order:
             and _is_short_text([part for word, ways in words.items() for part in (word, *ways)])
         ):
             raise LexiconError(f"a lexicon gives each word a list of pronunciations, in {MOST_CHARACTERS:,} characters")
-        return Order(self.lists, (), text, words)
+        return Order(self.lists, (), text, suffix_for(text, str(suffix).lower()) if text else "", words)
 
     def compiled(self, edition: Edition) -> Recognizer:
         recognizer = edition.recognizer.copy()
         if self.phrases:
-            recognizer = _bag_of_words(recognizer, self.phrases)
-        elif self.text not in (None, edition.text):
-            recognizer = recognizer.with_grammar(_draft(edition, self.text), self.words)
+            return _bag_of_words(recognizer, self.phrases)
+        if self.text not in (None, edition.text):
+            recognizer = recognizer.with_grammar(_draft(edition, self.text, self.suffix), self.words)
         elif self.words:
             recognizer.add_words(self.words)
         for name, entries in self.lists.items():
@@ -80,9 +81,9 @@ def _is_short_text(parts: Sequence[object]) -> bool:
     return sum(len(part) if isinstance(part, str) else MOST_CHARACTERS + 1 for part in parts) <= MOST_CHARACTERS
 
 
-def _draft(edition: Edition, text: str) -> Grammar:
+def _draft(edition: Edition, text: str, suffix: str) -> Grammar:
     """With the server's own settings, and the very lists that it is using."""
-    rule_set, served = parse_rules(text, edition.folder), edition.recognizer.graph.grammar
+    rule_set, served = parse_rules(text, edition.folder, suffix), edition.recognizer.graph.grammar
     recipe = replace(
         edition.recipe,
         rules=[name for name in edition.recipe.rules if name in rule_set.rules],

@@ -30,7 +30,7 @@ def final_reply(results: Sequence[Result], config: Config) -> Reply:
 def error_reply(error: AsrError) -> Reply:
     place = error.place
     return {"error": str(error)} | (
-        {"line": place.line, "column": place.column} if place and place.file == TYPED else {}
+        {"line": place.line, "column": place.column} if place and place.file == TYPED and place.line else {}
     )
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 import os
+import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +30,7 @@ log = logging.getLogger("wfst_asr")
 DEFAULT = "default"
 MOST_CHARACTERS = 100_000
 """Of a grammar that travels between the server and a client."""
-_WATCH_SECONDS = 0.4
+_WATCH_SECONDS, _RETRY_PATIENCE = 0.4, 100
 
 _Stamps = dict[str, tuple[int, ...]]
 
@@ -81,12 +83,12 @@ class Served:
         self.faults: dict[str, str] = {}
         """Why each grammar that has changed on disk could not be compiled again."""
         self._stamps: dict[str, _Stamps] = {name: {} for name in grammars}
+        self._retries: dict[str, float] = {}
+        """When to try a broken grammar again, since what it lacks may be a file that nothing watches."""
         self._model: Model | None = None
         for name, one in grammars.items():
             self.editions[name] = self._compiled(name, one) if isinstance(one, Recipe) else Edition(one)
-        offered = {name for one in self.editions.values() for name in one.recipe.slots}
-        if unheard := offered.difference(*(one.lists for one in self.editions.values())):
-            raise GrammarError(f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard")
+        _check_lists(self.editions.values())
         if any(one.recipe.favour for one in self.editions.values()) and not any(
             one.recognizer.favoured for one in self.editions.values()
         ):
@@ -104,19 +106,23 @@ class Served:
             await asyncio.sleep(_WATCH_SECONDS)
             for name, stamps in self._stamps.items():
                 before, seen[name] = seen.get(name), _stamps(stamps)
-                if stamps != seen[name] == before:
+                is_due = stamps != seen[name] or time.monotonic() > self._retries.get(name, math.inf)
+                if is_due and seen[name] == before:
                     await asyncio.to_thread(self._renew, name)
 
     def _renew(self, name: str) -> None:
+        began = time.monotonic()
         try:
-            self.editions[name] = self._compiled(name, self.editions[name].recipe)
+            editions = self.editions | {name: self._compiled(name, self.editions[name].recipe)}
+            _check_lists(editions.values())
         except (AsrError, OSError, MemoryError) as error:
-            is_news, self.faults[name] = self.faults.get(name) != str(error), str(error)
-            self._stamps[name] |= _stamps([Path(self.editions[name].recipe.source).parent])  # a missing import may come
-            if is_news:
+            if self.faults.get(name) != str(error):
                 log.error("%s; the grammar '%s' stays as it was", error, name)
+            self.faults = self.faults | {name: str(error)}
+            self._retries[name] = began + 1 + _RETRY_PATIENCE * (time.monotonic() - began)
         else:
-            self.faults.pop(name, None)
+            self.editions, self._retries[name] = editions, math.inf
+            self.faults = {other: fault for other, fault in self.faults.items() if other != name}
             log.info("compiled the grammar '%s' again", name)
 
     def _compiled(self, name: str, recipe: Recipe) -> Edition:
@@ -154,6 +160,12 @@ class Served:
         files += [recipe.slots[rule] for rule in edition.lists]
         self._stamps[name] = {path: stamps[path] for path in map(os.path.abspath, files)}
         return edition
+
+
+def _check_lists(editions: Collection[Edition]) -> None:
+    offered = {name for one in editions for name in one.recipe.slots}
+    if unheard := offered.difference(*(one.lists for one in editions)):
+        raise GrammarError(f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard")
 
 
 def _stamps(paths: Iterable[PathLike]) -> _Stamps:

@@ -40,6 +40,8 @@ class Session:
         self._pcm: PcmReader | None = None
         self._stream: Stream | None = None
         self._held: list[Array] = []
+        self._spoken_to = self._config.grammar
+        """The grammar of the utterance under way."""
         self._tape = _Tape()
 
     def close(self) -> None:
@@ -80,9 +82,10 @@ class Session:
     async def _answer_author(self, command: dict[str, Any]) -> Reply:
         if "grammar" not in command:
             return await self._service.compiling.run(partial(authoring.answer, self._recognizer, command))
-        order = self._config.order.with_draft(command["grammar"], command.get("lexicon", {}))
+        order = self._config.order.with_draft(command["grammar"], command.get("suffix", ""), command.get("lexicon", {}))
         await self._adopt(self._config.with_order(order))
-        return await self._service.compiling.run(partial(authoring.compiled, self._recognizer, self._edition))
+        reply = await self._service.compiling.run(partial(authoring.compiled, self._recognizer, self._edition))
+        return reply | {"suffix": order.suffix}
 
     async def _adopt(self, config: Config) -> None:
         """Nothing changes unless it compiles."""
@@ -131,6 +134,7 @@ class Session:
         stream = self._stream = self._stream or Stream(
             self._engine, rate, config.endpointing, None, config.alternatives
         )
+        self._spoken_to = self._spoken_to if stream.speaking else config.grammar
         wanted = (self._partials or not stream.speaking) and not service.is_busy
         ending: Callable[[], object] = (lambda: stream.partial) if wanted and not finishing else (lambda: None)
         results, step = list[Result](), round(_MOST_SECONDS * rate)
@@ -149,7 +153,8 @@ class Session:
             self._tape.add(frames, round((2 * config.endpointing.max_length + 5) * rate))
         for result in results:
             sound = self._tape.between(round(result.start * rate), round(result.end * rate))
-            service.report(visit, config.grammar, result, latency, sound, rate)
+            service.report(visit, self._spoken_to, result, latency, sound, rate)
+            self._spoken_to = config.grammar
         return results
 
     def _engine(self) -> Engine:

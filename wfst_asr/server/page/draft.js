@@ -6,7 +6,7 @@ export const on = (event, listener) => listeners[event].push(listener);
 export const draft = {
   name: sessionStorage.getItem("wfst-asr grammar") ?? "default",
   served: null,     // the server's description of that grammar
-  work: null,       // text; base, the served text that it began from; file; lexicon; replaced, the text set aside
+  work: null,       // text; base, the served text that it began from; its file's name; lexicon; aside, earlier drafts
   verdict: null,    // the server's on the order as it stands, or null until that has come
   storageFault: "",
 };
@@ -18,30 +18,36 @@ export const hasServerMoved = () => isEdited() && draft.work.base !== servedText
 
 /** All that decides a result. With no text, it means a served grammar that cannot be shown. */
 export function order() {
-  const {name, served, work: {text, lexicon}} = draft;
-  const wanted = {name, text: served.text === null && !text.trim() ? null : text, lexicon, version: served.version};
+  const {name, served, work: {text, file, lexicon}} = draft, suffix = file.match(/\.\w+$|$/)[0];
+  const wanted = {name, text: served.text === null && !text.trim() ? null : text, suffix, lexicon, version: served.version};
   return {...wanted, key: JSON.stringify(wanted)};
 }
 
-export function change(changes) {
-  const before = draft.work && draft.key;
-  draft.work = {...draft.work, ...changes};
-  if (!isEdited()) Object.assign(draft.work, {base: servedText(), file: ""});
-  try {
-    localStorage.setItem(storageKey(), JSON.stringify(draft.work));
-    draft.storageFault = "";
-  } catch {
-    draft.storageFault = "This browser will not keep the draft. Save it before you leave.";
-  }
+function take(work) {
+  const before = draft.key;
+  draft.work = work;
   draft.key = order().key;
   if (draft.key !== before) draft.verdict = null;
   for (const listener of listeners.changed) listener();
 }
 
+export function change(changes) {
+  const work = {...draft.work, ...changes};
+  if (work.text === servedText()) Object.assign(work, {base: work.text, file: draft.served.text === null ? "grammar.jsgf" : draft.served.file});
+  try {
+    localStorage.setItem(storageKey(), JSON.stringify(work));
+    draft.storageFault = "";
+  } catch {
+    draft.storageFault = "This browser will not keep the draft. Save it before you leave.";
+  }
+  take(work);
+}
+
 /** Other text takes the editor's place. An edited draft is set aside, and can be brought back. */
-export function replace(text, file = "") {
-  const aside = isEdited() && text !== draft.work.text ? {text: draft.work.text, file: draft.work.file} : draft.work.replaced;
-  change({text, file, base: servedText(), replaced: aside?.text === text ? null : aside});
+export function replace({text, file}) {
+  const now = isEdited() && draft.work.text.trim() ? [{text: draft.work.text, file: draft.work.file, time: Date.now()}] : [];
+  const aside = [...now, ...draft.work.aside.filter(one => one.text !== draft.work.text)].filter(one => one.text !== text);
+  change({text, file, base: servedText(), aside});
 }
 
 /** Takes up a served grammar, with the draft of it if there is one. An unedited draft follows the server's file. */
@@ -50,7 +56,7 @@ export function follow(name, served) {
   Object.assign(draft, {name, served});
   sessionStorage.setItem("wfst-asr grammar", name);
   const work = isSame ? draft.work : JSON.parse(localStorage.getItem(storageKey()));
-  const blank = {text: "", base: "", file: "", lexicon: {}, replaced: null};
+  const blank = {text: "", base: "", file: "", lexicon: {}, aside: []};
   change({...blank, ...work, ...(work?.text === work?.base && {text: servedText()})});
 }
 
@@ -61,5 +67,5 @@ export function judged(verdict) {
 
 // Two tabs show one draft, so neither writes over the other's work.
 addEventListener("storage", ({key, newValue}) => {
-  if (draft.work && key === storageKey() && newValue) change(JSON.parse(newValue));
+  if (draft.work && key === storageKey() && newValue) take(JSON.parse(newValue));
 });

@@ -53,5 +53,10 @@ export function goToFault() {
   lines.children[fault.line - 1].scrollIntoView({block: "nearest"});
 }
 
-// The browser scrolls the text area itself in the moment before the copy under it has grown.
+/** The browser scrolls to the caret before the copy has grown to hold what was pasted. */
+export function showCaret() {
+  const line = lines.children[area.value.slice(0, area.selectionEnd).split("\n").length - 1];
+  if (line.offsetHeight < byId("editor").offsetHeight) line.scrollIntoView({block: "nearest"});
+}
+
 area.onscroll = () => { area.scrollTop = 0; };

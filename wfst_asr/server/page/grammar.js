@@ -2,20 +2,21 @@
 
 import {button, byId, download, element, onFilesChosen} from "./dom.js";
 import {change, draft, hasServerMoved, isEdited, judged, on, order, replace} from "./draft.js";
-import {goToFault, showText} from "./editor.js";
+import {goToFault, showCaret, showText} from "./editor.js";
 import {check} from "./server.js";
 import {showWord} from "./words.js";
 
 const MOST_BYTES = 400_000, PAUSE_MILLISECONDS = 300;
 const area = byId("grammar"), verdictBox = byId("verdict");
 let timer;
+const DECLARED_ENCODING = /^(\s*(?:#JSGF\s*V?\s*1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["']))(?![a-z]{2}(?:[-_][a-z]{2})?\b)[\w.:-]+/i;
 
-const fileName = () => draft.work.file || (draft.served.text === null ? "grammar.jsgf" : draft.served.file);
+const fileName = () => draft.verdict?.suffix ? draft.work.file.replace(/\.\w+$|$/, draft.verdict.suffix) : draft.work.file;
 
 export async function openGrammar(file) {
   try {
     if (file.size > MOST_BYTES) throw new RangeError();
-    replace(new TextDecoder("utf-8", {fatal: true}).decode(await file.arrayBuffer()).replace(/\r\n?/g, "\n"), file.name);
+    replace({text: new TextDecoder("utf-8", {fatal: true}).decode(await file.arrayBuffer()).replace(/\r\n?/g, "\n"), file: file.name});
   } catch (error) {
     byId("notice").textContent = error instanceof RangeError
       ? `${file.name} is too large to edit here. Serve it instead.`
@@ -28,18 +29,26 @@ export async function compile() {
   if (wanted.key === draft.key) judged(verdict);
 }
 
+function showName() {
+  byId("file-name").textContent = isEdited() ? `${fileName()}, your draft` : draft.served.file;
+}
+
 function showDraft() {
   const {served, work} = draft;
   showText(work.text, draft.verdict ?? {});
   area.placeholder = served.text === null
     ? `While this is empty, the server's ${served.file} is in use. It cannot be edited here.`
     : "Write JSGF, SRGS, or one phrase a line.";
-  byId("file-name").textContent = isEdited() ? `${fileName()}, your draft` : served.file;
+  showName();
+  byId("save").hidden = !work.text;
   byId("revert").hidden = !isEdited();
-  byId("restore").hidden = !work.replaced;
+  byId("aside-box").hidden = !work.aside.length;
+  byId("aside").replaceChildren(...work.aside.map(one => element("li", "bar",
+    button(`${one.file}, set aside ${new Date(one.time).toLocaleString()}`, "link", () => swapIn(one)),
+    element("span", "actions", button("Discard", "small", () => discard(one))))));
   byId("notice").textContent = draft.storageFault
     || (served.fault && `The server cannot compile its files as they now stand, and keeps the old grammar: ${served.fault}`)
-    || (hasServerMoved() ? `The server's ${served.file} has changed. This page shows and uses your draft.` : "");
+    || (hasServerMoved() ? `${served.file === work.file ? `The server's ${served.file} has changed` : `The server now has ${served.file}`}. This page shows and uses your draft.` : "");
   if (draft.verdict) return;
   verdictBox.replaceChildren(element("p", "quiet", "Compiling…"));
   clearTimeout(timer);
@@ -48,22 +57,24 @@ function showDraft() {
 
 function showVerdict(verdict) {
   showText(draft.work.text, verdict);
+  showName();
   const placed = text => text.replace(/^grammar:(\d+):(\d+)/, "Line $1, column $2").replace(/^grammar:(\d+)/, "Line $1").replace(/^grammar: /, "");
   if (verdict.error) {
     const message = placed(verdict.error);
     return verdictBox.replaceChildren(element("p", "bad", verdict.line ? button(message, "link", goToFault) : message));
   }
   const guesses = Object.entries(verdict.guessed).map(([word, [way]]) => element("li", "", button(`${word}: ${way}`, "", () => showWord(word))));
-  verdictBox.replaceChildren(
-    element("p", "good", "The grammar compiles."),
-    ...verdict.notes.map(note => element("p", "notice", placed(note))),
-    element("ul", "chips", guesses.length && [element("span", {className: "quiet", role: "listitem"}, "Guessed:"), ...guesses]));
   const {model, sensitivity, wake, rules, lists, lexicons, imports} = draft.served;
+  const missing = rules.filter(rule => !verdict.intents.includes(rule)).map(rule => `There is no <${rule}>, which --rule names. The server would refuse this file.`);
+  verdictBox.replaceChildren(
+    element("p", "good", "The grammar compiles.", isEdited() && fileName() !== draft.work.file && ` Its format has changed, so it will be saved as ${fileName()}.`),
+    ...[...missing, ...verdict.notes].map(note => element("p", "notice", placed(note))),
+    element("ul", "chips", guesses.length && [element("span", {className: "quiet", role: "listitem"}, "Guessed:"), ...guesses]));
   byId("in-use").replaceChildren(...[
     `model ${model}`,
     `sensitivity ${sensitivity}`,
     wake && `wake phrase “${wake}”`,
-    rules.length && `only these rules: ${verdict.intents.join(", ")}`,
+    rules.length > missing.length && `only these rules: ${verdict.intents.join(", ")}`,
     ...Object.entries(lists).map(([rule, file]) => verdict.lists.includes(rule) ? `<${rule}> is replaced by ${file}` : `${file} is unused: there is no <${rule}>`),
     ...imports.map(file => `may import ${file}`),
     ...lexicons.map(file => `lexicon ${file}`),
@@ -71,19 +82,27 @@ function showVerdict(verdict) {
   ].filter(Boolean).map(fact => element("li", "", fact)));
 }
 
-const save = () => download(fileName(), draft.work.text);
+/** It is written as UTF-8, so its header must say so. */
+const save = () => download(fileName(), draft.work.text.replace(DECLARED_ENCODING, "$1UTF-8"));
 
-function swapIn(text, file) {
-  replace(text, file);
+function swapIn(other) {
+  replace(other);
   area.focus({preventScroll: true});  // the button that was pressed may be gone
+}
+
+function discard(one) {
+  change({aside: draft.work.aside.filter(other => other !== one)});
+  area.focus({preventScroll: true});
 }
 
 on("changed", showDraft);
 on("checked", showVerdict);
-area.oninput = () => change({text: area.value});
+area.oninput = () => {
+  change({text: area.value});
+  showCaret();
+};
 byId("save").onclick = save;
-byId("revert").onclick = () => swapIn(draft.served.text ?? "");
-byId("restore").onclick = () => swapIn(draft.work.replaced.text, draft.work.replaced.file);
+byId("revert").onclick = () => swapIn({text: draft.served.text ?? ""});
 onFilesChosen(byId("open"), byId("grammar-file"), ([file]) => file && openGrammar(file));
 addEventListener("keydown", event => {
   if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;

@@ -13,7 +13,7 @@ const recordings = [];
 let running = null, lastId = 0;
 
 class Recording {
-  ran = null;       // {key, results, isRight, error} of the last run
+  ran = null;       // {key, results, isRight, isOutside, error} of the last run
   previous = null;  // the gist of the last run that finished
   was = null;       // {gist, key}: the gist that the edit with this key changed
 
@@ -32,7 +32,8 @@ class Recording {
       this.body,
       element("input", {
         type: "text", value: this.said, maxLength: 1000, placeholder: "Type what was said, to have it checked",
-        ariaLabel: `What was said in ${this.name}`, onchange: event => this.#label(event.target.value),
+        ariaLabel: `What was said in ${this.name}`, oninput: event => this.#label(event.target.value),
+        onchange: () => this.#rerun(),
       }));
     recordings.unshift(this);
     byId("results").prepend(this.row);
@@ -44,7 +45,7 @@ class Recording {
   }
 
   get isDue() {
-    return this.ran?.key !== draft.key;
+    return !this.ran || this.ran.key !== draft.key;
   }
 
   get hasChanged() {
@@ -72,6 +73,7 @@ class Recording {
       ...resultsView(this.results, this.samples),
       element("p", this.hasChanged ? "notice" : "quiet", this.was && `${this.hasChanged ? "Changed. It was" : "Before an earlier edit"}: ${this.was.gist}`),
       element("p", this.ran.isRight ? "good" : "bad", "isRight" in this.ran && (this.ran.isRight ? "Right for what was said." : "Wrong for what was said.")),
+      element("p", "notice", this.ran.isOutside && "What you typed is not in the grammar, so it ought to be rejected."),
     ]);
   }
 
@@ -85,8 +87,12 @@ class Recording {
   }
 
   #label(said) {
-    [this.said, this.ran] = [said, null];
+    this.said = said;
     this.keep();
+  }
+
+  #rerun() {
+    this.ran = null;
     this.#interrupt();
   }
 

@@ -31,10 +31,12 @@ export async function run({samples, said}, order, signal, onProgress) {
       results.push(...(reply.utterances ?? [reply]).filter(({status}) => status && status !== "no-speech"));
       onProgress(at / samples.length);
     }
-    if (!typed?.meanings) return {results};
+    if (!typed) return {results};
+    const letters = text => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+    if (typed.error) return {results, isRight: letters(results.map(({text}) => text).join("")) === letters(said)};  // dictation
     const [meaning] = typed.meanings;
-    const isRight = meaning ? gists(results) === gist({status: "ok", text: typed.words.join(" "), ...meaning}) : results.every(({status}) => status !== "ok");
-    return {results, isRight};
+    if (!meaning) return {results, isOutside: true, isRight: results.every(({status}) => status !== "ok")};
+    return {results, isRight: gists(results) === gist({status: "ok", text: typed.words.join(" "), ...meaning})};
   } finally {
     line.close();
   }

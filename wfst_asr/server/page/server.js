@@ -33,9 +33,9 @@ export class Line {
     return new Promise(resolve => this.#waiting.push(resolve));
   }
 
-  use({name, text, lexicon}) {
+  use({name, text, suffix, lexicon}) {
     this.#send({config: {sample_rate: RATE, grammar: name}});
-    return this.request({grammar: text, lexicon});
+    return this.request({grammar: text, suffix, lexicon});
   }
 
   close() {
