@@ -61,6 +61,8 @@ def test_transition_ids(hclg, cli, tmp_path):
     command = "decode", tmp_path / "ids.fst", f"ark:{tmp_path}/s.ark", "--words", tmp_path / "words.txt"
     assert cli(*command, "--transitions", ROOT / "tests/data/kaldi-hmm.mdl").out == expected(hclg)
     assert "--transitions" in cli(*command).err
+    kaldiio.save_ark(str(tmp_path / "s.ark"), {"other": np.zeros((12, 7), np.float32)})
+    assert "[frames, 4]" in cli(*command, "--transitions", ROOT / "tests/data/kaldi-hmm.mdl").err
 
 
 def test_from_python(hclg):

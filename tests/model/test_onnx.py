@@ -150,3 +150,33 @@ def test_no_torch_is_needed(wav2vec2):
     script = "import sys; sys.modules['torch'] = None; from wfst_asr.cli import main; main()"
     command = [sys.executable, "-c", script, "decode", HOME, CLIP, "--model", wav2vec2]
     assert subprocess.check_output(command, text=True).split(maxsplit=1)[1].strip() == CLIP_TEXT
+
+
+def letter_model(write, letters):
+    """Its folder, and a function that gives the scores of some of its letters."""
+    tokens = ["<blk>", "|", *letters]
+    folder = write("tokens.txt", "".join(f"{token} {unit}\n" for unit, token in enumerate(tokens))).parent
+    return folder, lambda text: 15 * np.eye(len(tokens))[[unit for one in text for unit in (tokens.index(one), 0, 0)]]
+
+
+def test_an_alphabet_tells_the_language_or_there_is_a_warning(write, caplog):
+    folder, scores = letter_model(write, "abcdefghijklmnopqrstuvwxyzáéíóúñü")
+    channels = asr.Recognizer(["canal 1..10"], model=folder)
+    assert [channels.decode_scores(scores(text)).ok for text in ("canal|cinco", "canal|ten")] == [True, False]
+    assert "--language" not in caplog.text
+    asr.Recognizer(["kanal 1..10"], model=letter_model(write, "abcdefghijklmnopqrstuvwxyzåäö")[0])
+    assert "numbers are in English; set --language" in caplog.text
+
+
+def test_pruned_scores_are_judged_and_probabilities_are_refused(write):
+    folder, scores = letter_model(write, "abcdefghijklmnopqrstuvwxyz'")
+    recognizer, said = asr.Recognizer(["turn off"], model=folder), [scores("turn|off"), scores("turn|on")]
+    assert [recognizer.decode_scores(np.where(one, one, -np.inf)).ok for one in said] == [True, False]
+    with pytest.raises(asr.AsrError, match="probabilities"):
+        recognizer.decode_scores(said[1] / 15)
+
+
+def test_chinese_needs_no_mark_at_the_start_of_a_word(write):
+    folder, scores = letter_model(write, ["▁on", "▁", "o", "n", *"打开关灯"])
+    lamp = asr.Recognizer(["打开 灯", "关 灯"], model=folder, language="zh")
+    assert lamp.decode_scores(scores("打开灯")).text == "打开 灯"

@@ -58,6 +58,11 @@ def test_a_range_ends_where_it_says_and_agrees_with_single_numbers(code):
         ("fr", "97", "quatre vingt dix sept"),
         ("fr", "3,50€", "trois euros cinquante"),
         ("it", "-4°", "meno quattro gradi"),
+        ("it", "3°", "terzo"),
+        ("es", "2do", "segundo"),
+        ("de", "101.", "hunderterste"),
+        ("fr", "7h30", "sept heures trente"),
+        ("pt", "R$5", "cinco reais"),
         ("nl", "8ste", "achtste"),
         ("pt", "0,25", "zero vírgula vinte e cinco"),
     ],
@@ -104,3 +109,9 @@ def test_a_mismatch_gets_a_warning_and_a_graph_keeps_its_language(cli, write, tm
     saved = asr.Graph.load(tmp_path / "g.wfst").grammar
     assert saved.with_slots({"what": ["mal 2"]}).parse("zehn mal zwei").slots == {"n": 10}
     assert not cli("decode", HOME, CLIP, "--language", "en-GB").err
+
+
+def test_a_currency_sign_alone_is_said_and_a_number_may_be_joined_in_part():
+    grammar = grammar_in("de", '5 "€" {unit=euro} | 5 "$" {unit=dollar}')
+    assert grammar.parse("fünf dollar").slots == {"unit": "dollar"} and not grammar.parse("fünf").ok
+    assert grammar_in("nl", "<0..9999> {n}").parse("tweeduizend vierentwintig").slots == {"n": 2024}

@@ -193,6 +193,12 @@ class Grammar:
         return self.source.most_arcs if self.source else MAX_ARCS
 
     @property
+    def has_numbers(self) -> bool:
+        """Or signs: anything whose words depend on the language."""
+        lists = (part for part in self.parts.values() if isinstance(part, Grammar))
+        return any(tag.op in (Op.NUMBER, Op.SPOKEN) for one in (self, *lists) for tag in one.tags)
+
+    @property
     def rule_names(self) -> set[str]:
         """Those that a list could replace."""
         has_rules = self.source or self.stored_source is not None
@@ -204,7 +210,13 @@ class Grammar:
 
     def parse(self, text: str | Sequence[str]) -> Match:
         """Match typed text, or a list of words taken as they are."""
-        return self._matcher.match(self._matcher.words_of(text) if isinstance(text, str) else text)
+        if not isinstance(text, str):
+            return self._matcher.match(text)
+        words = self._matcher.words_of(text)
+        parted = [part for word in words for part in self.language.numerals.parted(word)]
+        return self._matcher.match(
+            parted if parted != words and not self.accepts(words) and self.accepts(parted) else words
+        )
 
     def accepts(self, words: Sequence[str]) -> bool:
         return self._matcher.standing(words)[0]

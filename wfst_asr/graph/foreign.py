@@ -19,7 +19,8 @@ from wfst_asr.io.files import PathLike, fields, numbered_lines, read_text
 from wfst_asr.io.kaldi import read_transitions
 
 NO_MODEL = "the graph"
-"""The model of a graph whose units are not known to be any model's."""
+TRANSITION_MODEL = "the transition model"
+"""The names of the model of a graph whose units are not known to be any of ours."""
 _OWN_UNIT = re.compile(r"(.+)\.[0-9]+\.[0-9]+")
 _MOST_COLUMNS = 1 << 20
 
@@ -71,7 +72,7 @@ def network_of(
     return (
         network,
         ["<eps>", *(names[label] for label in used[1:].tolist())],
-        "" if not transitions and is_own else NO_MODEL,
+        TRANSITION_MODEL if transitions else "" if is_own else NO_MODEL,
     )
 
 

@@ -8,6 +8,7 @@ import re
 import struct
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +21,8 @@ from wfst_asr.io.storage import require
 
 _SPECIFIER = re.compile(r"(ark|scp)(?:,[a-z]{1,3})*:(.*)")
 _ENTRY = re.compile(
-    r"(?P<key>\S+)\s+(?P<file>.+?)(?::(?P<offset>[0-9]{1,18}))?(?:\[(?P<first>[0-9]+):(?P<last>[0-9]+)\])?"
+    r"(?P<key>\S+)\s+(?P<file>.+?)(?::(?P<offset>[0-9]{1,18}))?"
+    r"(?:\[(?P<rows>[0-9]+:[0-9]+|:)(?:,(?P<columns>[0-9]+:[0-9]+|:))?\])?"
 )
 _DAMAGE = ValueError, AssertionError, RuntimeError, OverflowError, MemoryError, EOFError, struct.error
 
@@ -34,14 +36,21 @@ def read_archive(name: str) -> Iterator[tuple[str, Array]]:
 
     Only kaldiio's readers of matrices are used: its others run the commands and pickles that a file holds.
     """
-    kind, path = (
-        found.groups() if (found := _SPECIFIER.fullmatch(name)) else ("scp" * (".scp" in Path(name).suffixes), name)
-    )
-    if kind != "scp":
-        with _opened(path, Place(path)) as file:
-            while key := _key(file):
-                yield key, _matrix(file, f"'{key[:60]}'", Place(path))
-        return
+    found = _SPECIFIER.fullmatch(name)
+    is_script, path = (found[1] == "scp", found[2]) if found else (".scp" in Path(name.lower()).suffixes, name)
+    entries = _read_script(path) if is_script else _read_ark(path)
+    if not (first := next(entries, None)):
+        raise AudioError("it holds no scores", Place(path))
+    return chain([first], entries)
+
+
+def _read_ark(path: str) -> Iterator[tuple[str, Array]]:
+    with _opened(path, Place(path)) as file:
+        while key := _key(file):
+            yield key, _matrix(file, f"'{key[:60]}'", Place(path))
+
+
+def _read_script(path: str) -> Iterator[tuple[str, Array]]:
     for number, line in numbered_lines(read_text(path, AudioError)):
         if not (entry := _ENTRY.fullmatch(line)):
             raise AudioError("expected a key and then a file, as in 'utt1 scores.ark:17'", Place(path, number))
@@ -50,14 +59,23 @@ def read_archive(name: str) -> Iterator[tuple[str, Array]]:
         with _opened(source, Place(path, number)) as file:
             file.seek(int(entry["offset"] or 0))
             matrix = _matrix(file, f"'{entry['key']}'", Place(path, number))
-        yield entry["key"], matrix[int(entry["first"]) : int(entry["last"]) + 1] if entry["first"] else matrix
+        yield entry["key"], matrix[_span(entry["rows"]), _span(entry["columns"])]
+
+
+def _span(text: str | None) -> slice:
+    """Kaldi's ranges include their end."""
+    first, _, last = (text or "").partition(":")
+    return slice(int(first), int(last) + 1) if first else slice(None)
 
 
 def _opened(path: str, place: Place) -> IO[bytes]:
     if path.strip().endswith("|") or path.strip().startswith("|"):
         raise AudioError("this is a command, and none is ever run; write its output to a file", place)
     if not os.path.isfile(path):
-        raise AudioError(f"there is no file '{path[:200]}'", place)
+        raise AudioError(
+            "an archive cannot be piped; write it to a file" if path == "-" else f"there is no file '{path[:200]}'",
+            place,
+        )
     note_input(path)
     try:
         return opener(path)(path, "rb")

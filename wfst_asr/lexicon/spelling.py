@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
 from wfst_asr.lexicon.lexicon import Pronunciation
@@ -19,9 +20,13 @@ class Spelling(Mapping[str, Sequence[Pronunciation]]):
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:
         plain = "".join(letter if letter in self._letter else unaccented(letter) for letter in word)
         letters = [self._letter[letter] for letter in plain if letter in self._letter or letter not in "'.-_"]
-        if not letters or not self._pieces.can_spell("".join([*self._start, *letters]).lower()):
+        # Chinese and Japanese mark no word's start, though a model that also knows English has the mark.
+        is_unspaced = letters and unicodedata.east_asian_width(letters[0][0]) == "W"
+        starts = [self._start, []] if is_unspaced and self._start else [self._start]
+        ways = [[*start, *letters] for start in starts if self._pieces.can_spell("".join([*start, *letters]).lower())]
+        if not (letters and ways):
             raise KeyError(word)
-        return [Pronunciation((*self._start, *letters, *self._pieces.delimiter))]
+        return [Pronunciation((*way, *self._pieces.delimiter)) for way in ways]
 
     def __iter__(self) -> Iterator[str]:
         return iter(())

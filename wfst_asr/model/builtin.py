@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.errors import ModelError
-from wfst_asr.graph.foreign import NO_MODEL
+from wfst_asr.graph.foreign import NO_MODEL, TRANSITION_MODEL
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.files import PathLike
 from wfst_asr.model import tunings
@@ -57,12 +57,14 @@ def load_model(model: Model | PathLike | None = None, language: str = "") -> Mod
 def model_for(graph: Graph) -> Model:
     """Where the user names none."""
     model = load_model(graph.model if graph.model in BUILT_IN else DEFAULT)
-    if graph.model == NO_MODEL or not (
+    if graph.model in (NO_MODEL, TRANSITION_MODEL) or not (
         graph.fingerprint or graph.network.unit_count == model.acoustics.topology.unit_count
     ):
         from wfst_asr.model.foreign import model_of_scores
 
-        return model_of_scores(graph.network.unit_count)
+        return model_of_scores(
+            TRANSITION_MODEL if graph.model == TRANSITION_MODEL else NO_MODEL, graph.network.unit_count
+        )
     return model
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,17 +27,17 @@ from wfst_asr.model import tunings
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.model import TRANSITION_SCALE, Model, Pronunciations
 from wfst_asr.phones import PhoneSet
-from wfst_asr.text.language import TAG, known_languages, language_of, language_with
+from wfst_asr.text.language import TAG, known_languages, language_of, language_spelled_with, language_with
 
 
 def sphinx_model(folder: Path, language: str = "", read_lexicon: Callable[[], Pronunciations] | None = None) -> Model:
-    """Its dictionary is the one in the folder or, as CMU lays them out, beside it. That tells the language."""
+    """Its dictionary is the largest in the folder or, as CMU lays them out, beside it. That tells the language."""
     scorer, tying, hmms, stay = read_folder(folder)
     if not read_lexicon:
         places = (sorted([*place.glob("*.dict"), *place.glob("*.dic")]) for place in (folder, folder.resolve().parent))
         inside, beside = places
-        found = inside[:1] or beside[: len(beside) == 1]
-        lexicon = Lexicon.read(found[0]) if found else Lexicon()
+        found = inside or beside[: len(beside) == 1]
+        lexicon = Lexicon.read(max(found, key=os.path.getsize)) if found else Lexicon()
         read_lexicon, language = partial(Lexicon().over, lexicon), language_with(lexicon) or language
     silence, *noises = tying.phones.fillers
     costs = dict.fromkeys(noises, tunings.NOISE_COST) | dict.fromkeys(noises[-1:], tunings.TALK_COST)
@@ -52,19 +53,20 @@ def sphinx_model(folder: Path, language: str = "", read_lexicon: Callable[[], Pr
 
 
 def ctc_model(scorer: CtcScorer) -> Model:
-    """Where it does not name its language, the words among its pieces may."""
+    """Where it does not name its language, the words among its pieces may, or else its letters."""
     pieces, by_name = scorer.pieces, {one.name.lower(): one.code for one in known_languages()}
     named = by_name.get(scorer.language.lower()) or (
         TAG.fullmatch(scorer.language) and language_of(scorer.language).code
     )
-    language = named or language_with({token[1:].lower() for token in pieces.tokens if token.startswith(WORD_START)})
+    words = {token[1:].lower() for token in pieces.tokens if token.startswith(WORD_START)}
+    language = named or (language_with(words) if words else language_spelled_with(pieces.letters))
     acoustics, calibration = Acoustics.of_pieces(pieces), Calibration.built_in("ctc")
     return Model(scorer.name, scorer, acoustics, partial(Spelling, pieces), tunings.CTC, calibration, language)
 
 
 @dataclass(frozen=True)
 class _SavedScores(Scorer):
-    columns: int
+    columns: int | None
 
     rate, frame_rate = 16_000, FRAME_RATE
 
@@ -72,15 +74,17 @@ class _SavedScores(Scorer):
         raise AudioError("this graph came from an FST, so give it scores (.ark, .scp or .npy), or name its --model")
 
     def normalised(self, matrix: Array) -> Array:
-        """A graph need not use the last columns."""
+        """A graph need not use the last columns. Only a transition model says how many there should be."""
         return matrix[:, : self.columns]
 
 
-def model_of_scores(columns: int) -> Model:
+def model_of_scores(name: str, columns: int) -> Model:
     """For a graph that came with no model. Nothing is known of its units, so a word's confidence is its posterior."""
     hmms = np.array([[0, *[-1] * (columns - 1)], range(columns)])
     acoustics = Acoustics(
         Tying.monophones(PhoneSet(("0", "any"), ("0",))), Topology.left_to_right(hmms, np.full(columns, 0.5)), {}
     )
     calibration = replace(Calibration.built_in("en-us-gmm"), dictated_word=(0, 0, 1, 0, 0))
-    return Model(NO_MODEL, _SavedScores(columns), acoustics, Lexicon, tunings.KALDI, calibration)
+    return Model(
+        name, _SavedScores(columns if name == NO_MODEL else None), acoustics, Lexicon, tunings.KALDI, calibration
+    )

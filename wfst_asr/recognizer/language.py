@@ -20,7 +20,7 @@ from wfst_asr.io.storage import MAGIC
 from wfst_asr.lexicon.lexicon import Lexicon, report_faults, report_guesses
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.text.language import language_of
+from wfst_asr.text.language import language_of, language_with
 
 if TYPE_CHECKING:
     import pynini
@@ -179,10 +179,16 @@ def _fitted_release_1(graph: Graph, model: Model) -> bool:
     return bool(pieces and pieces.delimiter and graph.fingerprint == pieces.version_1_fingerprint())
 
 
-def for_model(source: Grammar | NGramModel | Graph | str, model: Model) -> Grammar | NGramModel | Graph | str:
-    """A grammar that names no language takes the model's."""
-    if isinstance(source, Grammar) and not source.language_tag and model.language:
-        source = source.in_language(model.language)
+def for_model(
+    source: Grammar | NGramModel | Graph | str, model: Model, own_words: Lexicon
+) -> Grammar | NGramModel | Graph | str:
+    """A grammar that names no language takes the model's, or else that of the user's own words."""
+    spoken = model.language or language_with(own_words)
+    if isinstance(source, Grammar) and not source.language_tag:
+        if spoken:
+            source = source.in_language(spoken)
+        elif source.has_numbers and (model.acoustics.pieces or not model.lexicon.get("one")):
+            log.warning("the language of '%s' is not known, so numbers are in English; set --language", model.name)
     grammar = source.grammar if isinstance(source, Graph) else source
     if isinstance(grammar, Grammar) and model.language and grammar.language is not language_of(model.language):
         log.warning(

@@ -216,10 +216,14 @@ class Recognizer:
         normalised, search = self.model.scorer.normalised, Search(engine)
         is_matrix = scores.ndim == 2 and scores.dtype.kind in "fiu"
         if not is_matrix or normalised(np.zeros((1, scores.shape[1] or 1), np.float32)).shape[1] != units:
-            hint = "; if its labels are transition ids, pass --transitions final.mdl" * (self.model.name == NO_MODEL)
+            may_be_ids = self.model.name == NO_MODEL and scores.size > 0
+            hint = "; if its labels are transition ids, pass --transitions final.mdl" * may_be_ids
             raise AudioError(
                 f"{self.model.name} needs scores of shape [frames, {units}], not {list(scores.shape)}{hint}"
             )
+
+        if len(head := scores[:1024]) and head.min() >= 0 and np.allclose(head.sum(axis=1, dtype=float), 1, atol=0.01):
+            raise AudioError("these are probabilities; give their logarithms, or the logits")
 
         def scored(units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
             for first in range(0, len(part := scores[start:end]), 1024):
@@ -265,7 +269,7 @@ class Recognizer:
         new_words: Collection[str] = (),
     ) -> None:
         """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
-        language = for_model(language, self.model)
+        language = for_model(language, self.model, self._given.lexicon)
         if not isinstance(language, Graph):
             self._install(language, self._given, favoured, previous, new_words)
             return

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import string
 import tomllib
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,10 @@ class Written:
 
     signs: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    currencies: Mapping[str, str] = field(default_factory=dict)
+    """Those that are not one of the signs."""
+    hour_mark: str = ""
+    """What may stand for the colon in a time."""
     whole_hour: str = ""
     before_minutes: str = ""
     cents: str = ""
@@ -41,6 +46,8 @@ class Language:
     """All its ISO 639 codes."""
     hesitations: Sequence[str] = ()
     """The phones of "uh" and "um", by the names that models give them."""
+    letters: str = ""
+    """Beyond a to z."""
     numerals: Numerals = field(default_factory=Numerals)
     written: Written = field(default_factory=Written)
     negations: Sequence[str] = ()
@@ -101,6 +108,17 @@ def language_with(vocabulary: Container[str]) -> str:
     return code if best > max(0.2, second + 0.15) else ""
 
 
+def language_spelled_with(letters: Collection[str]) -> str:
+    """The code of the language that has this alphabet, or nothing if none comes near."""
+    beyond = {letter for letter in letters if letter.isalpha() and not letter.isascii()}
+    if not beyond:
+        return DEFAULT if {*string.ascii_lowercase, "'"} <= set(letters) else ""
+    share, code = max(
+        (len(beyond & {*one.letters}) / len(beyond | {*one.letters}), one.code) for one in known_languages()
+    )
+    return code if share > 0.6 else ""
+
+
 @cache
 def _by_code(code: str) -> Language:
     if not (path := FOLDER / f"{code}.toml").is_file():
@@ -115,6 +133,7 @@ def _by_code(code: str) -> Language:
         data["name"],
         data["codes"].split(),
         data["hesitations"].split(),
+        data.get("letters", ""),
         Numerals(code, **data["numerals"] | {"scales": [Scale(**one) for one in data["numerals"]["scales"]]}),
         Written(**data["written"]),
         function_words=frozenset(rivals.pop("function_words")),

@@ -116,7 +116,11 @@ class Numerals:
         engine = _rules_of(self.code)
         names = [name for name in engine.rulesets if name.startswith("spellout-ordinal") and "plural" not in name]
         texts = engine.format_number(number, ruleset_names=names).text_by_ruleset.values()
-        return list(dict.fromkeys(re.sub("[-, ]+", " ", text) for text in texts))
+        said = [re.sub("[-, ]+", " ", text) for text in texts]
+        for short, *longer in (ways(scale.one) for scale in self.scales if self.joined):  # "hundertste" too
+            prefixes = (long.replace(" ", self.joiner) for long in longer)
+            said += [short + way.removeprefix(prefix) for prefix in prefixes for way in said if way.startswith(prefix)]
+        return list(dict.fromkeys(said))
 
     def worth(self, word: str) -> int | None:
         """What one word counts for in `value_of`."""

@@ -19,13 +19,15 @@ _FRACTIONS = "½¼¾"
 def _pieces(language: Language) -> re.Pattern[str]:
     numerals = language.numerals
     thousands, scales = re.escape(",."[numerals.decimal_mark == ","]), "|".join(_abbreviated_scales(language))
+    currency = "|".join([*map(re.escape, language.written.currencies), "[$€£]"])
     return re.compile(
-        r"(?P<time>[0-9]{1,2}:[0-9]{2}(?![0-9]))"
+        rf"(?P<time>[0-9]{{1,2}}[:{language.written.hour_mark}][0-9]{{2}}(?![0-9]))"
         rf"|(?P<ordinal>[0-9]{{1,12}})(?i:{numerals.ordinal_suffix})(?!\w)"
         r"|(?P<century>1[0-9]|20)?(?P<decade>[2-9]0)['’]?s\b" + "(?!)" * (not language.written.decades) + r"|"
-        rf"(?P<currency>[$€£])?(?P<whole>[0-9]{{1,3}}(?:{thousands}[0-9]{{3}})+(?![0-9])|[0-9]+)"
+        rf"(?P<currency>{currency})?(?P<whole>[0-9]{{1,3}}(?:{thousands}[0-9]{{3}})+(?![0-9])|[0-9]+)"
         rf"(?:[.{numerals.decimal_mark}](?P<fraction>[0-9]+))?"
         rf"(?(currency)(?P<scale>(?i:{scales})\b)?|(?P<currency_after>[$€£])?)"
+        rf"|^(?P<currency_alone>{currency})[.,;:?!]?$"
         rf"|(?P<letters>[^\W0-9_{_FRACTIONS}]+(?:['’][^\W0-9_]+)*)"
         r"|(?P<minus>^[-−–](?=[0-9]))|(?P<dot>(?<=\w)\.(?=\w\w))|(?P<sign>[^.$€£])"
     )
@@ -44,10 +46,11 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
     numerals, written, parts = language.numerals, language.written, list[list[str]]()
     if not numerals.small and any(sign.isdigit() or sign in language_of().written.signs for sign in token.strip(".")):
         return None
+    currencies = {**written.signs, **written.currencies}
     plain = (one if one in _FRACTIONS else unicodedata.normalize("NFKC", one) for one in re.split("([½¼¾])", token))
     for piece in _pieces(language).finditer(re.sub(r"^([-−–]?)\.(?=[0-9])", r"\g<1>0.", "".join(plain))):
         if piece["time"]:
-            hours, minutes = piece["time"].split(":")
+            hours, minutes = re.split(r"\D", piece["time"])
             parts.append(numerals.cardinals(int(hours)))
             if minutes == "00":
                 parts.append(ways(written.whole_hour))
@@ -56,12 +59,15 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
                 parts.append(_second_pair(minutes, numerals))
         elif piece["ordinal"]:
             number = int(piece["ordinal"])  # a full stop may only end the sentence
-            parts.append(numerals.ordinals(number) + numerals.cardinals(number) * piece[0].endswith("."))
+            degrees = [f"{way} {written.signs['°']}" for way in numerals.cardinals(number)] * piece[0].endswith("°")
+            parts.append(degrees + numerals.ordinals(number) + numerals.cardinals(number) * piece[0].endswith("."))
+        elif piece["currency_alone"]:
+            parts.append(ways(currencies[piece["currency_alone"]])[::-1])
         elif piece["decade"]:
             parts += [numerals.cardinals(int(piece["century"]))] if piece["century"] else []
             parts.append([written.decades.split()[int(piece["decade"]) // 10 - 2]])
         elif piece["whole"]:
-            currency = written.signs.get(piece["currency"] or piece["currency_after"])
+            currency = currencies.get(piece["currency"] or piece["currency_after"])
             scale = _abbreviated_scales(language).get((piece["scale"] or "").lower())
             parts += _amount(re.sub("[,.]", "", piece["whole"]), piece["fraction"], currency, scale, language)
         elif (letters := piece["letters"]) and (

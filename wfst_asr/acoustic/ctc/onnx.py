@@ -24,6 +24,8 @@ _WAVEFORM_FRAME_RATE = 50
 
 
 def onnx_scorer(folder: Path) -> CtcScorer:
+    if not (folder / TOKENS_FILE).exists():
+        raise ModelError(f"it needs {TOKENS_FILE}, with a token and its number on each line", Place(str(folder)))
     token_of, place = _read_tokens(folder / TOKENS_FILE), Place(str(folder / TOKENS_FILE))
     count = 1 + max(unit for unit, token in token_of.items() if not re.fullmatch("#[0-9]+", token))
     if not (path := _network_file(folder)):
@@ -57,7 +59,11 @@ class _Network:
             )
             features = fbank(samples, rate, bands, NEMO if self._is_nemo else ICEFALL, normalised=normalised)
         inputs = {signal.name: np.ascontiguousarray(features.T if self._is_nemo else features, np.float32)[None]}
-        inputs |= {one.name: np.array([len(features)], one.type.removeprefix("tensor(")[:-1]) for one in lengths}
+        for one in lengths:  # or the mask that stands for a length
+            kind = one.type.removeprefix("tensor(")[:-1]
+            inputs[one.name] = (
+                np.ones((1, len(features)), kind) if len(one.shape) == 2 else np.array([len(features)], kind)
+            )
         try:
             logits, *frames = (output[0] for output in self._session.run(None, inputs))
         except Exception as cause:  # onnxruntime's errors share no base class
@@ -71,7 +77,7 @@ class _Network:
         inputs, meta, lack = self._session.get_inputs(), self.meta, ""
         if len(inputs) > 2:
             lack = f"it is a streaming model, with the inputs {some_of((one.name for one in inputs), 4)}"
-        elif len(inputs[0].shape) == 2 and len(inputs) == 1:
+        elif all(len(one.shape) == 2 for one in inputs):
             return _WAVEFORM_FRAME_RATE
         elif not (self._is_nemo or "zipformer" in self.model_type):
             lack = f"its model_type is '{self.model_type}', so its features are not known"

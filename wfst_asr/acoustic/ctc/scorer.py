@@ -14,6 +14,8 @@ from wfst_asr.errors import ModelError, Place
 from wfst_asr.lexicon.pieces import DELIMITER, WORD_START, Pieces
 
 _SHORTEST_SECONDS = 0.12
+_NEVER = -100
+"""Scores that have been pruned are minus infinity, which no ratio survives."""
 _ADDED_TOKENS = 2
 """Hugging Face's tokenizers add <s> and </s>, and some models have columns for them."""
 
@@ -56,6 +58,7 @@ class CtcScorer(Scorer):
         count, unsaid = len(self.pieces.tokens), [self.blank, *self.pieces.punctuation]
         logits = logits[:, :count] if logits.shape[1] == count + _ADDED_TOKENS else logits
         logits = logits.astype(np.float32) - logits.max(axis=1, keepdims=True)
+        logits = np.maximum(logits, _NEVER)
         logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
         if logits.shape[1] == count:
             logits[:, self.blank] = np.logaddexp.reduce(logits[:, unsaid], axis=1)
@@ -65,7 +68,7 @@ class CtcScorer(Scorer):
         """Scores that let the last word end, since not every model writes a delimiter after it."""
         if not self.pieces.delimiter:
             return None
-        frame = np.full((1, len(self.pieces.tokens)), -100, np.float32)
+        frame = np.full((1, len(self.pieces.tokens)), _NEVER, np.float32)
         frame[0, [self.blank, self.pieces.tokens.index(DELIMITER)]] = np.log(0.5)
         return frame
 

@@ -47,8 +47,8 @@ def verdict(doubts: Sequence[Doubt] | None, calibration: Calibration) -> Verdict
         return Verdict(0.0, "not in the grammar", "")
     strongest: dict[str, tuple[float, Doubt]] = {}
     for doubt in doubts:
-        against = float(odds(getattr(calibration, doubt.regression), doubt.features))
-        if against > strongest.get(doubt.regression, (0,))[0]:
+        against = float(np.nan_to_num(odds(getattr(calibration, doubt.regression), doubt.features), nan=1e30))
+        if against > strongest.get(doubt.regression, (-1,))[0]:
             strongest[doubt.regression] = against, doubt
     # A rival that is likelier than not also explains why the phone loop did well, and says more.
     _, best = max(
