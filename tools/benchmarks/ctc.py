@@ -27,7 +27,7 @@ def ctc() -> Figures:
     """WER and search time on librispeech-dev, against greedy decoding, and flashlight-text at several beams."""
     recognizer = asr.Recognizer("dictation", model=WAV2VEC2)
     tokens, (logits, references) = (
-        [token.lower() if len(token) == 1 else token for token in recognizer.model.scorer.tokens],
+        [token.lower() if len(token) == 1 else token for token in recognizer.model.scorer.pieces.tokens],
         scored_dev_set(),
     )
 
@@ -61,7 +61,7 @@ def scored_dev_set() -> tuple[list[Array], list[str]]:
     (recordings, references), path = transcribed("librispeech-dev"), cache_folder() / "benchmark-logits.npz"
     if not path.exists():
         scorer = asr.load_model(WAV2VEC2).scorer
-        np.savez(path, *(next(scorer.scores(samples, np.arange(len(scorer.tokens)))) for samples in recordings))
+        np.savez(path, *(next(scorer.scores(samples, np.arange(len(scorer.pieces.tokens)))) for samples in recordings))
     return [np.ascontiguousarray(scores) for scores in np.load(path).values()], references
 
 
