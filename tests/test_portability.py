@@ -71,7 +71,12 @@ def test_each_command_loads_only_what_it_needs(home, tmp_path):
     home.graph.save(tmp_path / "home.wfst")
     unwanted = "compiler.cascade compiler.stages grammar.build grammar.read grammar.jsgf g2p.guesser lm.arpa".split()
     loaded = run(f"decode {tmp_path}/home.wfst {CLIP}")[1]
-    assert "numba" in loaded and not loaded & {"pynini", "librosa", *(f"wfst_asr.{name}" for name in unwanted)}
+    assert "numba" in loaded and not loaded & {
+        "pynini",
+        "librosa",
+        "scipy.fft",
+        *(f"wfst_asr.{name}" for name in unwanted),
+    }
 
 
 def test_after_warm_up_nothing_is_compiled(shared, tmp_path):

@@ -1,3 +1,3 @@
-from wfst_asr.cli import main
+from wfst_asr.cli import run
 
-main()
+run()

@@ -8,6 +8,7 @@ import io
 import logging
 import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -35,9 +36,8 @@ def main() -> None:
     # Files and streams are the unit of parallelism; BLAS threads would only fight them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
-    # Importing Numba makes so many objects that collecting them, then and at exit, is much of a short run.
+    # Importing Numba makes so many objects that collecting them is much of a short run.
     gc.set_threshold(50_000)
-    atexit.register(_collect_once)
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe would get the local code page
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     log = logging.getLogger("wfst_asr")
@@ -61,10 +61,22 @@ def main() -> None:
         sys.exit(2)
 
 
-def _collect_once() -> None:
-    """Python would collect several times as it exits. With no collection, soxr reports its objects as leaks."""
-    gc.collect()
-    gc.freeze()
+def run() -> None:
+    """`main`, as a whole process. Taking Numba apart at exit would be a sixth of a short run, so that is skipped."""
+    codes: list[int] = []
+
+    @atexit.register  # first, so that the libraries' own handlers have run by then
+    def leave() -> None:
+        for code in codes:
+            with suppress(OSError):  # Python reports that itself
+                sys.stdout.flush()
+                os._exit(code)
+
+    try:
+        main()
+    except SystemExit as stop:
+        codes += [int(stop.code or 0)] if not isinstance(stop.code, str) else []
+        raise
 
 
 class _Messages(logging.Handler):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from wfst_asr.arrays import Array
 
@@ -22,12 +21,17 @@ def frames_of(samples: Array, length: int, hop: int) -> Array:
     return np.lib.stride_tricks.sliding_window_view(samples, length)[::hop]
 
 
+def power_spectra(frames: Array, fft_size: int) -> Array:
+    """SciPy's transform is slow to import, and NumPy's keeps to single precision only when it scales."""
+    spectrum = np.fft.rfft(frames, fft_size, norm="forward")
+    return (spectrum.real**2 + spectrum.imag**2) * fft_size**2
+
+
 def band_powers(frames: Array, window: Array, filters: Array, fft_size: int) -> Array:
     """The power in each band of `filters[bins, bands]`, frame by frame."""
     bands = np.empty((len(frames), filters.shape[1]), np.float32)
     for start in range(0, len(frames), 256):  # small enough to stay in the cache
-        spectrum = scipy.fft.rfft(frames[start : start + 256] * window, fft_size)
-        bands[start : start + 256] = (spectrum.real**2 + spectrum.imag**2) @ filters
+        bands[start : start + 256] = power_spectra(frames[start : start + 256] * window, fft_size) @ filters
     return bands
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
-import scipy.fft
 
 from wfst_asr.arrays import Array
-from wfst_asr.features.spectrum import frames_of
+from wfst_asr.features.spectrum import frames_of, power_spectra
 
 CHUNK_SECONDS = 0.16
 _BAND_EDGES_HERTZ = np.array([100, 500, 1_000, 1_700, 2_500, 3_500])
@@ -55,8 +54,8 @@ def sounding_span(samples: Array, rate: int) -> tuple[int, int]:
 def _bands(frames: Array) -> Array:
     """Of frames of 20 ms."""
     taper, edges = _taper_and_edges(window := frames.shape[1])
-    spectrum = scipy.fft.rfft((frames - np.add.reduce(frames, axis=1, keepdims=True) / window) * taper)
-    return np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1, dtype=np.float64)
+    powers = power_spectra((frames - np.add.reduce(frames, axis=1, keepdims=True) / window) * taper, window)
+    return np.add.reduceat(powers, edges, axis=1, dtype=np.float64)
 
 
 @cache
