@@ -16,11 +16,10 @@ class Neighbours:
     def __init__(self, text: bytes, phone_names: Sequence[str]) -> None:
         """`text` has a line for each pronunciation: the word, perhaps with `(2)`, and its phones, parted by spaces."""
         self._text = text
-        _, _, _, codes = _parse(np.frombuffer(f"- {' '.join(phone_names)}\n".encode(), np.uint8))
-        self._starts, self._ends, self._first, found = _parse(np.frombuffer(text, np.uint8))
-        order = codes.argsort()
-        self._phones = order[codes[order].searchsorted(found).clip(max=len(codes) - 1)].astype(np.int16)
-        bits = np.append(np.uint64(1) << (self._phones % 64).astype(np.uint64), np.uint64(0))
+        trie, phone_of = _trie_of(phone_names if text else ())
+        self._starts, self._ends, self._first, nodes = _parse(np.frombuffer(text, np.uint8), trie)
+        self._phones = phone_of.take(nodes)
+        bits = np.append((np.uint64(1) << (phone_of % 64).astype(np.uint64)).take(nodes), np.uint64(0))
         self._signatures = np.bitwise_or.reduceat(bits, self._first)[:-1]
 
     def near(self, phones: Sequence[int], most: int) -> tuple[list[str], Array, Array]:
@@ -36,14 +35,25 @@ class Neighbours:
         return tuple(self._phones[self._first[entry] : self._first[entry + 1]].tolist())
 
 
+def _trie_of(names: Sequence[str]) -> tuple[Array, Array]:
+    """The next node for each node and byte, and the phone of each node. A stress mark leads to no other node."""
+    prefixes = sorted({b"", *(name.encode()[: size + 1] for name in names for size in range(len(name.encode())))})
+    node_of, phone_of = {prefix: node for node, prefix in enumerate(prefixes)}, np.zeros(len(prefixes), np.int16)
+    trie = np.arange(len(prefixes), dtype=np.int32).repeat(256).reshape(-1, 256)
+    for prefix in prefixes[1:]:
+        trie[node_of[prefix[:-1]], prefix[-1]] = node_of[prefix]
+    phone_of[[node_of[name.encode()] for name in names]] = range(len(names))
+    return trie, phone_of
+
+
 @kernel
-def _parse(text: Array) -> tuple[Array, Array, Array, Array]:
-    """Where each line's word starts and ends, where its phones start, and a hash of each phone's name."""
+def _parse(text: Array, trie: Array) -> tuple[Array, Array, Array, Array]:
+    """Where each line's word starts and ends, where its phones start, and the node of each phone's name."""
     lines = spaces = 0
     for at in range(len(text)):
         lines, spaces = lines + (text[at] == _NEWLINE), spaces + (text[at] == _SPACE)
     starts, ends, first = np.zeros(lines + 1, np.int32), np.zeros(lines + 1, np.int32), np.zeros(lines + 1, np.int32)
-    codes = np.zeros(spaces + 1, np.int64)
+    nodes = np.zeros(spaces + 1, np.int32)
     line = count = 0
     for at in range(len(text)):
         if text[at] == _NEWLINE:
@@ -52,10 +62,10 @@ def _parse(text: Array) -> tuple[Array, Array, Array, Array]:
         elif text[at] == _SPACE:
             count += 1
         elif count > first[line]:
-            codes[count - 1] = codes[count - 1] * 257 + text[at]
+            nodes[count - 1] = trie[nodes[count - 1], text[at]]
         if not ends[line] and at > starts[line] and (text[at] == _SPACE or text[at] == _BRACKET):
             ends[line] = at
-    return starts[:lines], ends[:lines], first, codes[:count]
+    return starts[:lines], ends[:lines], first, nodes[:count]
 
 
 @kernel
