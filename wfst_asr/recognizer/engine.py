@@ -13,6 +13,7 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.verify.verifier import Verifier
 
+_LEAST_SPEECH_SECONDS = 0.06
 _FOLLOWING_BEAM_SHARE, _FOLLOWING_DICTATION_TOKENS = 0.8, 1_000
 
 
@@ -66,6 +67,9 @@ class Engine:
     def is_speech(self, loop_scores: Array) -> Array:
         """Whether each frame sounds like a phone: more than like silence, and clearly."""
         return loop_scores[:, 0] > np.maximum(loop_scores[:, 1], self.model.tuning.clear_speech - 0.5)
+
+    def has_speech(self, loop_scores: Array) -> bool:
+        return bool(self.is_speech(loop_scores).sum() >= _LEAST_SPEECH_SECONDS * self.frame_rate)
 
     @cached_property
     def _loop_columns(self) -> list[Array]:

@@ -16,7 +16,6 @@ from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.recognizer.engine import Engine
 
 MOST_PIECES_KEPT = 16
-_LEAST_SPEECH_SECONDS = 0.06
 
 
 class _Piece(NamedTuple):
@@ -51,9 +50,7 @@ class Search:
             self._advance(iter([closing[:, self.engine.columns]]))
 
     def has_speech(self, first: int = 0) -> bool:
-        return bool(
-            self.engine.is_speech(self.loop_scores[first:]).sum() >= _LEAST_SPEECH_SECONDS * self.engine.frame_rate
-        )
+        return self.engine.has_speech(self.loop_scores[first:])
 
     def lattice(self) -> Lattice:
         """With the whole language model applied."""

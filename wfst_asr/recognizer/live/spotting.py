@@ -89,25 +89,27 @@ def find_command(
             )
             found = judge(inner, nbest)
             if found.ok or found.reason == "ambiguous":
-                negation = None if woken else _last_negation(search, scored, speech[:low], peak)
+                negation = None if woken else last_negation(engine, scored, search.loop_scores, start, peak, low)
                 return negation.applied(found, peak) if negation else found, None
-    return whole, _last_negation(search, scored, speech, peak)
+    return whole, last_negation(engine, scored, search.loop_scores, start, peak)
 
 
-def _last_negation(search: Search, scored: Scored, speech: Array, peak: Peak) -> Negation | None:
-    engine = search.engine
-    if not speech.any():
+def last_negation(
+    engine: Engine, scored: Scored, loop_scores: Array, start: float, peak: Peak, before: int | None = None
+) -> Negation | None:
+    """The one that the speech ends with, or that `before` a frame. The frames begin at the time `start`."""
+    if not (speech := engine.is_speech(loop_scores[:before])).any():
         return None
     last, slack = int(np.flatnonzero(speech)[-1]), round(_NEGATION_SLACK_SECONDS * engine.frame_rate)
     first = max(last - round(_NEGATION_SECONDS * engine.frame_rate), 0)
     path = _among_talk(engine, engine.verifier.negations, scored, first, last + slack)
     if not path.spans or speech[first + path.spans[-1].end :].sum() > slack:
         return None
-    ratios = LoopRatios(path, search.loop_scores[first:], engine.options.acoustic_scale, engine.model.tuning)
+    ratios = LoopRatios(path, loop_scores[first:], engine.options.acoustic_scale, engine.model.tuning)
     if ratios.is_murmur:
         return None
-    start, end = search.seconds([first + path.spans[-1].start, first + path.spans[-1].end])
-    return Negation(path.words[-1], end, ratios.masking > 0, peak(start, end))
+    begin, end = (start + (first + frame) / engine.frame_rate for frame in (path.spans[-1].start, path.spans[-1].end))
+    return Negation(path.words[-1], end, ratios.masking > 0, peak(begin, end))
 
 
 def _among_talk(engine: Engine, graph: Graph, scored: Scored, start: int, end: int | None) -> Path:

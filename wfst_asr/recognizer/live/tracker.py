@@ -13,6 +13,7 @@ from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.path import Path
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.live.spotting import with_talk
+from wfst_asr.recognizer.verify.phone_loop import LoopRatios
 
 _SPEECH_RUN_SECONDS = 0.06
 
@@ -25,11 +26,19 @@ class Tracker:
         self.path = Path((), 0.0, 0.0, complete=False)
         self.first_speech, self.last_speech = math.inf, 0
         """The first frame of speech, and the one after the last run of it too long to be a click."""
-        self._recent_speech = np.zeros(0, bool)
+        self.loop_scores, self._recent_speech = np.zeros((0, 2), np.float32), np.zeros(0, bool)
 
     @property
     def can_fork(self) -> bool:
         return hasattr(self.score, "fork")
+
+    @property
+    def hears_only_noise(self) -> bool:
+        """Whether even the best command that it can find, among any talk, is made of noise."""
+        engine, path = self._engine, self.decoder.finish()
+        if not (engine.rejects and path.complete and path.spans):
+            return False
+        return LoopRatios(path, self.loop_scores, engine.options.acoustic_scale, engine.model.tuning).is_plainly_noise
 
     def fork(self) -> Tracker:
         """One that can go on by itself, leaving this as it is."""
@@ -39,7 +48,8 @@ class Tracker:
 
     def hear(self, samples: Array) -> None:
         if len(scores := self.score(samples)):
-            self._note_speech(self._engine.is_speech(self._engine.loop_scores(scores)) & samples.any())
+            self.loop_scores = np.concatenate([self.loop_scores, fresh := self._engine.loop_scores(scores)])
+            self._note_speech(self._engine.is_speech(fresh) & samples.any())
             self.decoder.advance(with_talk(self._engine, self._engine.graph, scores))
             self.path = self.decoder.partial()
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from wfst_asr.acoustic.scorer import scored_anew
+from wfst_asr.acoustic.scorer import Scored, scored_anew
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.features.steadiness import CHUNK_SECONDS
@@ -16,7 +17,7 @@ from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.live.endpoints import Endpointing, Standing
 from wfst_asr.recognizer.live.gate import Gate
-from wfst_asr.recognizer.live.spotting import Negation, find_command
+from wfst_asr.recognizer.live.spotting import Negation, find_command, last_negation
 from wfst_asr.recognizer.live.tracker import Tracker
 from wfst_asr.result import Partial, Result
 
@@ -122,14 +123,25 @@ class Utterance:
         brief = engine.graph.grammar and (end - first) * CHUNK_SECONDS <= LONGEST_SECONDS
         has_ended = is_clear and self.standing in (Standing.COULD_STOP, Standing.MUST_STOP)
         recall = getattr(self._tracker.score, "scored", None)
+        low, high = (round(chunks * CHUNK_SECONDS * engine.frame_rate) for chunks in (first, end))
+        if recall and brief and not self.unheard and self._tracker.hears_only_noise:
+            return self._noise(recall(low, high), self._tracker.loop_scores[low:high], start)
         if recall and brief and not (self.unheard or nbest) and (has_ended or not self.has_words):
-            low, high = (round(chunks * CHUNK_SECONDS * engine.frame_rate) for chunks in (first, end))
             result, negation = find_command(engine, recall(low, high), start, nbest, self.peak)
             if result.confidence >= _SURELY if has_ended else result.confidence < _SURELY_NOT and not result.ok:
                 return result, negation
         samples = np.concatenate(self.chunks[first:end])
         scored = scorer.scored(samples) if brief else scored_anew(scorer, samples)
         return find_command(engine, scored, start, nbest, self.peak)
+
+    def _noise(self, scored: Scored, loop_scores: Array, start: float) -> tuple[Result, Negation | None]:
+        """It is not worth a search of its own, but it may end in a real "don't"."""
+        result = Result(
+            "no-speech", start=round(start, 3), end=round(start + len(loop_scores) / self.engine.frame_rate, 3)
+        )
+        if self.engine.has_speech(loop_scores):
+            result = replace(result, status="no-match", reason="not in the grammar", heard="…")
+        return result, last_negation(self.engine, scored, loop_scores, start, self.peak)
 
     def _step(self) -> None:
         tracker = self._ahead = self._tracker

@@ -55,6 +55,10 @@ class LoopRatios:
         return self.masking + self.usual > _MURMUR
 
     @property
+    def is_plainly_noise(self) -> bool:
+        return self.masking > 0 and self.masking + self.usual > 2 * _MURMUR
+
+    @property
     def words(self) -> Array:
         """One row of features for each word."""
         posteriors, usual = np.where(self._is_word, self._posteriors, 1), np.full(len(self._frames), self.usual)
