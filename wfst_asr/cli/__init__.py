@@ -8,6 +8,7 @@ import io
 import logging
 import os
 import sys
+import threading
 from contextlib import suppress
 
 import click
@@ -38,6 +39,10 @@ def main() -> None:
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     # Importing Numba makes so many objects that collecting them is much of a short run.
     gc.set_threshold(50_000)
+    # A longer one must collect as usual: each file that PyAV has read leaves half a megabyte in a cycle.
+    settling = threading.Timer(1.0, gc.set_threshold, [700])
+    settling.daemon = True
+    settling.start()
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe would get the local code page
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     log = logging.getLogger("wfst_asr")

@@ -119,10 +119,9 @@ def open_recognizer(
 
 
 def prepare_to_last() -> None:
-    """Start-up collects garbage rarely. A process that lasts must do it often, and need not look at its imports."""
+    """A process that lasts collects garbage often, and need not look at its imports each time."""
     gc.collect()
     gc.freeze()
-    gc.set_threshold(700)
 
 
 def print_json(value: object) -> None:
