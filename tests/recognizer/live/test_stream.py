@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import soxr
-from benchmarks.data import RATE, is_right, orders, transcribed
+from benchmarks.data import RATE, is_right, kitchen, orders, transcribed
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
 
 import wfst_asr as asr
@@ -127,3 +127,13 @@ def test_memory_stays_flat_and_times_true(home):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(held[6:]) < max(held[:6]) + 200_000
+
+
+def test_a_kitchen_is_seldom_taken_for_a_speaker_and_an_order_in_it_always_is(barista):
+    def share_speaking(samples):
+        stream = barista.stream()
+        blocks = np.array_split(samples, len(samples) // 1_600)
+        return np.mean([(stream.feed(block), stream.partial, stream.speaking)[2] for block in blocks])
+
+    assert share_speaking(kitchen()) < 0.25
+    assert min(map(share_speaking, orders(12, every=20).values())) > 0.2

@@ -26,6 +26,7 @@ class Tracker:
         self.path = Path((), 0.0, 0.0, complete=False)
         self.first_speech, self.last_speech = math.inf, 0
         """The first frame of speech, and the one after the last run of it too long to be a click."""
+        self._run = 1 if engine.options.blank is not None else round(_SPEECH_RUN_SECONDS * engine.frame_rate)
         self.loop_scores, self._recent_speech = np.zeros((0, 2), np.float32), np.zeros(0, bool)
 
     @property
@@ -39,6 +40,13 @@ class Tracker:
         if not (engine.rejects and path.complete and path.spans):
             return False
         return LoopRatios(path, self.loop_scores, engine.options.acoustic_scale, engine.model.tuning).is_plainly_noise
+
+    @property
+    def hears_clear_speech(self) -> bool:
+        """More surely than the clatter and murmur of a room would make it."""
+        phone, silence = self.loop_scores.T
+        clear, run = phone > np.maximum(silence, self._engine.model.tuning.clear_speech + 0.5), max(self._run // 2, 1)
+        return bool(clear.any() and (np.convolve(clear, np.ones(run, int)) == run).any())
 
     def fork(self) -> Tracker:
         """One that can go on by itself, leaving this as it is."""
@@ -54,7 +62,7 @@ class Tracker:
             self.path = self.decoder.partial()
 
     def _note_speech(self, speech: Array) -> None:
-        run = 1 if self._engine.options.blank is not None else round(_SPEECH_RUN_SECONDS * self._engine.frame_rate)
+        run = self._run
         first = self.decoder.frames - len(self._recent_speech)
         speech = np.concatenate([self._recent_speech, speech])
         self._recent_speech = speech[-run:]

@@ -39,6 +39,7 @@ class Utterance:
         self._heard = self._previewed = self._settled = 0
         self._due = math.inf
         """The number of chunks at which to take a step. While all is quiet, there is none."""
+        self._follows_quiet = True
         self._chunk_by_chunk = delay is not None or not self._tracker.can_fork
 
     @property
@@ -58,6 +59,7 @@ class Utterance:
 
     def carry(self, chunks: Sequence[Array], *, has_sound: bool) -> None:
         self.chunks, self._due = list(chunks), len(chunks) + _ONSET_CHUNKS if has_sound else math.inf
+        self._follows_quiet = not has_sound
 
     def add(self, chunk: Array, gate: Gate, rules: Endpointing) -> bool:
         """Whether a step was taken, over all the chunks since the last."""
@@ -95,7 +97,7 @@ class Utterance:
             self._ahead = self._tracker.fork() if self._ahead is self._tracker else self._ahead
             self._ahead.hear(np.concatenate(self.chunks[self._previewed :]))
             self._previewed = len(self.chunks)
-            self.speaking |= bool(self._ahead.last_speech or self.partial.words)
+            self._note_speaking()
         return self.partial
 
     def pauses(self) -> tuple[float, float]:
@@ -152,8 +154,13 @@ class Utterance:
         self.standing = self._standing(words) if spoken else Standing.NO_WORDS
         if not self.begun and (spoken or tracker.last_speech):
             first = min(tracker.first_speech, tracker.path.spans[0].start if spoken else math.inf)
-            self.begun = self.speaking = True
-            self.first_spoken_chunk = int(first / self.engine.frame_rate / CHUNK_SECONDS)
+            self.begun, self.first_spoken_chunk = True, int(first / self.engine.frame_rate / CHUNK_SECONDS)
+        self._note_speaking()
+
+    def _note_speaking(self) -> None:
+        """This may stop a prompt, so where the background never rests it takes more than a likeness of speech."""
+        if not self.speaking and (self._ahead.last_speech or self.partial.words):
+            self.speaking = self._follows_quiet or self._ahead.hears_clear_speech
 
     def _standing(self, words: list[str]) -> Standing:
         if (grammar := self.engine.graph.grammar) is None:
