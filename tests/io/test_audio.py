@@ -234,3 +234,20 @@ def test_a_title_that_is_not_utf8_does_no_harm():
     wav, title = saved(SAMPLES), b"LIST" + struct.pack("<I", 16) + b"INFOINAM" + struct.pack("<I", 4) + b"\xe9t\xe9\0"
     at = wav.index(b"data")
     assert np.array_equal(read_audio(wav[:at] + title + wav[at:], 16_000), read_audio(wav, 16_000))
+
+
+def test_a_process_that_forks_after_reading_does_not_hang_its_child(tmp_path):
+    """torch's loader forks. A child that collects its parent's converter would wait for threads that it lacks."""
+    soundfile.write(path := tmp_path / "quiet.wav", np.zeros(8_000), 8_000)
+    script = """
+import gc, os, signal, sys
+from wfst_asr.io.audio import read_audio
+gc.disable()
+read_audio(sys.argv[1], 8_000)
+if not os.fork():
+    signal.alarm(10)
+    gc.collect()
+    os._exit(0)
+print(os.wait()[1])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "0\n"

@@ -80,7 +80,8 @@ def sound_of(audio: PathLike | bytes, place: Place) -> Iterator[Any]:
 def in_blocks(frames: Iterable[av.AudioFrame], size: int | None = _BLOCK_SAMPLES) -> Iterator[av.AudioFrame]:
     """As interleaved floats."""
     for _, run in groupby(frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)):
-        converter = av.AudioResampler("flt", frame_size=size)
+        # Only the collector frees it. In a forked child, that would wait for ever on threads left in the parent.
+        converter = av.AudioResampler("flt", frame_size=size, threads=1)
         for frame in run:
             yield from converter.resample(frame)
         yield from converter.resample(None)
