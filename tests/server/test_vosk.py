@@ -122,10 +122,8 @@ def test_pages_from_other_origins_are_refused(server):
     for origin in "https://evil.example", "null", f"http://127.0.0.1:{server.port + 1}":
         with pytest.raises(InvalidStatus, match="403"):
             client(server, origin=origin)
-    assert (
-        server.get("/grammar", Host=f"rebound.example:{server.port}", Origin=f"http://rebound.example:{server.port}")[0]
-        == 403
-    )
+    rebound = f"rebound.example:{server.port}"
+    assert server.get("/grammars", Host=rebound, Origin=f"http://{rebound}")[0] == 403
     assert [server.get()[0], server.get("/page.html")[0], server.get(Origin=f"http://127.0.0.1:{server.port}")[0]] == [
         200,
         404,
@@ -134,7 +132,7 @@ def test_pages_from_other_origins_are_refused(server):
 
 
 def test_the_token_the_connection_limit_and_the_idle_timeout(guarded):
-    assert [guarded.get(path)[0] for path in ("/", "/grammar?token=wrong", "/?token=s3cret")] == [401, 401, 200]
+    assert [guarded.get(path)[0] for path in ("/", "/grammars?token=wrong", "/?token=s3cret")] == [401, 401, 200]
     with pytest.raises(InvalidStatus, match="401"):
         client(guarded)
     bearer = {"additional_headers": {"Authorization": "Bearer s3cret"}, "origin": "https://app.example"}

@@ -9,8 +9,10 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.decoder.decoder import SearchOptions
+from wfst_asr.decoder.path import Path
 from wfst_asr.graph.graph import Graph
 from wfst_asr.model.model import Model
+from wfst_asr.recognizer.verify.phone_loop import LoopRatios
 from wfst_asr.recognizer.verify.verifier import Verifier
 
 _LEAST_SPEECH_SECONDS = 0.06
@@ -63,6 +65,9 @@ class Engine:
     def loop_scores(self, scores: Array) -> Array:
         """[frames, 2]: the best that any phone scores, and any silence or noise, whatever the grammar thinks."""
         return np.array([scores.T[columns].max(axis=0) for columns in self._loop_columns]).T
+
+    def loop_ratios(self, path: Path, loop_scores: Array) -> LoopRatios:
+        return LoopRatios(path, loop_scores, self.options.acoustic_scale, self.model.tuning)
 
     def is_speech(self, loop_scores: Array) -> Array:
         """Whether each frame sounds like a phone: more than like silence, and clearly."""

@@ -34,7 +34,7 @@ def compiled(recognizer: Recognizer, edition: Edition) -> Reply:
         "guessed": dict(islice(guesses, _MOST_GUESSES)),
         "notes": grammar.notes if grammar else [],
         "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
-        "lists": [name for name in edition.recipe.slots if grammar and name in grammar.rule_names],
+        "lists": list(edition.recipe.lists_in(grammar)),
     }
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfst_asr.server import metrics
-from wfst_asr.server.served import DEFAULT, Edition
+from wfst_asr.server.served import Edition
 from wfst_asr.server.service import Service
 
 HEADERS = {
@@ -37,8 +37,6 @@ def for_operator(service: Service, path: str) -> Document | None:
 
 def for_author(service: Service, path: str) -> Document | None:
     served = service.served
-    if path == "/grammar":
-        return Document(served[DEFAULT].text or "")
     if path == "/grammars":
         described = {
             name: _described(one) | {"fault": served.faults.get(name)} for name, one in served.editions.items()

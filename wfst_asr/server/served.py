@@ -59,6 +59,9 @@ class Recipe:
         grammar = Grammar.build(Source(rule_set, self.depth, most_arcs), lists)
         return grammar.with_wake(self.wake) if self.wake else grammar
 
+    def lists_in(self, grammar: Grammar | None) -> dict[str, str]:
+        return {name: file for name, file in self.slots.items() if grammar and name in grammar.rule_names}
+
 
 @dataclass(frozen=True, eq=False)
 class Edition:
@@ -73,8 +76,7 @@ class Edition:
 
     @property
     def lists(self) -> list[str]:
-        grammar = self.recognizer.graph.grammar
-        return [name for name in self.recipe.slots if grammar and name in grammar.rule_names]
+        return list(self.recipe.lists_in(self.recognizer.graph.grammar))
 
 
 class Served:
@@ -147,7 +149,7 @@ class Served:
         is_free = language.has_free_speech if isinstance(language, Grammar) else not isinstance(language, Graph)
         recognizer = Recognizer(
             language,
-            slots={name: file for name, file in recipe.slots.items() if saved and name in saved.rule_names},
+            slots=recipe.lists_in(saved),
             lexicon=recipe.lexicon,
             favour=read_text(recipe.favour) if recipe.favour and is_free else (),
             strict=recipe.strict,

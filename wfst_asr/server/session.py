@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -135,15 +134,17 @@ class Session:
             self._engine, rate, config.endpointing, None, config.alternatives
         )
         self._spoken_to = self._spoken_to if stream.speaking else config.grammar
-        wanted = (self._partials or not stream.speaking) and not service.is_busy
-        ending: Callable[[], object] = (lambda: stream.partial) if wanted and not finishing else (lambda: None)
+        wants_partial = (self._partials or not stream.speaking) and not service.is_busy
         results, step = list[Result](), round(_MOST_SECONDS * rate)
 
         def feed(start: int) -> None:
             results.extend(stream.feed(frames[start : start + step]))
-            if start + step >= len(frames):
-                results.extend(stream.finish() if finishing else ())
-                ending()
+            if start + step < len(frames):
+                return
+            if finishing:
+                results.extend(stream.finish())
+            elif wants_partial:
+                _ = stream.partial  # worked out on this thread, and read as `last_partial`
 
         for start in range(0, max(len(frames), 1), step):
             await service.decoding.run(partial(feed, start), visit.due - (len(frames) - start) / rate)

@@ -15,7 +15,6 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.judge import judge
 from wfst_asr.recognizer.search import Search
-from wfst_asr.recognizer.verify.phone_loop import LoopRatios
 from wfst_asr.result import Result
 
 _PAUSE_SECONDS = 0.2
@@ -55,7 +54,7 @@ def with_talk(engine: Engine, graph: Graph, scores: Array) -> Array:
     own = scores[:, : len(graph.units)].copy()
     if engine.rejects:
         units, price = engine.model.acoustics.talk_units, max(engine.model.tuning.misfit / 2, 1.5)
-        talk = np.flatnonzero((graph.units == np.asarray(units)[:, None]).any(axis=0))
+        talk = np.flatnonzero((graph.units == np.asarray(units)[:, None]).any(axis=0))  # np.isin is slow for so few
         own[:, talk] = np.maximum(own[:, talk], scores[:, len(graph.units) :].max(axis=1, keepdims=True) - price)
     return own
 
@@ -105,7 +104,7 @@ def last_negation(
     path = _among_talk(engine, engine.verifier.negations, scored, first, last + slack)
     if not path.spans or speech[first + path.spans[-1].end :].sum() > slack:
         return None
-    ratios = LoopRatios(path, loop_scores[first:], engine.options.acoustic_scale, engine.model.tuning)
+    ratios = engine.loop_ratios(path, loop_scores[first:])
     if ratios.is_murmur:
         return None
     begin, end = (start + (first + frame) / engine.frame_rate for frame in (path.spans[-1].start, path.spans[-1].end))

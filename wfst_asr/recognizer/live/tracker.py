@@ -13,7 +13,6 @@ from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.path import Path
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.live.spotting import with_talk
-from wfst_asr.recognizer.verify.phone_loop import LoopRatios
 
 _SPEECH_RUN_SECONDS = 0.06
 
@@ -39,14 +38,14 @@ class Tracker:
         engine, path = self._engine, self.decoder.finish()
         if not (engine.rejects and path.complete and path.spans):
             return False
-        return LoopRatios(path, self.loop_scores, engine.options.acoustic_scale, engine.model.tuning).is_plainly_noise
+        return engine.loop_ratios(path, self.loop_scores).is_plainly_noise
 
     @property
     def hears_clear_speech(self) -> bool:
         """More surely than the clatter and murmur of a room would make it."""
         phone, silence = self.loop_scores.T
         clear, run = phone > np.maximum(silence, self._engine.model.tuning.clear_speech + 0.5), max(self._run // 2, 1)
-        return bool(clear.any() and (np.convolve(clear, np.ones(run, int)) == run).any())
+        return bool(clear.any() and len(_run_ends(clear, run)))
 
     def fork(self) -> Tracker:
         """One that can go on by itself, leaving this as it is."""
@@ -62,11 +61,15 @@ class Tracker:
             self.path = self.decoder.partial()
 
     def _note_speech(self, speech: Array) -> None:
-        run = self._run
         first = self.decoder.frames - len(self._recent_speech)
         speech = np.concatenate([self._recent_speech, speech])
-        self._recent_speech = speech[-run:]
+        self._recent_speech = speech[-self._run :]
         if speech.any():
             self.first_speech = min(self.first_speech, first + int(speech.argmax()))
-            if len(ends := np.flatnonzero(np.convolve(speech, np.ones(run, int)) == run)):
+            if len(ends := _run_ends(speech, self._run)):
                 self.last_speech = first + int(ends[-1]) + 1
+
+
+def _run_ends(chosen: Array, length: int) -> Array:
+    """The frames that end `length` chosen ones in a row."""
+    return np.flatnonzero(np.convolve(chosen, np.ones(length, int)) == length)

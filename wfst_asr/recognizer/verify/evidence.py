@@ -59,8 +59,7 @@ def verdict(doubts: Sequence[Doubt] | None, calibration: Calibration) -> Verdict
 
 
 def loop_ratios(search: Search, path: Path) -> LoopRatios:
-    engine = search.engine
-    return LoopRatios(path, search.loop_scores, engine.options.acoustic_scale, engine.model.tuning)
+    return search.engine.loop_ratios(path, search.loop_scores)
 
 
 def hopeless(search: Search) -> float | None:

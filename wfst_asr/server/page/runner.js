@@ -6,7 +6,7 @@ import {Line, RATE} from "./server.js";
 const STEP = 0.32 * RATE;
 
 /** What a result means. Two that differ only in confidence or time are the same. */
-export function gist({status, reason, intent, slots, text}) {
+function gist({status, reason, intent, slots, text}) {
   if (status !== "ok") return `no match (${reason})`;
   return [intent, ...Object.entries(slots).sort().map(slotText)].filter(Boolean).join(", ") || text.toLowerCase();
 }

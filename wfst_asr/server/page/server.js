@@ -1,7 +1,7 @@
 // Talking to the server. Each socket is told the grammar that the page shows, so no other can be used by mistake.
 
 export const RATE = 16000;
-export const NO_ANSWER = "The server does not answer, or is full.";
+const NO_ANSWER = "The server does not answer, or is full.";
 
 const address = path => Object.assign(new URL(path, location.href), {search: location.search}).href;
 
