@@ -1,14 +1,12 @@
 """Other systems, and what each command has to load."""
 
-import mmap
 import os
 import subprocess
 import sys
 
 import pytest
+from benchmarks.data import SPEECH
 from helpers import CLIP, CLIP_TEXT, HOME, ROOT
-
-import wfst_asr as asr
 
 RUN = """
 import sys
@@ -23,9 +21,9 @@ print(*sys.modules, file=sys.stderr)
 """
 
 
-def run(*commands, before="", **options):
+def run(*commands, before="", python=sys.executable, **options):
     """What they print, and the modules that they load."""
-    command = [sys.executable, "-c", RUN.format(before=before), *commands]
+    command = [python, "-c", RUN.format(before=before), *commands]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert not done.returncode, done.stderr
     return done.stdout, set(done.stderr.splitlines()[-1].split())
@@ -97,11 +95,26 @@ def test_after_warm_up_nothing_is_compiled(shared, tmp_path):
     assert compiled and set(tmp_path.rglob("*.nbc")) == compiled
 
 
-@pytest.mark.parametrize("system", ["darwin", "win32"])
-def test_stored_files_open_without_linuxs_mappings(home, tmp_path, monkeypatch, system):
-    home.graph.save(tmp_path / "home.wfst")
-    with monkeypatch.context() as patch:
-        patch.delattr(mmap, "MADV_DONTNEED")
-        patch.setattr(sys, "platform", system)
-        graph = asr.Graph.load(tmp_path / "home.wfst")
-    assert asr.Recognizer(graph).decode(CLIP) == home.decode(CLIP)
+def test_the_declared_floors_of_the_dependencies_work(shared, write, tmp_path):
+    uv, python = [sys.executable, "-m", "uv"], tmp_path / "floors/bin/python"
+    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "floors"], check=True)
+    floors = "--resolution", "lowest-direct", "--only-binary", ":all:", "--extra", "plots", "--extra", "kaldi"
+    subprocess.run([*uv, "pip", "install", "--python", python, *floors, "-r", ROOT / "pyproject.toml"], check=True)
+    templates = "intents: {Dim: {data: [{sentences: ['(dim;lights) [to] {1..9:level}', '{area} off']}]}}"
+    write("corpus/clip.flac", CLIP.read_bytes())
+    write("corpus/clip.txt", CLIP_TEXT)
+    commands = [
+        f"parse {write('a.yaml', templates)} dim lights to five",
+        "parse builtin:grammar/date march third --json",
+        f"parse {write('es.txt', '21º piso')} vigésimo primero piso --language es",
+        f"evaluate {HOME} corpus -o curve.png",
+        "align corpus -o grids",
+        f"draw {HOME} --stage LG",
+        f"decode {HOME} corpus --model en-us-gmm",
+        f"train {SPEECH}/fsdd/test --units word --features lpc -o digits",
+        f"score {SPEECH}/fsdd/test/text {SPEECH}/fsdd/test/text",
+    ]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    subprocess.run([python, ROOT / "tools/smoke.py"], check=True, env=environment)
+    out, _ = run(*commands, python=python, cwd=tmp_path, env=environment)
+    assert all(part in out for part in ("level = 5", "????0303", "right: 1", CLIP_TEXT, "WER 0.00%"))

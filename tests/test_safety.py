@@ -1,13 +1,18 @@
 """What the product does to the machine that it runs on."""
 
 import os
+import re
 import resource
+import shutil
 import subprocess
 import sys
 import tomllib
+import tracemalloc
 
 import pytest
 from helpers import CLIP, CLIP_TEXT, HOME, ROOT
+
+import wfst_asr as asr
 
 WITH_A_MOCK_PROXY = """
 import fcntl, os, socket, struct, subprocess, sys, threading
@@ -106,3 +111,75 @@ def test_the_notice_has_the_texts_that_its_licences_require():
     notice = " ".join((ROOT / "NOTICE").read_text().split())
     assert "The above copyright notice and this permission notice shall be included" in notice
     assert notice.count("Redistributions in binary form must reproduce") == 3
+
+
+def test_the_licence_expression_and_the_notice_cover_the_data_in_the_wheel():
+    expression, notice = (
+        tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["license"],
+        (ROOT / "NOTICE").read_text(),
+    )
+    for licence in set(re.findall(r"CC BY(?:-SA)? [0-9.]+[0-9]", notice)):
+        assert licence.replace(" ", "-") in expression
+    sources = "LibriSpeech AN4 speechocean762 Common ESC-10 Blanket librosa IR-Library HybridReverb2 Wikipedia CMUdict"
+    assert [name for name in sources.split() if name not in notice] == []
+    assert "libsoxr" in notice and "LGPL 2.1" in notice
+
+
+WRITTEN_OVER = """
+import shutil, sys, numpy, wfst_asr as asr
+from wfst_asr.model.builtin import NEURAL_FOLDER
+shutil.copytree(NEURAL_FOLDER, "model")
+asr.Recognizer(sys.argv[1]).graph.save("live.wfst")
+recognizer = asr.Recognizer("live.wfst", model="model")
+for path in "live.wfst", "model/model.bin":
+    open(path, "wb").close()
+print(recognizer.decode(sys.argv[2]).text)
+"""
+
+
+def test_a_graph_or_a_model_may_be_written_over_while_it_is_in_use(tmp_path):
+    command = [sys.executable, "-c", WRITTEN_OVER, HOME, CLIP]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == f"{CLIP_TEXT}\n"
+
+
+@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-3_000] + bytes(2_000) + data[-1_000:]], ids=["empty", "zeroed"]
+)
+def test_a_damaged_kernel_is_compiled_again(kind, damage, tmp_path):
+    script = "from wfst_asr.kernels import compiling; compiling.PRECOMPILED /= 'none'; import numpy\n"
+    script += "from wfst_asr.graph.network import NODE, _mark_headers as mark; print(mark(numpy.zeros(2, NODE)).sum(), "
+    script += "len(mark.dispatcher.stats.cache_hits))"
+
+    def run():
+        return subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        )
+
+    assert run() == b"2 0\n"
+    (path,) = tmp_path.rglob(f"*.{kind}")
+    path.write_bytes(damage(path.read_bytes()))
+    assert [run(), run()] == [b"2 0\n", b"2 1\n"]
+
+
+def test_a_saved_graph_does_not_hold_the_authors_paths(write, tmp_path):
+    header = "#ABNF 1.0;\nlanguage en; tag-format <semantics/1.0>; root $a;\n"
+    for folder, word in ("left", "yes"), ("right", "no"):
+        write(f"ann/{folder}/part.gram", f"{header}{{var side = '{folder}'}};\n$a = {word} {{out = side}};")
+    grammar = write("ann/main.gram", f"{header}$a = $<left/part.gram> | $<right/part.gram> | $b; $b = stop {{stop}};")
+    shutil.copytree(ROOT / "wfst_asr/models/en-us", model := tmp_path / "ann/model")
+    for source, slots in (grammar, {"b": write("ann/b.txt", "go")}), (HOME, {}):
+        asr.Recognizer(source, slots=slots, model=model).graph.save(saved := tmp_path / f"{source.stem}.wfst")
+        assert not any(os.fsencode(folder) in saved.read_bytes() for folder in (tmp_path, ROOT))
+    parse = asr.Graph.load(tmp_path / "main.wfst").grammar.parse
+    assert [parse(word).slots for word in ("yes", "no")] == [{"a": "left"}, {"a": "right"}]
+
+
+def test_warming_up_needs_no_more_memory_than_decoding():
+    recognizer = asr.Recognizer(HOME)
+    recognizer.decode(CLIP)
+    tracemalloc.start()
+    recognizer.warm_up()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6

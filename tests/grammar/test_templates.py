@@ -100,8 +100,8 @@ def test_speech_to_phrases_layout(write):
     [
         ("intents:\n  A: [", "bad.yaml:2"),
         ("intents:\n  A: {data: [{sentence: [go]}]}", "'sentences' is missing"),
-        ("intents:\n  A: {data: [{sentences: ['go (on']}]}", "not as Home Assistant"),
-        ("intents:\n  A: {data: [{sentences: [<none>]}]}", "no expansion rule <none>"),
+        ("intents:\n  A: {data: [{sentences: ['go (on']}]}", "bad.yaml:2:27: a bracket is unmatched"),
+        ("intents:\n  A: {data: [{sentences: [<none>]}]}", "bad.yaml:2:27: there is no expansion rule <none>"),
         ("expansion_rules: {a: x <a>}\nintents:\n  A: {data: [{sentences: [<a>]}]}", "limit of 100"),
         ("intents: !!python/object/apply:os.getcwd []", "malformed YAML"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "limit of 1,000,000"),
@@ -111,3 +111,29 @@ def test_speech_to_phrases_layout(write):
 def test_a_broken_template_is_refused(text, message, write):
     with pytest.raises(asr.AsrError, match=message):
         asr.read_grammar(write("bad.yaml", text))
+
+
+def test_values_stay_as_written_and_a_sign_is_no_leave_to_say_nothing(write):
+    lists = """lists:
+  when: {values: [{in: breakfast, out: 7:30}, {in: bond, out: 007}, {in: two, out: 2}]}
+  sign: {values: [{in: "(-|minus)", out: -1}, {in: "-", out: -1}]}
+intents: {A: {data: [{sentences: ["wake at {when}", "set {sign} five", "e[-]mail me"]}]}}"""
+    grammar = asr.read_grammar(write("a.yaml", lists))
+    assert [grammar.parse(f"wake at {said}").slots["when"] for said in ("breakfast", "bond", "two")] == [
+        "7:30",
+        "007",
+        2,
+    ]
+    assert [grammar.parse(said).ok for said in ("set minus five", "set five", "e-mail me")] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "said", ["please come home on the speaker", "come home on the speaker please", "please play come home please"]
+)
+def test_a_wildcard_at_one_end_keeps_its_skip_words_as_in_hassil(said, write):
+    text = """language: en
+skip_words: [please]
+lists: {song: {wildcard: true}}
+intents: {Play: {data: [{sentences: ["{song} on the speaker", "play {song}"]}]}}"""
+    theirs = hassil.recognize(said, hassil.Intents.from_dict(yaml.safe_load(text))).entities["song"].value
+    assert asr.read_grammar(write("a.yaml", text)).parse(said).slots == {"song": theirs.strip()}

@@ -251,3 +251,33 @@ if not os.fork():
 print(os.wait()[1])
 """
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "0\n"
+
+
+def test_a_word_that_is_cut_out_closely_is_not_taken_for_hiss(shared):
+    assert not is_steady(read_audio(shared / "speech/fsdd/train/5_theo_16.flac", 8_000), 8_000)
+    hiss = np.random.default_rng(0).normal(size=(50, 4_000)).astype(np.float32)
+    assert all(is_steady(one, 8_000) for one in hiss)
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("m4a", "aac"), ("webm", "libopus")])
+def test_a_gap_in_the_timestamps_is_silence(suffix, codec, tmp_path, home):
+    clip, rate = read_audio(CLIP, 48_000), 48_000
+    with av.open(path := tmp_path / f"gap.{suffix}", "w") as container:
+        stream = container.add_stream(codec, rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.r_[np.zeros(rate, np.float32), clip][None], "flt", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        for packet in [*stream.encode(frame), *stream.encode(None)]:
+            if packet.pts * packet.time_base > 0.5:
+                packet.pts = packet.dts = packet.pts + int(3 / packet.time_base)
+            container.mux(packet)
+    assert home.decode(path).words[0].start == pytest.approx(4 + home.decode(CLIP).words[0].start, abs=0.06)
+
+
+@pytest.mark.parametrize("size", [7, 10**6])
+def test_floats_sent_as_pcm_get_a_hint(size, home):
+    stream, data = home.stream(), SAMPLES.astype("<f4").tobytes()
+    with pytest.raises(asr.AsrError, match="look like 32-bit floats"):
+        for start in range(0, len(data), size):
+            stream.feed(data[start : start + size])
+    with pytest.raises(asr.AsrError, match="stdin: these bytes look like 32-bit floats"):
+        list(piped_blocks(io.BytesIO(data), 16_000, raw_rate=16_000))

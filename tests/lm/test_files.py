@@ -142,3 +142,9 @@ def test_the_sphinx_trie_scores_as_pocketsphinx_does(name, text, write):
     assert ours.costs(ours.labels(words))[1:].tolist() == pytest.approx(expected, abs=2e-3)
     with pytest.raises(asr.AsrError, match="truncated"):
         asr.read_language_model(write("cut.bin", sphinx_file(name).read_bytes()[:800_000]))
+
+
+def test_odd_spaces_neither_make_words_nor_join_them(write):
+    with pytest.raises(asr.AsrError, match=r"odd.arpa:7: a vertical tab"):
+        asr.read_language_model(write("odd.arpa", ARPA.replace("-0.6 </s>", "-0.6 \v 0")))
+    assert Text.from_sentences(["turn\N{NO-BREAK SPACE}on"]).words[-2:] == ["turn", "on"]

@@ -1,7 +1,11 @@
 import json
+import os
 import subprocess
 import sys
+import threading
+from contextlib import nullcontext
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -136,3 +140,42 @@ def test_a_model_with_no_ctc_head_is_refused(tmp_path, cli):
     network.config.save_pretrained(tmp_path)
     done = cli("decode", HOME, CLIP, "--model", tmp_path)
     assert done.code == 2 and "no CTC head" in done.err
+
+
+def test_the_blank_and_the_rate_are_where_transformers_reads_them(write, tmp_path):
+    write("vocab.json", json.dumps({token: number for number, token in enumerate(["<s>", *TOKENS])}))
+    write("config.json", json.dumps({"blank_token_id": 0, "pad_token_id": 1, "audio_config": {"conv_stride": [5, 16]}}))
+    write("preprocessor_config.json", json.dumps({"sampling_rate": 44_100}))
+    write("processor_config.json", json.dumps({"feature_extractor": {"sampling_rate": 8_000}}))
+    scorer = asr.load_model(tmp_path).scorer
+    assert (scorer.blank, scorer.rate, scorer.frame_rate) == (0, 8_000, 100)
+
+
+@pytest.mark.parametrize(
+    ("more", "is_bytes"), [("ƀ Ġ ж 中", False), ("▁ƋţŅ ƌ ▁Ʀ", True), ("Ġthe Ń", True), ("é ß", False)]
+)
+def test_tokens_are_taken_for_bytes_as_sherpa_onnx_decides(more, is_bytes, write, tmp_path):
+    tokens = ["<blk>", "▁", "a", *more.split()]
+    write("tokens.txt", "".join(f"{token} {number}\n" for number, token in enumerate(tokens)))
+    with pytest.raises(asr.AsrError, match="stand for bytes") if is_bytes else nullcontext():
+        assert asr.load_model(tmp_path).scorer.pieces.tokens == tokens
+
+
+def test_a_cached_model_opens_without_asking_the_hub(wav2vec2):
+    asr.Recognizer(HOME, model=wav2vec2).decode(CLIP)
+    asked = []
+
+    class Down(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(503)
+
+        do_GET = do_HEAD
+
+    with HTTPServer(("127.0.0.1", 0), Down) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        command = [sys.executable, "-m", "wfst_asr", "decode", HOME, CLIP, "--model", wav2vec2.name]
+        elsewhere = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "no_proxy": "127.0.0.1"}
+        out = subprocess.check_output(command, text=True, env=os.environ | elsewhere)
+        hub.shutdown()
+    assert CLIP_TEXT in out and asked == []

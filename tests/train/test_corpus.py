@@ -90,3 +90,9 @@ def test_punctuation_is_dropped_and_apostrophes_stay(text, words, write, tmp_pat
     write("a.flac", AUDIO)
     write("a.txt", text)
     assert contents(read_corpus(tmp_path)) == {"a": words}
+
+
+def test_emphasis_is_no_part_of_a_word(write, tmp_path):
+    write("a.flac", AUDIO)
+    write("a.txt", "*escape*, **right now** or _dial_ *69")
+    assert contents(read_corpus(tmp_path)) == {"a": "escape right now or dial *69"}

@@ -108,7 +108,7 @@ def test_a_teacher_labels_what_has_no_transcript_and_what_does_not_fit_is_cut_ou
     )
     assert np.diff(labelled.words).ravel() == pytest.approx(np.diff(given.words).ravel(), abs=4)
     (cut,) = examples("c", ("turn", "on", "the", "kitchen", "fish"))
-    assert len(cut.words) == 4 and len(cut.samples) == 160 * len(cut.units) < 160 * given.words[-1, 1] - 10
+    assert len(cut.words) == 4 and len(cut.samples[:]) == 160 * len(cut.units) < 160 * given.words[-1, 1] - 10
 
 
 def test_the_built_in_model_can_be_fine_tuned(cli, corpus, tmp_path):

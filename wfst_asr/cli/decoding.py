@@ -201,13 +201,16 @@ def rank(
     lexicon: tuple[str, ...],
 ) -> None:
     """Isolated words: rank the lines of WORDS for each recording."""
-    from wfst_asr.grammar.phrases import list_entries
     from wfst_asr.io.files import read_text
     from wfst_asr.model.builtin import load_model
     from wfst_asr.recognizer.isolated import WordRanker
     from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.text.lines import read_entries
 
-    listed = [spoken for _, spoken, _ in list_entries(read_text(words), words) if spoken]
+    entries, notes = read_entries(read_text(words), words)
+    for note in notes:
+        log.warning("%s", note)
+    listed = [entry.spoken for entry in entries if entry.spoken]
     ranker = WordRanker(listed, load_model(model), Vocabulary(read_lexicons(lexicon)))
     for name, ranked in _each_recording(audio, partial(ranker.rank, by=by)):
         if as_json:

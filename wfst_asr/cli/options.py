@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -111,11 +112,10 @@ def open_recognizer(
     grammar: str, favour: str | None = None, words: str | None = None, transitions: str | None = None, **options: Any
 ) -> Recognizer:
     from wfst_asr.graph.graph import Graph
-    from wfst_asr.io.files import read_text
     from wfst_asr.recognizer.recognizer import Recognizer
 
     source = Graph.from_fst(grammar, words, transitions) if words or transitions else grammar
-    return Recognizer(source, favour=read_text(favour) if favour else (), **options)
+    return Recognizer(source, favour=Path(favour) if favour else (), **options)
 
 
 def prepare_to_last() -> None:

@@ -11,7 +11,7 @@ from wfst_asr.features.spectrum import frames_of, power_spectra
 
 CHUNK_SECONDS = 0.16
 _BAND_EDGES_HERTZ = np.array([100, 500, 1_000, 1_700, 2_500, 3_500])
-_MOST_RISE = 3.0
+_MOST_RISE, _FADE = 3.0, 6.0
 _MOST_FAINT_RISE, _FAINT = 30.0, 1e-3
 _MARGIN_CHUNKS = 3
 
@@ -22,9 +22,13 @@ def is_steady(samples: Array, rate: int) -> bool:
     frames = frames_of(samples, window, window // 2)
     if len(frames) < smoothing:
         return True
-    levels = np.lib.stride_tricks.sliding_window_view(_bands(frames), min(smoothing, len(frames) // 4), axis=0).sum(
-        axis=2
-    )
+    bands = _bands(frames)
+    if (
+        len(samples) < rate
+        and (totals := np.convolve(bands.sum(axis=1), np.ones(4), "valid")).max() > _FADE * totals.min()
+    ):
+        return False  # a word that is cut out closely has no background, and shows only by fading at its edges
+    levels = np.lib.stride_tricks.sliding_window_view(bands, min(smoothing, len(frames) // 4), axis=0).sum(axis=2)
     return bool((levels.max(axis=0) <= _MOST_RISE * np.percentile(levels, 20, axis=0) + 1e-10 * levels.max()).all())
 
 

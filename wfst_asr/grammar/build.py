@@ -21,6 +21,7 @@ from wfst_asr.grammar.recursion import as_loop, callees_first, dependency_groups
 from wfst_asr.grammar.rules import (
     GARBAGE_COST,
     MAX_ARCS,
+    MAX_TOKEN,
     Automaton,
     Choice,
     Expansion,
@@ -42,7 +43,6 @@ from wfst_asr.text.language import DEFAULT, language_of
 from wfst_asr.text.spoken import spoken_parts
 
 MAX_DEPTH = 100
-MAX_TOKEN = 200
 
 
 def build_acceptor(

@@ -209,14 +209,20 @@ class Grammar:
         return [tag.name for tag in self.tags if tag.op == Op.INTENT]
 
     def parse(self, text: str | Sequence[str]) -> Match:
-        """Match typed text, or a list of words taken as they are."""
-        if not isinstance(text, str):
-            return self._matcher.match(text)
-        words = self._matcher.words_of(text)
-        parted = [part for word in words for part in self.language.numerals.parted(word)]
-        return self._matcher.match(
-            parted if parted != words and not self.accepts(words) and self.accepts(parted) else words
-        )
+        """Match typed text, or a list of words taken as they are. A tag that fails is an error."""
+        words = text
+        if isinstance(text, str):
+            words = self._matcher.words_of(text)
+            parted = [part for word in words for part in self.language.numerals.parted(word)]
+            words = parted if parted != words and not self.accepts(words) and self.accepts(parted) else words
+        match = self.match(words)
+        if error := next((one.error for one in (match, *match.alternatives) if one.error), None):
+            raise error
+        return match
+
+    def match(self, words: Sequence[str]) -> Match:
+        """Like `parse`, for words that may not have been said: a tag that fails is only noted, as `error`."""
+        return self._matcher.match(words)
 
     def accepts(self, words: Sequence[str]) -> bool:
         return self._matcher.standing(words)[0]

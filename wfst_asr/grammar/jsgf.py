@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from wfst_asr.errors import GrammarError, Place, some_of
@@ -133,7 +134,7 @@ class _File(RuleParser):
         if "{" in _ESCAPE.sub("", written) and "}" not in content:
             raise GrammarError("this tag runs into the next; a '}' is missing", place)
         if self.scripted and (_SCRIPT.search(content) or re.match(r"out\b[.\[]", content)):
-            return Series((item, Tag(Op.SCRIPT, content, (place.file, place.line))))
+            return Series((item, Tag(Op.SCRIPT, content, (os.path.basename(place.file), place.line))))
         if _OTHER_CODE.search(content):
             raise GrammarError(
                 f"the tag {{{content[:60]}}} is code, and only SISR's `out` and `rules` can be run", place

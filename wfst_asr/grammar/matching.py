@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wfst_asr.errors import GrammarError
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.meaning import meaning_of
 from wfst_asr.grammar.tags import Op, Tag
@@ -81,6 +82,8 @@ class Match:
     """Other meanings of the same words, cheapest first."""
     expected: Sequence[str] = ()
     """Where the match failed, the words that could have come next."""
+    error: GrammarError | None = None
+    """Why the sentence has no meaning: one of its tags failed."""
 
     @property
     def ok(self) -> bool:
@@ -139,14 +142,19 @@ class Matcher:
             ]
             if (key := tuple(one if isinstance(one, str) else id(one) for one in events)) not in tried:
                 tried.add(key)
-                meaning = meaning_of(
-                    (one for one in events if not (isinstance(one, str) and one.startswith(GARBAGE))),
-                    self._language.numerals,
-                )
+                said = [step for step in steps if step.word]
+                spelled = [step.word.removeprefix(GARBAGE) or GARBAGE for step in said]
+                try:
+                    meaning = meaning_of(
+                        (one for one in events if not (isinstance(one, str) and one.startswith(GARBAGE))),
+                        self._language.numerals,
+                    )
+                except GrammarError as error:
+                    readings.append(Match(spelled, matched, cost, free=[None] * len(said), error=error))
+                    break  # each further try could take a script's whole time
                 if all((meaning.intent, meaning.slots) != (other.intent, other.slots) for other in readings):
-                    said, slots = [step for step in steps if step.word], iter(meaning.free)
+                    slots = iter(meaning.free)
                     free = [next(slots) if step.tag is _FREE_TAG else None for step in said]
-                    spelled = [step.word.removeprefix(GARBAGE) or GARBAGE for step in said]
                     readings.append(
                         Match(
                             spelled, matched, cost, meaning.intent, meaning.slots, meaning.tags, meaning.written, free

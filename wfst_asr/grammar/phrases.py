@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.grammar.rules import Expansion, Rule, RuleSet, Series, choice, series
 from wfst_asr.grammar.tags import Op, Tag
-from wfst_asr.io.files import numbered_lines, read_text
+from wfst_asr.io.files import read_text
 from wfst_asr.lm.model import NGramModel
+from wfst_asr.text.lines import read_entries, structure_in
 from wfst_asr.text.spoken import can_be_said
 
 Listed = os.PathLike[str] | str | Mapping[str, Any] | Iterable[str | tuple[str, Any]]
 """The path of a list file, phrases, or spoken forms with their written ones."""
 SlotValues = Listed | NGramModel
 
-_COMMENT = re.compile(r"^(?:#(?![0-9])|//).*|\s#\s*[^\s0-9].*")
-_ARROW = re.compile("->|=>|→")
-_QUOTED = re.compile('^["“]([^"“”]*)["”]$')
-_RULE_SYNTAX = re.compile(r"[|\[\]{}]|<\S+>")
-
 
 def slot_list(values: Listed) -> tuple[Expansion, list[str]]:
-    """The list as a rule's body, and a note if any entries cannot be said."""
+    """The list as a rule's body, and what its author should know."""
     entries: Iterable[tuple[Any, Any]]
+    notes: list[str] = []
     if isinstance(values, os.PathLike | str):
-        entries = (entry[1:] for entry in list_entries(read_text(values, GrammarError), os.fspath(values)))
+        lines, notes = read_entries(read_text(values, GrammarError), os.fspath(values))
+        entries = (line[1:] for line in lines)
     elif isinstance(values, Mapping):
         entries = values.items()
     elif isinstance(values, Iterable) and not isinstance(values, bytes):
-        entries = ((one[0], one[-1]) if one and isinstance(one, tuple | list) else (one, None) for one in values)
+        entries = [(one[0], one[-1]) if one and isinstance(one, tuple | list) else (one, None) for one in values]
+        # A program's list is data, where one odd title must not cost the rest.
+        if odd := [repr(one) for one, written in entries if written is None and structure_in(str(one))]:
+            notes = [f"these entries are each read as one phrase; a mapping gives written forms: {some_of(odd, 3)}"]
     else:
         raise GrammarError(f"a slot list is a file, a mapping or a list, not {type(values).__name__}")
     plain: list[Expansion] = []
@@ -55,30 +55,16 @@ def slot_list(values: Listed) -> tuple[Expansion, list[str]]:
             rewritten.append(Series((*words, Tag(Op.VALUE, "", written))))
     # All rewritten entries share one opening tag, so that their first words leave one state.
     body = choice([choice(plain), Series((Tag(Op.OPEN), choice(rewritten)))], [len(plain), len(rewritten)])
-    return body, [f"list entries with nothing to say are left out: {some_of(silent, 8)}"] if silent else []
+    return body, notes + [f"list entries with nothing to say are left out: {some_of(silent, 8)}"] * bool(silent)
 
 
 def phrase_rules(text: str, name: str) -> RuleSet:
     """A grammar of whole phrases. In `lights on -> switch_on`, the right side is the intent."""
     phrases: dict[tuple[str | Tag, ...], None] = {}
-    for place, spoken, intent in list_entries(text, name):
-        if found := _RULE_SYNTAX.search(spoken):
-            raise GrammarError(f"'{found[0]}' means nothing in a list of phrases; write each out, or use JSGF", place)
+    entries, notes = read_entries(text, name)
+    for _, spoken, intent in entries:
         if any(map(can_be_said, words := spoken.split())):  # a line of dashes is only a divider
             phrases[*words, *([Tag(Op.INTENT, intent)] if intent else [])] = None
     if not phrases:
         raise GrammarError("the grammar is empty", Place(name))
-    return RuleSet(name, {"": Rule(choice([Series(phrase) for phrase in phrases]), Place(name))}, [""])
-
-
-def list_entries(text: str, name: str) -> Iterator[tuple[Place, str, str | None]]:
-    """The spoken form on each line, and what follows its arrow."""
-    lines = [(Place(name, number), _COMMENT.sub("", line).strip()) for number, line in numbered_lines(text)]
-    lines = [(place, line) for place, line in lines if line]
-    if lines and all(line.count("\t") == 1 and not _ARROW.search(line) for _, line in lines):
-        raise GrammarError("a tab could part words or columns; put a space or '->' there", lines[0][0])
-    for place, line in lines:
-        spoken, *written = (_QUOTED.sub(r"\1", part.rstrip(" \t,;").strip()) for part in _ARROW.split(line, 1))
-        if written and not (spoken and written[0]):
-            raise GrammarError("'->' needs the spoken form on its left, and the written on its right", place)
-        yield place, spoken, written[0] if written else None
+    return RuleSet(name, {"": Rule(choice([Series(phrase) for phrase in phrases]), Place(name))}, [""], notes=notes)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from wfst_asr.errors import GrammarError, Place, some_of
 from wfst_asr.fst.files import MAGIC
 from wfst_asr.grammar import jsgf
+from wfst_asr.grammar.gbnf import gbnf_rules
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.machines import (
     fsg_rules,
@@ -24,6 +25,7 @@ from wfst_asr.grammar.rules import MAX_ARCS, RuleSet
 from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.srgs.link import builtin_rules, srgs_rules
+from wfst_asr.grammar.unread import refuse_unread_format
 from wfst_asr.io import audio
 from wfst_asr.io.files import PathLike, starts_with
 
@@ -36,6 +38,8 @@ TYPED = "grammar"
 _SRGS = re.compile(r"\s*((?i:#ABNF)|<\?xml|<!|<grammar[\s>])")
 _JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
 _TEMPLATES = re.compile(r"^(intents|data):[ \t]*$", re.MULTILINE)
+_DECLARED = re.compile(r"\s*#[ \t]*(JSGF|ABNF)", re.IGNORECASE)
+_GBNF = re.compile(r"^[ \t]*[\w-]+[ \t]*::=", re.MULTILINE)
 _FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -48,17 +52,17 @@ def read_grammar(
     strict: bool = False,
     language: str = "",
 ) -> Grammar:
-    """Read JSGF, SRGS, sentence templates, a phrase list, a Sphinx FSG, an OpenFst acceptor or a built-in type.
+    """Read JSGF, SRGS, GBNF, sentence templates, phrases, a Sphinx FSG, an OpenFst acceptor or a built-in type.
 
     `slots` defines or replaces rules by lists. `rules` names the active rules, in place of the public
     ones. `depth` is how often a self-embedding rule may nest. `strict` refuses all that a standard forbids.
     `language` stands in for the one in its header.
     """
-    rule_set = activated(read_rules(path), [rules] if isinstance(rules, str) else rules, strict, language)
+    rule_set = activated(read_rules(path, depth), [rules] if isinstance(rules, str) else rules, strict, language)
     return Grammar.build(Source(rule_set, depth), slots)
 
 
-def read_rules(path: PathLike) -> RuleSet:
+def read_rules(path: PathLike, depth: int | None = None) -> RuleSet:
     if (file := Path(path)).suffix.lower() in audio.SUFFIXES:
         raise GrammarError("this is audio; the grammar comes first", Place(str(path)))
     if str(path).startswith(SCHEME):
@@ -69,11 +73,11 @@ def read_rules(path: PathLike) -> RuleSet:
         return folder_rules(templates, str(path))
     if starts_with(file, MAGIC):
         return fst_rules(file, str(path))
-    return _parse(read_source(file), str(path), file.suffix.lower(), Folder(file.parent))
+    return _parse(read_source(file), str(path), file.suffix.lower(), Folder(file.parent), depth)
 
 
-def parse_rules(text: str, folder: Folder | None = None, suffix: str = "") -> RuleSet:
-    return _parse(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), TYPED, suffix, folder)
+def parse_rules(text: str, folder: Folder | None = None, suffix: str = "", depth: int | None = None) -> RuleSet:
+    return _parse(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), TYPED, suffix, folder, depth)
 
 
 def suffix_for(text: str, suffix: str) -> str:
@@ -81,6 +85,7 @@ def suffix_for(text: str, suffix: str) -> str:
     formats = [
         (_SRGS.match, (".grxml", ".xml") if text.lstrip().startswith("<") else (".abnf", ".gram")),
         (_JSGF.search, jsgf.SUFFIXES),
+        (_GBNF.search, (".gbnf",)),
         (_TEMPLATES.search, (".yaml", ".yml")),
         (_FSG.search, (".fsg",)),
     ]
@@ -110,7 +115,7 @@ def parse_grammar(
     text: str, *, slots: Mapping[str, SlotValues] | None = None, depth: int | None = None, most_arcs: int = MAX_ARCS
 ) -> Grammar:
     """Like `read_grammar`, from text. Such a grammar can name no file, so it is safe to take from strangers."""
-    return Grammar.build(Source(parse_rules(text), depth, most_arcs), slots)
+    return Grammar.build(Source(parse_rules(text, depth=depth), depth, most_arcs), slots)
 
 
 def phrase_grammar(phrases: Iterable[str] | Mapping[str, str]) -> Grammar:
@@ -124,9 +129,13 @@ def fst_grammar(acceptor: pynini.Fst) -> Grammar:
     return Grammar.build(Source(fst_rules(acceptor, "FST")))
 
 
-def _parse(text: str, name: str, suffix: str, folder: Folder | None) -> RuleSet:
+def _parse(text: str, name: str, suffix: str, folder: Folder | None, depth: int | None) -> RuleSet:
     if not text.strip():
         raise GrammarError("the grammar is empty", Place(name))
+    if not _DECLARED.match(text):
+        refuse_unread_format(text, name)
+        if _GBNF.search(text) or suffix == ".gbnf":
+            return gbnf_rules(text, name, depth)
     if _SRGS.match(text) or suffix in (".abnf", ".grxml", ".xml"):
         return srgs_rules(text, name, folder)
     if suffix in (".yaml", ".yml") or (_TEMPLATES.search(text) and suffix not in jsgf.SUFFIXES):

@@ -8,6 +8,7 @@ from itertools import islice, product
 
 import numpy as np
 
+from wfst_asr.errors import GrammarError
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import ROOT, UNREACHED, arcs_from_start, arcs_to_final
 from wfst_asr.grammar.grammar import Grammar
@@ -61,10 +62,11 @@ def sound_alikes(grammar: Grammar, sounds: Mapping[str, Sequence[tuple[int, ...]
             for word, tag, _, _ in arcs[path].tolist()
             for event in (grammar.tags[tag], grammar.words[word])[: 1 + bool(word)]
         ]
-        words, (intent, slots, *_) = (
-            [event for event in events if isinstance(event, str)],
-            meaning_of(events, grammar.language.numerals),
-        )
+        words = [event for event in events if isinstance(event, str)]
+        try:
+            intent, slots, *_ = meaning_of(events, grammar.language.numerals)
+        except GrammarError:  # it means nothing, and whoever says it will be told
+            continue
         meaning = ", ".join([*filter(None, [intent]), *(f"{name}={value}" for name, value in sorted(slots.items()))])
         this = " ".join(words), meaning or " ".join(words).lower()
         for spoken in islice(product(*(sounds.get(word_key(word), ()) for word in words)), _VARIANTS):

@@ -14,6 +14,7 @@ from wfst_asr.grammar.tags import Op, Tag
 MAX_ARCS = 5_000_000
 MAX_NESTING = 100
 MAX_REPEAT = 10_000
+MAX_TOKEN = 200
 GARBAGE_COST = 4.0
 
 

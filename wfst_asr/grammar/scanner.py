@@ -1,4 +1,4 @@
-"""The tokeniser and the expansion syntax that JSGF and ABNF share."""
+"""The tokeniser of rule grammars, and the expansion syntax that JSGF and ABNF share."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from wfst_asr.grammar.rules import Expansion, Reference, check_nesting, choice, 
 COMMENTS = r"(?>(?:\s+|//[^\n]*|/\*.*?\*/)*)"
 
 
-class RuleParser(ABC):
-    """Recursive descent with one token of look-ahead. A subclass supplies its tokens, atoms and suffixes."""
+class Scanner:
+    """Reads a text as `tokens`, with one of look-ahead."""
 
     tokens: re.Pattern[str]
     """Skips comments, then matches one named group. Punctuation is in the group `sign`."""
@@ -27,18 +27,6 @@ class RuleParser(ABC):
         self._start = self._end = self._previous_end = start
         self.kind = self.value = ""
         self.take()
-
-    @abstractmethod
-    def atom(self) -> Expansion | None:
-        """A word, reference or the like, if one comes next."""
-
-    @abstractmethod
-    def suffixed(self, item: Expansion) -> Expansion | None:
-        """`item` with the repeat or tag that comes next, if one does."""
-
-    @abstractmethod
-    def empty(self) -> Expansion:
-        """What brackets with nothing in them mean."""
 
     def take(self) -> str:
         taken, self._previous_end = self.value, self._end
@@ -80,6 +68,26 @@ class RuleParser(ABC):
         )
         raise GrammarError(f"{message}, but found {found}", self.place())
 
+    def reference(self, name: str, place: Place) -> Reference:
+        self.references.append(Reference(name, place))
+        return self.references[-1]
+
+
+class RuleParser(Scanner, ABC):
+    """Recursive descent over JSGF and ABNF. A subclass supplies its tokens, atoms and suffixes."""
+
+    @abstractmethod
+    def atom(self) -> Expansion | None:
+        """A word, reference or the like, if one comes next."""
+
+    @abstractmethod
+    def suffixed(self, item: Expansion) -> Expansion | None:
+        """`item` with the repeat or tag that comes next, if one does."""
+
+    @abstractmethod
+    def empty(self) -> Expansion:
+        """What brackets with nothing in them mean."""
+
     def rule_body(self) -> Expansion:
         """Everything after a rule's name."""
         self.expect("=", "'='")
@@ -101,10 +109,6 @@ class RuleParser(ABC):
             self.lapses.append(("one ';' too many", self.place()))
             self.take()
         return body
-
-    def reference(self, name: str, place: Place) -> Reference:
-        self.references.append(Reference(name, place))
-        return self.references[-1]
 
     def _alternatives(self, depth: int) -> Expansion:
         check_nesting(depth, self.place())

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import codecs
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from wfst_asr.errors import GrammarError, Place
-from wfst_asr.io.files import head_of, read_text
+from wfst_asr.io.files import declared_encoding, read_text
 
 MAX_BYTES = 64 << 20
-
-_DECLARATION = re.compile(
-    rb"""\s*(?:#JSGF\s*V?\s*1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE
-)
 
 
 class Folder(NamedTuple):
@@ -37,13 +31,6 @@ class Folder(NamedTuple):
 
 
 def read_source(path: Path) -> str:
-    """JSGF and both forms of SRGS name their encoding in their first line. SRGS also allows UTF-16 by its mark."""
-    head = head_of(path, 200)
-    if head and path.stat().st_size > MAX_BYTES:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise GrammarError(f"past the limit of {MAX_BYTES >> 20} MB for a grammar", Place(str(path)))
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return read_text(path, GrammarError, "utf-16")
-    declared = _DECLARATION.match(head)
-    # JSGF's header may name a locale, such as en or en-US, and leave the encoding out.
-    named = declared and not re.fullmatch(rb"[a-z]{2}(?:[-_][A-Za-z]{2})?", declared[1])
-    return read_text(path, GrammarError, declared[1].decode() if declared and named else "utf-8-sig")
+    return read_text(path, GrammarError, declared_encoding(path))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import fields
+import os
+from dataclasses import fields, replace
 from typing import Any
 
 from wfst_asr.errors import Place
@@ -16,7 +17,11 @@ _KINDS: dict[str, Any] = {
 
 
 def rules_to_json(rule_set: RuleSet) -> bytes:
-    """Empty for a grammar with no rule to name, such as a list of phrases or an automaton."""
+    """Empty for a grammar with no rule to name, such as a list of phrases or an automaton.
+
+    Files are known by their names alone, since the rest of a path may hold the author's name.
+    """
+    rule_set = replace(rule_set, source=os.path.basename(rule_set.source.rstrip("/\\")), notes=[], lapses=[])
     try:
         return json.dumps(_plain(rule_set), separators=(",", ":")).encode() if any(rule_set.rules) else b""
     except TypeError:
@@ -29,6 +34,8 @@ def rules_from_json(data: bytes) -> RuleSet:
 
 def _plain(value: Any) -> Any:
     """Every object and mapping becomes {kind: its values}, and every sequence a list."""
+    if isinstance(value, Place):
+        value = value._replace(file=os.path.basename(value.file.rstrip("/\\")))
     if (kind := type(value).__name__) in _KINDS:
         return {
             kind: _plain(

@@ -1,24 +1,20 @@
-"""From a template, whose brackets may cut through words as in `light[s]` and `never[ ]mind`, to whole words."""
+"""One of hassil's templates, as whole words."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import combinations
 
 import hassil
 
 from wfst_asr.errors import GrammarError, Place
-from wfst_asr.grammar.rules import NULL, Automaton, Expansion, Series, check_nesting
-from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.grammar.rules import Expansion, check_nesting
+from wfst_asr.grammar.text_pieces import END, START, TextAcceptor, TextArc
 from wfst_asr.text.spoken import can_be_said
 
-MOST_STATES = 200_000
 MOST_PERMUTED = 8
-
-_Piece = str | hassil.ListReference
-_GLUE = Tag(Op.GLUE)
 
 
 def as_words(
@@ -27,65 +23,55 @@ def as_words(
     slot: Callable[[hassil.ListReference], Expansion],
     place: Place,
 ) -> Expansion:
-    """A state is a place in the template, the letters of the word under way, and whether a list has just ended."""
-    pieces = _Pieces(rules, place)
-    pieces.lay(template, 0, 1, 0.0, 0)
-    number = {(0, "", False): 0, (-1, "", False): 1}
-    states, arcs = list(number), list[tuple[int, int, Expansion, float]]()
-    for source, (at, letters, after_list) in enumerate(states):
-        for target, piece, cost in [(-1, " ", 0.0)] if at == 1 else pieces.leaving[at] if at >= 0 else ():
-            said: list[Expansion] = []
-            if isinstance(piece, str):
-                *ended, rest = re.split(r"\s+", letters + piece)
-                for index, word in enumerate(ended):
-                    said += [_GLUE] * (after_list and not index) + [word] if can_be_said(word) else []
-                reached = target, rest, after_list and not ended
-            else:
-                said += (
-                    [letters] * can_be_said(letters) + [_GLUE] * (can_be_said(letters) or after_list) + [slot(piece)]
-                )
-                reached = target, "", True
-            if reached not in number:
-                number[reached] = len(states)
-                states.append(reached)
-            arcs.append((source, number[reached], Series(said) if said else NULL, cost))
-        pieces.check(len(states))
-    return Automaton(len(states), arcs)
+    """`slot` gives the expansion of each list that the template uses."""
+    (layout := _Layout(rules, slot, place)).lay(template, START, END, 0.0, 0)
+    return layout.text.as_words()
 
 
-class _Pieces:
-    """The template as an acceptor of pieces of text, from state 0 to state 1."""
+def is_only_signs(template: hassil.Expression) -> bool:
+    """Whether it is something that can be typed and not said, such as a dash."""
+    if isinstance(template, hassil.TextChunk):
+        return bool(signs := template.original_text.split()) and not any(map(can_be_said, signs))
+    return isinstance(template, hassil.Group) and bool(template.items) and all(map(is_only_signs, template.items))
 
-    def __init__(self, rules: Mapping[str, hassil.Sentence], place: Place) -> None:
-        self._rules, self._place = rules, place
-        self.leaving: list[list[tuple[int, _Piece, float]]] = [[], []]
 
-    def check(self, states: int) -> None:
-        if states > MOST_STATES:
-            raise GrammarError(f"a template expands past the limit of {MOST_STATES:,} states", self._place)
+def _has_words(template: hassil.Expression) -> bool:
+    if isinstance(template, hassil.TextChunk):
+        return any(map(can_be_said, template.original_text.split()))
+    return not isinstance(template, hassil.Group) or any(map(_has_words, template.items))
+
+
+class _Layout:
+    def __init__(
+        self, rules: Mapping[str, hassil.Sentence], slot: Callable[[hassil.ListReference], Expansion], place: Place
+    ) -> None:
+        self.text, self._rules, self._slot, self._place = TextAcceptor(), rules, slot, place
 
     def lay(self, template: hassil.Expression, source: int, target: int, cost: float, depth: int) -> None:
         check_nesting(depth, self._place)
         match template:
             case hassil.TextChunk():
-                self.leaving[source].append((target, template.original_text, cost))
+                self._arc(source, target, template.original_text, cost)
             case hassil.ListReference():
-                self.leaving[source].append((target, template, cost))
+                self._arc(source, target, partial(self._slot, template), cost)
             case hassil.RuleReference():
                 if template.rule_name not in self._rules:
                     raise GrammarError(f"there is no expansion rule <{template.rule_name}>", self._place)
                 self.lay(self._rules[template.rule_name].expression, source, target, cost, depth + 1)
             case hassil.Alternative():
-                choices = max(len(template.items) - template.is_optional, 1)
-                for item in template.items:
-                    self.lay(item, source, target, cost + math.log(choices), depth + 1)
+                # In (-|minus), the sign is how the word is typed. It is no leave to say nothing.
+                items = [item for item in template.items if not (is_only_signs(item) and _has_words(template))]
+                for item in items:
+                    self.lay(
+                        item, source, target, cost + math.log(max(len(items) - template.is_optional, 1)), depth + 1
+                    )
             case hassil.Permutation():
                 self._lay_permutation(template.items, source, target, cost, depth + 1)
             case hassil.Group():
                 for item in template.items:
-                    self.lay(item, source, source := self._state(), cost, depth + 1)
+                    self.lay(item, source, source := self.text.state(self._place), cost, depth + 1)
                     cost = 0.0
-                self.leaving[source].append((target, "", cost))
+                self._arc(source, target, "", cost)
 
     def _lay_permutation(
         self, items: list[hassil.Expression], source: int, target: int, cost: float, depth: int
@@ -94,17 +80,14 @@ class _Pieces:
         if len(items) > MOST_PERMUTED:
             raise GrammarError(f"a permutation is past the limit of {MOST_PERMUTED} items", self._place)
         everything = range(len(items))
-        state = {
-            frozenset(said): self._state() for size in range(len(items) + 1) for said in combinations(everything, size)
-        }
-        self.leaving[source].append((state[frozenset()], " ", cost))
-        self.leaving[state[frozenset(everything)]].append((target, "", 0.0))
+        subsets = (frozenset(said) for size in range(len(items) + 1) for said in combinations(everything, size))
+        state = {said: self.text.state(self._place) for said in subsets}
+        self._arc(source, state[frozenset()], " ", cost)
+        self._arc(state[frozenset(everything)], target, "")
         for said, at in state.items():
             for item in set(everything) - said:
-                self.lay(items[item], at, end := self._state(), 0.0, depth)
-                self.leaving[end].append((state[said | {item}], " ", 0.0))
+                self.lay(items[item], at, end := self.text.state(self._place), 0.0, depth)
+                self._arc(end, state[said | {item}], " ")
 
-    def _state(self) -> int:
-        self.check(len(self.leaving))
-        self.leaving.append([])
-        return len(self.leaving) - 1
+    def _arc(self, source: int, target: int, text: str | Callable[[], Expansion], cost: float = 0.0) -> None:
+        self.text.leaving[source].append(TextArc(target, text, cost, self._place))

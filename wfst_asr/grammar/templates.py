@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import hassil
 import yaml
-from hassil.intents import IntentData, RangeSlotList, SlotList, TextSlotList
+from hassil.intents import IntentData, RangeSlotList, SlotList, TextSlotList, WildcardSlotList
 from hassil.parser import ParseError
 from hassil.util import merge_dict
 
@@ -30,10 +32,11 @@ from wfst_asr.grammar.rules import (
 )
 from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.tags import Op, Tag
-from wfst_asr.grammar.template_words import as_words
+from wfst_asr.grammar.template_words import as_words, is_only_signs
 from wfst_asr.text.language import TAG
 
 MOST_LISTED_NUMBERS = 10_000
+_NUMBERS = {"int": re.compile(r"[-+]?(?:0|[1-9][0-9]*)$"), "float": re.compile(r"[-+]?[0-9]*\.[0-9]+$")}
 
 
 def template_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
@@ -55,15 +58,30 @@ def folder_rules(paths: list[Path], name: str) -> RuleSet:
     return _rules(_merged([_load(read_source(path), str(path)) for path in paths], name), name)
 
 
+class _Text(str):
+    """A YAML string that knows where it was written. hassil hands it back as it is."""
+
+    place: Place
+
+
 class _Loader(yaml.SafeLoader):
-    """`on` and `no` are words here, and an alias could stand for more text than there is memory."""
+    """`on`, `no`, `7:30` and `007` are text here, and an alias could stand for more text than there is memory."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith("timestamp")]
+        first: [
+            (tag, _NUMBERS.get(tag.rpartition(":")[2], pattern))
+            for tag, pattern in resolvers
+            if not tag.endswith("timestamp")
+        ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
         if first not in list("yYnNoO")
     }
     aliases = 0
+
+    def construct_scalar(self, node: Any) -> Any:
+        text = _Text(super().construct_scalar(node))
+        text.place = Place(self.name, node.start_mark.line + 1, node.start_mark.column + 1)
+        return text
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         is_alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)
@@ -80,7 +98,8 @@ class _Loader(yaml.SafeLoader):
 
 def _load(text: str, name: str) -> dict[str, Any]:
     try:
-        document = yaml.load(text, _Loader)
+        (loader := _Loader(text)).name = name
+        document = loader.get_single_data()
     except (yaml.YAMLError, RecursionError) as cause:
         mark = getattr(cause, "problem_mark", None)
         place = Place(name, mark.line + 1, mark.column + 1) if mark else Place(name)
@@ -126,8 +145,21 @@ def _rules(document: dict[str, Any], name: str) -> RuleSet:
     try:
         return _Templates(hassil.Intents.from_dict({"language": ""} | document), name).rule_set
     except (TypeError, ValueError, KeyError, AttributeError, AssertionError, RecursionError, ParseError) as cause:
+        _check_brackets(document)
         why = f"{cause} is missing" if isinstance(cause, KeyError) else cause
         raise GrammarError(f"not as Home Assistant writes sentence templates: {why}", Place(name)) from None
+
+
+def _check_brackets(part: Any) -> None:
+    """hassil's errors do not say which template they are in."""
+    if isinstance(part, dict | list):
+        for inner in [one for key, one in part.items() if key != "responses"] if isinstance(part, dict) else part:
+            _check_brackets(inner)
+    elif isinstance(part, _Text) and re.search(r"[(){}<>\[\]]", part):
+        try:
+            hassil.parse_sentence(part)
+        except (ParseError, AssertionError):
+            raise GrammarError(f"a bracket is unmatched or empty in '{part[:80]}'", part.place) from None
 
 
 class _Templates:
@@ -138,22 +170,47 @@ class _Templates:
         self.rule_set = RuleSet(name, language=tag if TAG.fullmatch(tag := str(intents.language)) else "")
         polite = optional(choice([series(phrase.split()) for phrase in intents.skip_words]))
         for intent in intents.intents.values():
-            blocks = [self._block(data) for data in intent.data]
-            body = choice(blocks, [len(data.sentence_texts) for data in intent.data])
-            self.rule_set.rules[intent.name] = Rule(Series((polite, body, polite)), self._place)
-            self.rule_set.public.append(intent.name)
+            self.rule_set.rules[name := str(intent.name)] = Rule(self._intent(intent, polite), self._place)
+            self.rule_set.public.append(name)
         for missing in self._undefined:
             self.rule_set.notes.append(
                 f"<{missing}>: no such list, so its sentences cannot be said; use --slot {missing}=FILE"
             )
 
-    def _block(self, data: IntentData) -> Expansion:
-        rules = self._intents.expansion_rules | data.expansion_rules
-        fixed = [enclosed(_worth(NULL, value), Tag(Op.SLOT, slot, True)) for slot, value in data.slots.items()]
-        sentences = [
-            as_words(one.expression, rules, lambda used: self._slot(used, data), self._place) for one in data.sentences
+    def _intent(self, intent: hassil.intents.Intent, polite: Expansion) -> Expansion:
+        """Skip words may stand at either end, except that a wildcard at one end takes them as its own."""
+        by_edge: dict[str, list[tuple[IntentData, list[hassil.Sentence]]]] = {}
+        for data in intent.data:
+            for edge, group in groupby(sorted(data.sentences, key=self._wildcard_edge), self._wildcard_edge):
+                by_edge.setdefault(edge, []).append((data, list(group)))
+        options, weights = [], []
+        for edge, blocks in by_edge.items():
+            counts = [len(sentences) for _, sentences in blocks]
+            body = choice([self._block(*block) for block in blocks], counts)
+            options.append(Series((NULL if "start" in edge else polite, body, NULL if "end" in edge else polite)))
+            weights.append(sum(counts))
+        return choice(options, weights)
+
+    def _wildcard_edge(self, sentence: hassil.Sentence) -> str:
+        items = sentence.expression.items if isinstance(sentence.expression, hassil.Sequence) else []
+        wild = [
+            isinstance(item, hassil.ListReference)
+            and isinstance(self._intents.slot_lists.get(item.list_name), WildcardSlotList)
+            for item in items
         ]
-        return Series((*fixed, choice(sentences)))
+        return "start and end" if wild == [True] else "start" if any(wild[:1]) else "end" if any(wild[-1:]) else ""
+
+    def _block(self, data: IntentData, sentences: Sequence[hassil.Sentence]) -> Expansion:
+        rules = self._intents.expansion_rules | data.expansion_rules
+        fixed = [enclosed(_worth(NULL, value), Tag(Op.SLOT, str(slot), True)) for slot, value in data.slots.items()]
+        places = {str(text): text.place for text in data.sentence_texts if isinstance(text, _Text)}
+        said = [
+            as_words(
+                one.expression, rules, lambda used: self._slot(used, data), places.get(one.text or "", self._place)
+            )
+            for one in sentences
+        ]
+        return Series((*fixed, choice(said)))
 
     def _slot(self, used: hassil.ListReference, data: IntentData) -> Expansion:
         name, inline = used.list_name, used.get_inline_range()
@@ -174,7 +231,11 @@ class _Templates:
     def _list(self, name: str, listed: SlotList | None, allowed: list[bool]) -> Expansion:
         if isinstance(listed, TextSlotList):
             rules = self._intents.expansion_rules
-            values = [value for value, fits in zip(listed.values, allowed, strict=True) if fits]
+            values = [
+                value
+                for value, fits in zip(listed.values, allowed, strict=True)
+                if fits and not is_only_signs(value.text_in)
+            ]
             return choice(
                 [_worth(as_words(one.text_in, rules, self._nested, self._place), one.value_out) for one in values]
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,7 +36,7 @@ class Additions(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Immutable, and so safe to share between threads. Loading maps the file and copies nothing."""
+    """Immutable, and so safe to share between threads."""
 
     network: Network
     words: Sequence[str]
@@ -99,9 +100,8 @@ class Graph:
         FORMAT.save(path, *self._stored())
 
     @classmethod
-    def load(cls, path: PathLike, *, mapped: bool = True) -> Graph:
-        """A mapped graph costs less memory, but its file must not be written over in place while it is in use."""
-        with FORMAT.load(path, mapped=mapped) as (meta, arrays):
+    def load(cls, path: PathLike) -> Graph:
+        with FORMAT.load(path) as (meta, arrays):
             return cls._restored(
                 meta | _from_version_1(meta) if meta["version"] == 1 else meta, arrays, meta["version"]
             )
@@ -118,8 +118,9 @@ class Graph:
         return cls(*network_of(fst, words, transitions))
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        names = "model", "fingerprint", "guessed", "letters", "sites", "additions"
+        names = "fingerprint", "guessed", "letters", "sites", "additions"
         meta: dict[str, Any] = {name: getattr(self, name) for name in names} | {"words": list(self.words), "parts": {}}
+        meta["model"] = os.path.basename(self.model.rstrip("/\\"))  # the rest of a path may hold a user's name
         arrays = nest("network", self.network.to_arrays())
         for name, ngrams in ("language_model", self.language_model), ("full_model", self.full_model):
             arrays |= nest(name, ngrams.to_arrays() if ngrams else {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import lzma
 import os
@@ -22,6 +23,9 @@ PathLike = str | os.PathLike[str]
 COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _FIELD = re.compile(r"[^ \t\r\n]+")
+_DECLARATION = re.compile(
+    rb"""\s*(?:#JSGF\s*V?\s*1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["'])([\w.:-]+)""", re.IGNORECASE
+)
 
 _inputs: dict[tuple[int, int], PathLike] | None = None
 
@@ -74,6 +78,16 @@ def read_text(
     if "\0" in text:
         raise error("not UTF-8 text: it holds NUL bytes; save it as UTF-8", Place(str(path)))
     return text
+
+
+def declared_encoding(path: PathLike) -> str:
+    """JSGF, ABNF and XML name theirs in their first line, and the last two allow UTF-16 by its mark."""
+    if (head := head_of(path, 200)).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = _DECLARATION.match(head)
+    # JSGF's header may name a locale, such as en or en-US, and leave the encoding out.
+    named = declared and not re.fullmatch(rb"[a-z]{2}(?:[-_][A-Za-z]{2})?", declared[1])
+    return declared[1].decode() if declared and named else "utf-8-sig"
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

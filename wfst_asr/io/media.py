@@ -7,6 +7,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +22,7 @@ from wfst_asr.io.files import PathLike, note_input
 _BLOCK_SAMPLES = 1 << 16
 _MOST_LOST_SECONDS = 0.3
 _SEEK_LEAD_SECONDS = 1.0
+_LEAST_GAP_SECONDS, _MOST_GAP_HOURS = 0.1, 24
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 """Before 19, which Python 3.11 cannot have, PyAV refuses a file whose tags are not UTF-8."""
 _STATE_THEIR_LENGTH = ("flac", "mov,mp4,m4a,3gp,3g2,mj2")
@@ -39,7 +41,7 @@ def decoded(
         now, origin = 0.0, float((stream.start_time or 0) * stream.time_base)
         if sought := start > _SEEK_LEAD_SECONDS:
             stream.container.seek(int((origin + start - _SEEK_LEAD_SECONDS) / stream.time_base), stream=stream)
-        for block in in_blocks(_frames(stream, place)):
+        for block in in_blocks(_with_gaps_filled(_frames(stream, place), place)):
             now, sought = (block.time or 0) - origin if sought else now, False
             frames, rate = samples_of(block), block.sample_rate
             if channel is not None and channel >= frames.shape[1]:
@@ -101,6 +103,24 @@ def _frames(stream: Any, place: Place) -> Iterator[av.AudioFrame]:
             lost += float((packet.duration or 0) * stream.time_base)
         if lost > _MOST_LOST_SECONDS:
             raise AudioError(f"it is damaged at about {float((packet.pts or 0) * stream.time_base):.0f} s", place)
+
+
+def _with_gaps_filled(frames: Iterable[av.AudioFrame], place: Place) -> Iterator[av.AudioFrame]:
+    """A recorder that is paused or muted writes nothing, and its timestamps jump. That time is silence."""
+    due, filled = math.inf, 0.0
+    for frame in frames:
+        time, rate = frame.time, frame.sample_rate
+        if time is not None and (gap := time - due) > _LEAST_GAP_SECONDS:
+            if (filled := filled + gap) > _MOST_GAP_HOURS * 3_600:
+                raise AudioError(f"the gaps in its timestamps are past the limit of {_MOST_GAP_HOURS} hours", place)
+            for left in range(round(gap * rate), 0, -_BLOCK_SAMPLES):
+                silence = np.zeros((1, min(left, _BLOCK_SAMPLES) * frame.layout.nb_channels), np.float32)
+                quiet = av.AudioFrame.from_ndarray(silence, "flt", frame.layout.name)
+                quiet.sample_rate, quiet.time_base = rate, Fraction(1, rate)
+                quiet.pts = round(time * rate) - left
+                yield quiet
+        due = math.inf if time is None else time + frame.samples / rate
+        yield frame
 
 
 def _seekable(audio: PathLike | bytes) -> IO[bytes]:

@@ -12,7 +12,7 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AudioError, Place
 from wfst_asr.io.audio import audio_blocks
-from wfst_asr.io.samples import Converter, check_rate
+from wfst_asr.io.samples import Converter, Pcm16, check_rate
 
 _OTHER_FORMATS = re.compile(
     rb"fLaC|OggS|ID3[\2-\4]\0|FORM....AIF|\.snd|NIST_1A|caff|RF64|#!AMR|\x1aE\xdf\xa3|....ftyp"
@@ -33,6 +33,7 @@ class PcmReader:
         self._held, self._begun = b"", False
         self._frame_bytes, self._left = 2, np.inf
         self._codec: Any = None
+        self._plain = Pcm16(name)
 
     def __call__(self, data: bytes) -> Array:
         """The [samples, channels] that these bytes complete. `rate` is settled once there are any."""
@@ -84,7 +85,7 @@ class PcmReader:
 
     def _decode(self, data: bytes) -> Array:
         if self._codec is None:
-            return np.frombuffer(data, "<i2")[:, None]
+            return self._plain(data)[:, None]
         import av
 
         from wfst_asr.io.media import in_blocks, samples_of

@@ -9,6 +9,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.errors import AudioError, Place
 
 MIN_RATE, MAX_RATE = 1_000, 768_000
+_TELLING_SAMPLES = 2_048
 
 
 def as_frames(samples: Array, name: str = "audio") -> Array:
@@ -65,3 +66,33 @@ class Converter:
             self._agreement[number] = np.cumsum(agreement, out=agreement)[-1]
             mix = mix + np.where(agreement < 0, -channel, channel)
         return np.asarray(mix / np.float32(frames.shape[1]))
+
+
+class Pcm16:
+    """Reads 16-bit little-endian samples from bytes that are cut anywhere, and notices if they are really floats."""
+
+    def __init__(self, name: str = "audio") -> None:
+        self._place, self._odd_byte, self._count = Place(name), b"", 0
+        self._first_sound = np.zeros(0, "<i2")
+
+    def __call__(self, data: bytes) -> Array:
+        data = self._odd_byte + data
+        samples, self._odd_byte = np.frombuffer(data, "<i2", len(data) // 2), data[len(data) // 2 * 2 :]
+        if len(self._first_sound) < _TELLING_SAMPLES:
+            self._check(samples)
+        self._count += len(samples)
+        return samples
+
+    def _check(self, samples: Array) -> None:
+        """Floats within ±1 have their exponent in every other sample, which no real sound could imitate."""
+        if not len(self._first_sound):
+            if not samples.any():
+                return
+            first = int(np.flatnonzero(samples)[0])
+            samples = np.r_[np.zeros((self._count + first) % 2, "<i2"), samples[first:]]
+        self._first_sound = np.r_[self._first_sound, samples][:_TELLING_SAMPLES]
+        if len(self._first_sound) == _TELLING_SAMPLES:
+            exponents = (self._first_sound.reshape(-1, 2) >> 7) & 255
+            like_floats = ((exponents >= 96) & (exponents <= 127)).mean(axis=0)
+            if like_floats[1] > 0.5 > like_floats[0] and exponents[:, 1].max() <= 127:
+                raise AudioError("these bytes look like 32-bit floats; send 16-bit little-endian PCM", self._place)

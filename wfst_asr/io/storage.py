@@ -1,4 +1,4 @@
-"""The container of graphs and models: a JSON header and arrays, memory-mapped.
+"""The container of graphs and models: a JSON header and arrays.
 
 8 bytes  "WFSTASR\\n"
 4 bytes  length of the header, little-endian
@@ -10,17 +10,12 @@ arrays   each at a multiple of 64 bytes; offsets and size count from the first
 from __future__ import annotations
 
 import json
-import math
-import mmap
-import os
 import re
 import struct
-import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from io import BufferedReader
 from typing import Any
 
 import numpy as np
@@ -64,30 +59,31 @@ class Format:
             file.writelines([_PREFIX.pack(MAGIC, len(chunks[0]), checksum), *chunks])
 
     @contextmanager
-    def load(self, path: PathLike, *, mapped: bool = True) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+    def load(self, path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
         """Yield the metadata, with the file's `version`, and the arrays.
 
-        A failed check inside the block is reported as damage."""
+        A failed check inside the block is reported as damage. The file is read and not mapped, since whoever wrote
+        over a mapped file would crash the process.
+        """
         place = Place(str(path))
         note_input(path)
         try:
             with open(path, "rb") as file:
                 if not MAGIC.startswith(file.read(len(MAGIC))):
                     raise self.error(f"not a wfst-asr {self.kind}", place)
-                data = _contents(file, mapped)
+                file.seek(0)
+                data = np.fromfile(file, np.uint8)
             yield self._parse(data, place)
-            if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-                data.madvise(mmap.MADV_DONTNEED)  # checking touched every page; a search needs only some
         except OSError as cause:
             raise self.error(f"cannot read it: {cause.strerror}", place) from cause
         except (ValueError, LookupError, TypeError, AttributeError, struct.error) as cause:
             raise self.error(f"the {self.kind} is truncated or damaged ({cause})", place) from cause
 
-    def _parse(self, data: mmap.mmap | bytearray, place: Place) -> tuple[dict[str, Any], dict[str, Array]]:
-        _, header_size, checksum = _PREFIX.unpack_from(data)
+    def _parse(self, data: Array, place: Place) -> tuple[dict[str, Any], dict[str, Array]]:
+        _, header_size, checksum = _PREFIX.unpack_from(data.data)
         body = _PREFIX.size + header_size
         require(len(data) >= body, "the header is cut short")
-        header = json.loads(data[_PREFIX.size : body])
+        header = json.loads(data[_PREFIX.size : body].tobytes())
         if header["kind"] != self.kind:
             raise self.error(f"holds a {header['kind']}, not a {self.kind}", place)
         if header["version"] > self.version:
@@ -96,21 +92,32 @@ class Format:
                 place,
             )
         require(len(data) == body + header["size"], f"{len(data):,} bytes of {body + header['size']:,}")
-        require(zlib.crc32(memoryview(data)[_PREFIX.size :]) == checksum, "wrong checksum")
+        require(zlib.crc32(data[_PREFIX.size :].data) == checksum, "wrong checksum")
         return header["meta"] | {"version": header["version"]}, {
-            name: np.frombuffer(data, dtype, math.prod(shape), body + offset).reshape(shape)
+            name: np.ndarray(shape, _numbers(dtype), data, body + offset)
             for name, (dtype, shape, offset) in header["arrays"].items()
         }
 
 
-def _contents(file: BufferedReader, mapped: bool) -> mmap.mmap | bytearray:
-    """Writable, which keeps one array type for the kernels. Private pages cost nothing unless written."""
-    if mapped and sys.platform != "win32":  # Windows will not replace or delete a file that is mapped
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    data = bytearray(os.fstat(file.fileno()).st_size)
-    file.seek(0)
-    file.readinto(data)
-    return data
+def _numbers(name: str) -> np.dtype[Any]:
+    require(not (dtype := np.dtype(name)).hasobject, "an array holds objects")
+    return dtype
+
+
+class OnDisk:
+    """A row of numbers that `Format.load` gave, left in its file. Each slice is read when it is asked for."""
+
+    def __init__(self, path: PathLike, loaded: Array) -> None:
+        assert isinstance(loaded.base, np.ndarray)
+        self._path, self._dtype, self._length = path, loaded.dtype, len(loaded)
+        self._offset = loaded.ctypes.data - loaded.base.ctypes.data
+
+    def __getitem__(self, part: slice) -> Array:
+        start, end, _ = part.indices(self._length)
+        found = np.fromfile(self._path, self._dtype, end - start, offset=self._offset + start * self._dtype.itemsize)
+        if len(found) < end - start:
+            raise AsrError("it has been cut short while in use", Place(str(self._path)))
+        return found
 
 
 def header_of(path: PathLike) -> bytes:

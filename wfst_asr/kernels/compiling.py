@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
+import pickle
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -23,6 +24,7 @@ from wfst_asr.kernels import HELPERS
 PRECOMPILED = Path(__file__).with_name("precompiled")
 """What the wheel was built with. Numba uses an entry only on the same processor, Python and Numba."""
 _REGISTERING = threading.Lock()
+_CHECKSUM_BYTES = 32
 
 
 def dispatcher_of(function: Callable[..., Any], options: Mapping[str, bool]) -> Any:
@@ -44,6 +46,25 @@ class _PrecompiledLocator(caching.InTreeCacheLocator):
         """There is nothing to be done about it."""
 
 
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """Damaged files, as a power cut leaves them, count as missing. Damaged machine code would crash the process."""
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except Exception:  # a damaged pickle can raise anything
+            return {}
+
+    def _load_data(self, name: str) -> Any:
+        stored = Path(self._data_path(name)).read_bytes()
+        data, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
+        return pickle.loads(data) if hashlib.sha256(data).digest() == checksum else None
+
+    def _save_data(self, name: str, compiled: Any) -> None:
+        with self._open_for_write(self._data_path(name)) as file:
+            file.write((data := self._dump(compiled)) + hashlib.sha256(data).digest())
+
+
 class _Cache(caching.FunctionCache):
     class _impl_class(caching.CompileResultCacheImpl):
         _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _PrecompiledLocator]  # noqa: RUF012
@@ -52,7 +73,7 @@ class _Cache(caching.FunctionCache):
         super().__init__(function)
         name, stamp = self._impl.filename_base, _stamp(function.__module__)
         self._cache_file, self._precompiled = (
-            caching.IndexDataCacheFile(str(folder), name, stamp) for folder in (self._cache_path, PRECOMPILED)
+            _CheckedFiles(str(folder), name, stamp) for folder in (self._cache_path, PRECOMPILED)
         )
 
     def load_overload(self, signature: Any, context: Any) -> Any:

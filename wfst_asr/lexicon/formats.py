@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from wfst_asr.errors import Place
 from wfst_asr.io.files import fields
@@ -22,8 +23,18 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _MOST_FIGURES = 4
 
 
-def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[str, list[str], float, Place, str]]:
-    """Yield each entry's word, phones, probability and place, and what is wrong with the way it is written."""
+class Entry(NamedTuple):
+    word: str
+    phones: list[str]
+    probability: float
+    place: Place
+    fault: str = ""
+    """What is wrong with the way it is written."""
+    is_alias: bool = False
+    """Whether `phones` holds words, to be said in its place."""
+
+
+def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry]:
     entries = [(number, _split(line)) for number, line in lines if not _COMMENT_LINE.match(line)]
     # X-SAMPA has phones named 1, 2 and 9, so a bare 1 is a figure only in a file that always has one.
     weighted = all(len(rest) > 1 and (rest[0] == "1" or _DECIMAL.fullmatch(rest[0])) for _, (_, *rest) in entries)
@@ -51,7 +62,7 @@ def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple
         if _UNDECODED.search(word + "".join(rest)):  # as a rule it is Latin-1, which names the word for the message
             word, fault = word.encode(errors="surrogateescape").decode("latin-1"), "not UTF-8 text; save it as UTF-8"
         probability = float(rest[0].replace(",", ".")) if figures else 1.0
-        yield _VARIANT.sub("", word), rest[figures:], probability, Place(name, number), fault
+        yield Entry(_VARIANT.sub("", word), rest[figures:], probability, Place(name, number), fault)
 
 
 def _split(line: str) -> list[str]:

@@ -7,12 +7,13 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wfst_asr.errors import LexiconError, Place, some_of
-from wfst_asr.io.files import PathLike, fields, numbered_lines, read_text
+from wfst_asr.io.files import PathLike, declared_encoding, fields, numbered_lines, read_text
 from wfst_asr.lexicon.formats import parse_entries
+from wfst_asr.lexicon.pls import is_xml, pls_entries
 from wfst_asr.text.words import word_key
 
 log = logging.getLogger("wfst_asr")
@@ -26,6 +27,8 @@ class Pronunciation(NamedTuple):
     phones: tuple[str, ...]
     probability: float = 1.0
     place: Place | None = None
+    is_alias: bool = False
+    """Whether `phones` holds words, whose phones are yet to be looked up."""
 
 
 class Lexicon(Mapping[str, Sequence[Pronunciation]]):
@@ -47,26 +50,36 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
 
     @classmethod
     def read(cls, path: PathLike) -> Lexicon:
-        """Read a CMUdict, Sphinx, Kaldi or Montreal Forced Aligner lexicon."""
-        return cls.parse(read_text(path, LexiconError, errors="surrogateescape"), str(path))
+        """Read a CMUdict, Sphinx, Kaldi, Montreal Forced Aligner or PLS lexicon."""
+        return cls.parse(read_text(path, LexiconError, declared_encoding(path), "surrogateescape"), str(path))
 
     @classmethod
     def parse(cls, text: str, name: str = "lexicon") -> Lexicon:
-        """A bad line gets a warning, and is an error once its word is looked up. Mostly bad lines are an error."""
+        """A bad line gets a warning. It is an error if most are bad, or once a word with no other is looked up."""
+        if re.match(r'\s*(?:\{\s*"|\[\s*\{)', text):
+            raise LexiconError("this is JSON, which is not read; write a word and its phones on each line", Place(name))
+        entries = pls_entries(text, name) if is_xml(text) else parse_entries(numbered_lines(text), name)
         lexicon, faults, count = cls(), [], 0
-        for word, phones, probability, place, fault in parse_entries(numbered_lines(text), name):
+        for word, phones, probability, place, fault, is_alias in entries:
             count += 1
             try:
                 if fault:
                     raise LexiconError(fault, place)
-                lexicon.add(word, phones, probability, place=place)
+                lexicon.add(word, phones, probability, place=place, is_alias=is_alias)
             except LexiconError as error:
-                faults.append(lexicon._faults.setdefault(word_key(word), error))
-        report_faults(faults, count)
+                faults.append((word_key(word), error))
+        report_faults([error for _, error in faults], count)
+        lexicon._faults = {word: error for word, error in reversed(faults) if word not in lexicon._own}
         return lexicon
 
     def add(
-        self, word: str, phones: str | Sequence[str], probability: float = 1.0, *, place: Place | None = None
+        self,
+        word: str,
+        phones: str | Sequence[str],
+        probability: float = 1.0,
+        *,
+        place: Place | None = None,
+        is_alias: bool = False,
     ) -> None:
         """Add one pronunciation. The first for a word hides those of the lexicons underneath."""
         spoken = tuple(
@@ -82,7 +95,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
             raise LexiconError(f"the probability of '{word}' must be above 0 and at most 1, not {probability}", place)
         known = self._own.setdefault(word_key(word), [])
         if all(spoken != other.phones for other in known):
-            known.append(Pronunciation(spoken, probability, place))
+            known.append(Pronunciation(spoken, probability, place, is_alias))
 
     def over(self, base: Mapping[str, Sequence[Pronunciation]]) -> Lexicon:
         """A new lexicon with these words, and those of `base` that this one lacks."""
@@ -93,11 +106,20 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         layered._all = ChainMap(layered._own, self._all, base)  # type: ignore[arg-type]
         return layered
 
-    def without(self, faults: Mapping[str, LexiconError]) -> Lexicon:
-        """The same lexicon, in which looking up these words is an error."""
-        marked = self.over({})
-        marked._faults = {**self._faults, **faults}
-        return marked
+    def revised(self, revise: Callable[[Pronunciation], Sequence[Pronunciation]]) -> Lexicon:
+        """With each pronunciation replaced by what `revise` gives. One that it raises for counts as a bad line."""
+        revised, faults, count = Lexicon(), [], 0
+        for word in self:
+            for one in self._all[word]:
+                count += 1
+                try:
+                    ways = revise(one)
+                    revised._own.setdefault(word, []).extend(ways)
+                except LexiconError as error:
+                    faults.append((word, error))
+        report_faults([error for _, error in faults], count)
+        revised._faults = self._faults | {word: error for word, error in reversed(faults) if word not in revised._own}
+        return revised
 
     def without_stress(self) -> Lexicon:
         """CMUdict's stress digits would triple its vowels. Other digits, such as tones, stay."""

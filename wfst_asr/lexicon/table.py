@@ -91,14 +91,12 @@ def phone_numbers(pronunciations: Sequence[Pronunciation], phones: PhoneSet) -> 
     return np.array([number_of[name] for one in pronunciations for name in one.phones], np.int32)
 
 
-def phone_faults(lexicon: Mapping[str, Sequence[Pronunciation]], phones: PhoneSet) -> dict[str, LexiconError]:
-    """The words that have a phone which the model lacks."""
-    number_of = _numbering([one for spoken in lexicon.values() for one in spoken], phones)
+def phone_faults(pronunciations: Sequence[Pronunciation], phones: PhoneSet) -> dict[Pronunciation, LexiconError]:
+    """Those that have a phone which the model lacks."""
+    number_of = _numbering(pronunciations, phones)
     if -1 not in number_of.values():
         return {}
-    return {
-        word: fault for word, spoken in lexicon.items() for one in spoken if (fault := _fault(one, number_of, phones))
-    }
+    return {one: fault for one in pronunciations if (fault := _fault(one, number_of, phones))}
 
 
 def _numbering(pronunciations: Sequence[Pronunciation], phones: PhoneSet) -> dict[str, int]:

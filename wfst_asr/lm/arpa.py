@@ -30,6 +30,9 @@ def read_arpa(path: PathLike) -> NGramModel:
     text, name = read_text(path, LanguageModelError), str(path)
     if not (data := _DATA_MARK.search(text)):
         raise LanguageModelError("not an ARPA model: there is no \\data\\ line", Place(name))
+    if (control := max(text.find("\v", data.end()), text.find("\f", data.end()))) >= 0:
+        place = Place(name, text.count("\n", 0, control) + 1)
+        raise LanguageModelError("a vertical tab or a form feed can be neither a word nor a space; remove it", place)
     marks = list(_SECTION.finditer(text, data.end()))
     if not marks or marks[-1][1]:
         raise LanguageModelError("there is no \\end\\ line; the file may be cut short", Place(name))

@@ -26,13 +26,13 @@ class Text:
     @classmethod
     def from_sentences(cls, sentences: Iterable[str]) -> Text:
         """Punctuation around words is dropped, and each word takes its commonest spelling."""
-        numbers: dict[bytes, int] = defaultdict(count().__next__)
-        boundary, blocks, lines = numbers[b"</s>"], [], iter(sentences)
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        boundary, blocks, lines = numbers["</s>"], [], iter(sentences)
         while block := list(islice(lines, 20_000)):
-            tokens = spaced("\n</s> ".join(block) + "\n</s>").encode().split()
+            tokens = spaced("\n</s> ".join(block) + "\n</s>").split()
             blocks.append(np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens)))
         raw = np.concatenate([[boundary], *blocks])
-        spellings = ["".join(plain_words(token.decode())) for token in numbers]
+        spellings = ["".join(plain_words(token)) for token in numbers]
         frequency: dict[str, int] = defaultdict(int)
         for spelling, seen in zip(spellings, np.bincount(raw).tolist(), strict=True):
             frequency[spelling] += seen

@@ -22,7 +22,7 @@ def decode_all(
 ) -> Iterator[Result]:
     """A result for each file or matrix of scores, in order. One that cannot be read gets the status `error`.
 
-    `make` is called here, and once by each worker of a cluster: a graph is cheaper to map than to send.
+    `make` is called here, and once by each worker of a cluster: a graph is cheaper to read than to send.
     """
     recognizer = make()
     if not workers.remote:

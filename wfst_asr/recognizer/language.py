@@ -5,9 +5,11 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +19,11 @@ from wfst_asr.graph.foreign import is_decoding_graph
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.io.files import PathLike, head_of
 from wfst_asr.io.storage import MAGIC
-from wfst_asr.lexicon.lexicon import Lexicon, report_faults, report_guesses
+from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation, report_guesses
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.text.language import language_of, language_with
+from wfst_asr.text.words import plain_words, word_key
 
 if TYPE_CHECKING:
     import pynini
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("wfst_asr")
 
 DICTATION = "dictation"
+_MOST_ALIAS_READINGS = 8
 
 Words = PathLike | Lexicon | Mapping[str, str | Sequence[str]]
 
@@ -57,9 +61,30 @@ class Vocabulary:
 
     def fitted(self, model: Model) -> Vocabulary:
         """All of a user's entries are checked, so that a slip shows when it is made. Only a needed one is an error."""
-        faults = phone_faults(self.lexicon, model.acoustics.phones)
-        report_faults(list(faults.values()), len(self.lexicon))
-        return dataclasses.replace(self, lexicon=self.lexicon.without(faults)) if faults else self
+        listed = [one for ways in self.lexicon.values() for one in ways]
+        if not (faults := phone_faults(listed, model.acoustics.phones)) and not any(one.is_alias for one in listed):
+            return self
+
+        def revise(one: Pronunciation) -> Sequence[Pronunciation]:
+            if one.is_alias:
+                return aliased(one)
+            if one in faults:
+                raise faults[one]
+            return [one]
+
+        def aliased(alias: Pronunciation) -> list[Pronunciation]:
+            """As PLS has it, the words of an alias take the lexicon's phonemes and never its other aliases."""
+            words = [word_key(word) for word in plain_words(" ".join(alias.phones))]
+            own = {
+                word: [one for one in self.lexicon.get(word, ()) if not one.is_alias and one not in faults]
+                for word in words
+            }
+            known = ChainMap({word: ways for word, ways in own.items() if ways}, model.lexicon)  # type: ignore[arg-type]
+            spoken, _ = dataclasses.replace(Vocabulary(g2p=self.g2p).pronouncer(model), lexicon=known).pronounce(words)
+            ways = islice(product(*spoken), _MOST_ALIAS_READINGS)
+            return [Pronunciation(sum((one.phones for one in way), ()), place=alias.place) for way in ways if way]
+
+        return dataclasses.replace(self, lexicon=self.lexicon.revised(revise))
 
     def under(self, added: Additions) -> Vocabulary:
         """With the pronunciations that a saved graph was compiled with on top."""

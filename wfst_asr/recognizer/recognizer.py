@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import logging
 import os
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -22,7 +23,7 @@ from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.graph.foreign import NO_MODEL
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.audio import Audio, audio_blocks
-from wfst_asr.io.files import PathLike
+from wfst_asr.io.files import PathLike, read_text
 from wfst_asr.io.pieces import pieces
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lm.model import NGramModel
@@ -46,12 +47,15 @@ from wfst_asr.recognizer.live.stream import Stream
 from wfst_asr.recognizer.search import Search
 from wfst_asr.result import Result
 from wfst_asr.text.language import language_of
+from wfst_asr.text.lines import favoured_phrases
 
 if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade
     from wfst_asr.g2p.guesser import G2P
     from wfst_asr.grammar.phrases import SlotValues
     from wfst_asr.recognizer.language import GrammarSource
+
+log = logging.getLogger("wfst_asr")
 
 MOST_ALTERNATIVES = 1_000
 _SMALL_VOCABULARY = 1_000
@@ -82,7 +86,7 @@ class Recognizer:
         rules: Sequence[str] = (),
         depth: int | None = None,
         wake: str = "",
-        favour: Iterable[str] = (),
+        favour: Iterable[str] | Path = (),
         sensitivity: float | None = None,
         beam: float | None = None,
         max_active: int | None = None,
@@ -176,7 +180,7 @@ class Recognizer:
                 raise GraphError("a compiled graph no longer has its stages; start from the grammar")
             return Assembly(self.model, self._vocabulary, self._favoured, self._progress).cascade(self._language)
 
-    def set_grammar(self, grammar: GrammarSource, *, favour: Iterable[str] = (), **options: Any) -> None:
+    def set_grammar(self, grammar: GrammarSource, *, favour: Iterable[str] | Path = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
 
         Utterances under way finish with the old grammar.
@@ -321,8 +325,13 @@ class Recognizer:
         self._language, self._vocabulary, self._favoured = language, vocabulary, favoured
 
 
-def _favoured(favour: Iterable[str], language: Grammar | NGramModel | Graph | str) -> list[str]:
-    phrases = [phrase for phrase in (favour.split("\n") if isinstance(favour, str) else favour) if phrase.strip()]
+def _favoured(favour: Iterable[str] | Path, language: Grammar | NGramModel | Graph | str) -> list[str]:
+    if isinstance(favour, os.PathLike):
+        phrases, notes = favoured_phrases(read_text(favour), str(favour))
+    else:
+        phrases, notes = favoured_phrases(favour if isinstance(favour, str) else "\n".join(favour), "favour")
+    for note in notes:
+        log.warning("%s", note)
     if phrases and (isinstance(language, Graph) or (isinstance(language, Grammar) and not language.has_free_speech)):
         raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
     return phrases
@@ -348,7 +357,7 @@ def _checked(nbest: int) -> int:
 
 def _read_scores(path: PathLike) -> Array:
     try:
-        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        return np.asarray(np.load(path, allow_pickle=False))
     except (OSError, ValueError, EOFError) as cause:
         raise AudioError(
             f"not a readable matrix of scores: {getattr(cause, 'strerror', None) or 'not in NumPy format'}",

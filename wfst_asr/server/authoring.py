@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wfst_asr.errors import AsrError, GrammarError
-from wfst_asr.grammar.build import MAX_TOKEN
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.review import sample_sentences
-from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.grammar.rules import MAX_TOKEN
+from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.recognizer import Recognizer
@@ -82,7 +82,7 @@ def _pronounce(recognizer: Recognizer, word: str) -> Reply:
 def _check_phones(recognizer: Recognizer, phones: str) -> Reply:
     if not phones.strip():
         raise AsrError("a word needs at least one phone")
-    for fault in phone_faults(Lexicon({"word": phones}), recognizer.model.acoustics.phones).values():
+    for fault in phone_faults([Pronunciation(tuple(phones.split()))], recognizer.model.acoustics.phones).values():
         raise fault
     return {}
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wfst_asr.errors import GrammarError, LexiconError, Place
-from wfst_asr.grammar.build import MAX_TOKEN
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import parse_rules, suffix_for
-from wfst_asr.grammar.rules import Repeat, Rule, RuleSet, choice
+from wfst_asr.grammar.rules import MAX_TOKEN, Repeat, Rule, RuleSet, choice
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.server.served import MOST_CHARACTERS, Edition
@@ -83,7 +82,7 @@ def _is_short_text(parts: Sequence[object]) -> bool:
 
 def _draft(edition: Edition, text: str, suffix: str) -> Grammar:
     """With the server's own settings, and the very lists that it is using."""
-    rule_set, served = parse_rules(text, edition.folder, suffix), edition.recognizer.graph.grammar
+    rule_set, served = parse_rules(text, edition.folder, suffix, edition.recipe.depth), edition.recognizer.graph.grammar
     recipe = replace(
         edition.recipe,
         rules=[name for name in edition.recipe.rules if name in rule_set.rules],

@@ -20,9 +20,9 @@ from wfst_asr.grammar.read import activated, read_rules
 from wfst_asr.grammar.rules import MAX_ARCS, RuleSet
 from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.graph.graph import Graph
-from wfst_asr.io.files import PathLike, noting_inputs, read_text
+from wfst_asr.io.files import PathLike, noting_inputs
 from wfst_asr.model.model import Model
-from wfst_asr.recognizer.language import is_rule_file, is_saved_graph, read_language
+from wfst_asr.recognizer.language import is_rule_file, read_language
 from wfst_asr.recognizer.recognizer import Recognizer
 
 log = logging.getLogger("wfst_asr")
@@ -131,11 +131,11 @@ class Served:
         source, text, folder = recipe.source, None, None
         files = [source, *recipe.lexicon, *filter(None, [recipe.favour])]
         stamps = self._stamps[name] = _stamps([*self._stamps[name], *files, *recipe.slots.values()])
-        language: Any = Graph.load(source, mapped=False) if is_saved_graph(source) else source
+        language: Any = source
         if is_rule_file(language):
             with noting_inputs() as read:
                 try:
-                    rule_set = read_rules(source)
+                    rule_set = read_rules(source, recipe.depth)
                 finally:  # an import may be the broken one
                     stamps |= _stamps(read) | stamps
             folder, files = Folder(Path(source).parent, set(_stamps(read))), [*files, *map(str, read)]
@@ -151,7 +151,7 @@ class Served:
             language,
             slots=recipe.lists_in(saved),
             lexicon=recipe.lexicon,
-            favour=read_text(recipe.favour) if recipe.favour and is_free else (),
+            favour=Path(recipe.favour) if recipe.favour and is_free else (),
             strict=recipe.strict,
             language=recipe.language,
             **{**recipe.options, "model": self._model or recipe.options.get("model")},

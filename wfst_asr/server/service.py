@@ -94,7 +94,8 @@ class Service:
         return visit
 
     def check_capacity(self) -> None:
-        if self._streams() >= self.capacity or self.decoding.load > _FULL:
+        """A few clients are always let in: if they alone fill the threads, the machine is slow and not crowded."""
+        if (streams := self._streams()) >= self.capacity or (streams >= FEWEST_STREAMS and self.decoding.load > _FULL):
             self._refuse_for_capacity()
 
     def check_pace(self, visit: Visit) -> None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from wfst_asr.io.files import fields
-
 _BREAKS = re.compile(r"—|…|\.\.\.|--|[,;!?](?<=[^\W\d].)(?=[^\W\d])")
 _QUOTATION = re.compile(r"['‘](?<!\w.)(?!(?i:em|tis|twas|til|cause|n)\b)([^\W\d].{0,300}?)(?<=\S)['’](?!\w)")
 
@@ -27,7 +25,7 @@ def spaced(text: str) -> str:
 
 def plain_words(text: str) -> list[str]:
     """The words of running text, without the punctuation around them. Markers such as `[noise]` stay whole."""
-    return [word for word in map(_bare, fields(spaced(text))) if word]
+    return [word for word in map(_bare, spaced(text).split()) if word]
 
 
 def _bare(token: str) -> str:
@@ -35,6 +33,8 @@ def _bare(token: str) -> str:
     if word[:1] + word[-1:] in ("[]", "{}"):
         return word
     word = word.strip(_PUNCTUATION + "[]{}")
+    if any(map(str.isalpha, word)):  # *emphasis*, unlike the key in *69
+        word = word.strip(_PUNCTUATION + "*_")
     if word[:1] in ("'", "‘") and word[-1] in "'’":  # quoted, unlike 'em and dogs'
         word = word[1:-1].strip(_PUNCTUATION)
     return word if any(sign.isalnum() or sign in "&%+#@=°$€£" for sign in word) else ""

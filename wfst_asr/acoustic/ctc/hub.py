@@ -6,10 +6,10 @@ import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from wfst_asr.acoustic.ctc.scorer import CtcScorer, pieces_of
+from wfst_asr.acoustic.pretrained import file_of, in_memory, pretrained
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError, Place, needs_extra, some_of
 from wfst_asr.io.files import read_text
@@ -32,14 +32,22 @@ def hub_scorer(name: str, language: str = "") -> CtcScorer:
         added = {int(unit): token["content"] for unit, token in tokenizer.get("added_tokens_decoder", {}).items()}
         added |= {unit: token for token, unit in _json(name, "added_tokens.json").items()}
         token_of = ({} if adapter else added) | {int(unit): token for token, unit in number_of.items()}
-        count, blank = 1 + max(token_of), config.get("pad_token_id", number_of.get(_text(tokenizer.get("pad_token"))))
+        pad = config.get("pad_token_id", number_of.get(_text(tokenizer.get("pad_token"))))
+        blank, count = config.get("blank_token_id", pad), 1 + max(token_of)
         count = count if adapter else int(config.get("vocab_size", count))
         pieces = pieces_of(token_of, blank, count, place, _text(tokenizer.get("word_delimiter_token")) or " ")
-        rate = int(_json(name, "preprocessor_config.json").get("sampling_rate", 16_000))
+        rate = int(_extractor_config(name).get("sampling_rate", 16_000))
         network = _Network(name, adapter if config.get("adapter_attn_dim") else "")
         return CtcScorer(name, pieces, network, _frame_rate(config, rate), rate, adapter)
     except (ValueError, TypeError, LookupError, AttributeError, ZeroDivisionError) as cause:
         raise ModelError(f"its vocabulary or config is not as transformers writes it ({cause})", place) from cause
+
+
+def _extractor_config(name: str) -> Any:
+    """A processor's file holds it, or else it has a file of its own."""
+    processor = _json(name, "processor_config.json")
+    nested = processor.get("feature_extractor", processor.get("audio_processor"))
+    return _json(name, "preprocessor_config.json") if nested is None else nested
 
 
 def _frame_rate(config: dict[str, Any], rate: int) -> float:
@@ -48,7 +56,8 @@ def _frame_rate(config: dict[str, Any], rate: int) -> float:
     adapters = (
         config.get("adapter_stride", 2) ** config.get("num_adapter_layers", 1) if config.get("add_adapter") else 1
     )
-    return float(rate / math.prod(config.get("conv_stride", [rate // 50])) / adapters)
+    strides = config.get("audio_config", config).get("conv_stride", [rate // 50])
+    return float(rate / math.prod(strides) / adapters)
 
 
 def _vocabulary(name: str) -> dict[str, Any]:
@@ -74,17 +83,8 @@ def _text(token: Any) -> Any:
 
 def _json(name: str, file: str) -> Any:
     """Empty where the model has no such file."""
-    path = Path(name, file)
-    if not Path(name).is_dir():
-        with needs_extra("ctc"):
-            from huggingface_hub import errors, hf_hub_download
-        try:
-            path = Path(hf_hub_download(name, file))
-        except (OSError, ValueError, errors.EntryNotFoundError) as cause:
-            if file == "config.json":
-                raise ModelError(f"'{name}' is no folder, and no model that Hugging Face can serve") from cause
     try:
-        return json.loads(read_text(path, ModelError)) if path.is_file() else {}
+        return json.loads(read_text(path, ModelError)) if (path := file_of(name, file)) else {}
     except (ValueError, RecursionError) as cause:
         raise ModelError("not JSON", Place(str(path))) from cause
 
@@ -107,14 +107,15 @@ class _Network:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            extractor = transformers.AutoFeatureExtractor.from_pretrained(self.name, trust_remote_code=False)
-            network, report = transformers.AutoModelForCTC.from_pretrained(
-                self.name, trust_remote_code=False, output_loading_info=True
-            )
+            extractor = pretrained(transformers.AutoFeatureExtractor, self.name)
+            network, report = pretrained(transformers.AutoModelForCTC, self.name, output_loading_info=True)
             if self.adapter:
-                network.load_adapter(self.adapter)
+                try:
+                    network.load_adapter(self.adapter, local_files_only=True)
+                except OSError:
+                    network.load_adapter(self.adapter)
         except (OSError, ValueError, RuntimeError) as cause:
             raise ModelError(f"cannot load the CTC model '{self.name}': {cause}") from cause
         if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
             raise ModelError(f"'{self.name}' has no CTC head, or lacks other weights: {some_of(missing, 4)}")
-        return extractor, network.float().eval().requires_grad_(False)
+        return extractor, in_memory(network)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,10 +83,16 @@ def pieces_of(token_of: Mapping[int, str], blank: int | None, count: int, place:
     tokens = [token_of.get(unit, "") for unit in range(count)]
     if any(token.startswith("##") for token in tokens) and not any(WORD_START in token for token in tokens):
         tokens = [token[2:] if token.startswith("##") else WORD_START * token[:1].isalnum() + token for token in tokens]
-    elif any(token.startswith("Ġ") for token in tokens) or "ƀ" in tokens:
+    elif _stand_for_bytes(tokens):
         raise ModelError("its tokens stand for bytes, and only letters and word pieces are supported", place)
     tokens = [DELIMITER if token == delimiter and DELIMITER not in tokens else token for token in tokens]
     pieces = Pieces([*tokens[:blank], tokens[blank] or "<blk>", *tokens[blank + 1 :]], blank)
     if len(pieces.phones.index) < max(len(pieces.phones.names), 2):
         raise ModelError("a token is listed twice, or none is a letter", place)
     return pieces
+
+
+def _stand_for_bytes(tokens: Sequence[str]) -> bool:
+    """Each byte is written as a letter. GPT-2's letters end at Ń, with Ġ for a space; icefall's, soon after ƀ."""
+    last = max("".join(token.lstrip(WORD_START) for token in tokens if not token.startswith("<")), default="")
+    return "ƀ" <= last <= "ƿ" or (last <= "Ń" and any(token[:1] == "Ġ" and token[1:] for token in tokens))

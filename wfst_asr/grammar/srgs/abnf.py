@@ -11,6 +11,7 @@ from wfst_asr.grammar.srgs.document import SPECIAL_RULES, Document
 
 _HEADER = re.compile(r"\s*#ABNF 1\.0(?: [\w.:-]+)?;[ \t]*\r?\n")
 _LOOSE_HEADER = re.compile(r"(?i)\s*#ABNF\s+V?1\.0[^;\n]*;?")
+_SUBSTITUTION = re.compile(r"^:|:$|[^0-9]:")
 
 
 class _Parser(RuleParser):
@@ -21,13 +22,13 @@ class _Parser(RuleParser):
         re.DOTALL,
     )
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, short_name: str) -> None:
         lapse = "the first line should be '#ABNF 1.0;' or '#ABNF 1.0 UTF-8;' and nothing more", Place(name, 1)
         if not (header := _LOOSE_HEADER.match(text)):
             raise GrammarError(*lapse)
         super().__init__(text, name, header.end())
         self.lapses += [] if _HEADER.match(text) else [lapse]
-        self.document = Document(name, "application/srgs", text, lapses=self.lapses)
+        self.document = Document(name, short_name, "application/srgs", text, lapses=self.lapses)
         while self.kind != "end":
             if self.kind == "rule" or self.value in ("public", "private"):
                 public = self.accept("word", "public")
@@ -63,6 +64,8 @@ class _Parser(RuleParser):
 
     def atom(self) -> Expansion | None:
         place, value = self.place(), self.value
+        if self.kind == "word" and _SUBSTITUTION.search(value):
+            raise GrammarError("':' is LumenVox's way to give a value; write a tag, as in halt {out = \"7\"}", place)
         if self.accept("word") or self.accept("quoted"):
             return self.document.tokens(value.strip('"'), place)
         if self.accept("tag"):
@@ -90,5 +93,5 @@ def _content(tag: str) -> str:
     return tag[3:-3] if tag.startswith("{!{") and tag.endswith("}!}") else tag[1:-1]
 
 
-def abnf_document(text: str, name: str) -> Document:
-    return _Parser(text, name).document
+def abnf_document(text: str, name: str, short_name: str) -> Document:
+    return _Parser(text, name, short_name).document

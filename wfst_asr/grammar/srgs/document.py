@@ -21,6 +21,8 @@ _FILLERS: dict[str, Expansion] = {"@hes@": NULL, "@reject@": SPECIAL_RULES["GARB
 @dataclass
 class Document:
     name: str
+    short_name: str
+    """What a saved graph knows it by: unlike any other document's, and with no path that could name the author."""
     media_type: str
     text: str
     declared: dict[str, str] = field(default_factory=dict)
@@ -75,7 +77,7 @@ class Document:
                 return Tag(Op.LITERAL, "", content)
         if not tag_format and not re.search(r"[=(]|\+\+|--|^\s*(//|/\*|var\s)", content):
             return Tag(Op.LITERAL, "", content)
-        return Tag(Op.SCRIPT, content, (self.name, place.line))
+        return Tag(Op.SCRIPT, content, (self.short_name, place.line))
 
     def header(self) -> Tag:
         """What all its scripts share."""
@@ -83,7 +85,9 @@ class Document:
         literals = self.declared.get("tag-format", "").endswith("-literals")
         names = {*self.rules, *(reference.name.rpartition("#")[2] for reference, _ in self.references)}
         return Tag(
-            Op.HEADER, "" if literals else source, (self.name, line, self._older, tuple(sorted(names)) * self._older)
+            Op.HEADER,
+            "" if literals else source,
+            (self.short_name, line, self._older, tuple(sorted(names)) * self._older),
         )
 
     def check(self) -> None:
@@ -95,7 +99,9 @@ class Document:
                 ("""a voice grammar must declare its language: 'language en-US;' or xml:lang="en-US\"""", place)
             )
         if root is not None and root not in self.rules:
-            raise GrammarError(f"the root rule '{root}' is not defined", place)
+            declaration = re.search(rf"""root\s*(?:=\s*["']|\$){re.escape(root)}""", self.text)
+            line = self.text.count("\n", 0, declaration.start()) + 1 if declaration else 0
+            raise GrammarError(f"the root rule '{root}' is not defined", Place(self.name, line))
 
     @property
     def _older(self) -> bool:

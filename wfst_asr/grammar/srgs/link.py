@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -25,12 +26,12 @@ def srgs_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
 
     The root rule is active, and so is each public rule that no other rule uses.
     """
-    return _linked(_document(text, name), folder)
+    return _linked(_document(text, name, ()), folder)
 
 
 def builtin_rules(uri: str, place: Place) -> RuleSet:
     """A built-in type, with its root rule under the name `uri`. No name in it clashes with a user's."""
-    holder = Document(place.file, "", "", public=[uri])
+    holder = Document(place.file, "", "", "", public=[uri])
     holder.rules[uri] = Rule(reference := holder.refer(uri, None, place), place)
     rule_set = _linked(holder, None)
     rule_set.rules[uri] = Rule(reference, place)
@@ -43,7 +44,7 @@ def _linked(root: Document, folder: Folder | None) -> RuleSet:
     used = set()
 
     def key(document: Document, rule: str) -> str:
-        return rule if document is root else f"{document.name}#{rule}"
+        return rule if document is root else f"{document.short_name}#{rule}"
 
     for document in documents:  # grows as references are followed
         for reference, media_type in document.references:
@@ -56,7 +57,7 @@ def _linked(root: Document, folder: Folder | None) -> RuleSet:
                 path = None if uri.startswith(SCHEME) else _local_path(uri, document, reference.place, home)
                 if (source := path.resolve() if path else uri) not in known:
                     text = read_source(path) if path else builtin_text(uri, reference.place)
-                    documents.append(known.setdefault(source, _document(text, str(path or uri))))
+                    documents.append(known.setdefault(source, _document(text, str(path or uri), documents)))
                 other, media_type = known[source], media_type if path else None
                 rule = _exported(other, rule, media_type, document.mode, reference)
             reference.name = key(other, rule)
@@ -89,8 +90,10 @@ def _linked(root: Document, folder: Folder | None) -> RuleSet:
     return rule_set
 
 
-def _document(text: str, name: str) -> Document:
-    document = (grxml_document if text.lstrip().startswith("<") else abnf_document)(text, name)
+def _document(text: str, name: str, others: Sequence[Document]) -> Document:
+    short_name = name if name.startswith(SCHEME) else Path(name).name
+    short_name += f" ({len(others)})" * any(other.short_name == short_name for other in others)
+    document = (grxml_document if text.lstrip().startswith("<") else abnf_document)(text, name, short_name)
     document.check()
     if name.startswith(SCHEME) and "dictation" in document.rules:
         place = document.rules["dictation"].place

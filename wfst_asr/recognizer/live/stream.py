@@ -10,7 +10,7 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.features.steadiness import CHUNK_SECONDS
-from wfst_asr.io.samples import Converter
+from wfst_asr.io.samples import Converter, Pcm16
 from wfst_asr.recognizer.engine import Engine
 from wfst_asr.recognizer.live.endpoints import Endpointing
 from wfst_asr.recognizer.live.gate import Gate
@@ -42,7 +42,7 @@ class Stream:
         self._endpointing, self._engine, self._delay, self._nbest = endpointing or Endpointing(), engine, delay, nbest
         self._rate, self._source_rate = engine().model.scorer.rate, rate
         self._convert, self._gate = Converter(rate, self._rate), Gate(self._rate)
-        self._odd_byte, self._waiting = b"", np.zeros(0, np.float32)
+        self._pcm, self._waiting = Pcm16(), np.zeros(0, np.float32)
         self._utterance = Utterance(engine(), 0, delay)
         self._quiet_since = 0.0
         self._negation: Negation | None = None
@@ -74,8 +74,7 @@ class Stream:
     def feed(self, audio: Array | bytes) -> list[Result]:
         """Take samples, or 16-bit little-endian PCM. Returns the results of any utterances that ended."""
         if isinstance(audio, bytes | bytearray | memoryview):
-            data = self._odd_byte + bytes(audio)
-            audio, self._odd_byte = np.frombuffer(data, "<i2", len(data) // 2), data[len(data) // 2 * 2 :]
+            audio = self._pcm(bytes(audio))
         return self._take(self._convert(audio))
 
     def finish(self) -> list[Result]:
@@ -84,7 +83,7 @@ class Stream:
         utterance, rest = self._utterance, self._waiting
         utterance.chunks.append(rest)
         result = self._result()
-        self._convert, self._odd_byte, self._waiting = Converter(self._source_rate, self._rate), b"", rest[:0]
+        self._convert, self._pcm, self._waiting = Converter(self._source_rate, self._rate), Pcm16(), rest[:0]
         self._restart(0)
         self._quiet_since = self._utterance.seconds(0)
         return [*results, result] if result.status != "no-speech" else results

@@ -100,9 +100,8 @@ class Verifier:
     def warm_up(self) -> None:
         """Read the lexicon and load the kernels."""
         sentence = [word for word in map(word_key, self._graph.words[1:20]) if self._maker.can_say(word)][:3]
-        self.rivals(
-            sentence, [False] * len(sentence), lambda units, *_: iter([np.zeros((100, len(units)), np.float32)]), 0, 100
-        )
+        noise = np.random.default_rng(0).normal  # with equal scores, the lattice would keep every path
+        self.rivals(sentence, [False] * len(sentence), lambda units, *_: iter([noise(0, 9, (60, len(units)))]), 0, 60)
 
     @cached_property
     def negations(self) -> Graph:

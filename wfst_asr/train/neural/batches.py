@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -44,10 +44,6 @@ class Batches(Dataset[Batch]):
     @cached_property
     def examples(self) -> list[Example]:
         return [example for path in self._files for example in read_examples(path)[0]]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker process maps the files for itself."""
-        return {name: value for name, value in vars(self).items() if name != "examples"}
 
     def __getitem__(self, number: int) -> Batch:
         random = np.random.default_rng([self._seed, number])
@@ -100,17 +96,16 @@ class Batches(Dataset[Batch]):
         start = max(ends[first - 1] if first else 0, starts[first] - random.integers(min(50, most // 4)))
         last = max(first, np.searchsorted(ends, start + room, side="right") - 1)
         end = min(start + room, ends[last] + 40, starts[last + 1] if last + 1 < len(starts) else len(example.units))
-        samples = example.samples[start * HOP : end * HOP].astype(np.float32)
+        whole = example.samples[:]
+        samples = whole[start * HOP : end * HOP].astype(np.float32)
         if speed != 1:
             samples = soxr.resample(samples, RATE * speed, RATE, "LQ" if random.random() < 0.1 else "MQ")
         length = min(len(samples) // HOP, most)
-        samples = samples[: length * HOP] * (
-            0.05 * 10 ** (random.normal(0, 2.5) / 20) / (example.samples[::16].std() + 1)
-        )
+        samples = samples[: length * HOP] * (0.05 * 10 ** (random.normal(0, 2.5) / 20) / (whole[::16].std() + 1))
         ramp = np.minimum(np.arange(len(samples), dtype=np.float32) / 80, 1)
         source = np.minimum(start + ((np.arange(length) + 0.5) * speed).astype(int), end - 1)
         return samples * ramp * ramp[::-1], example.units[source]
 
     def _talk(self, random: Random, length: int) -> Array:
-        samples = self._draw(random).samples
+        samples = self._draw(random).samples[:]
         return samples.take(random.integers(len(samples)) + np.arange(length), mode="wrap").astype(np.float32)

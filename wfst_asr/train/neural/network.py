@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 
+from wfst_asr.acoustic.pretrained import pretrained
 from wfst_asr.features.logmel import BANDS
 
 FRAME_WIDTH = 192
@@ -56,7 +57,7 @@ class TiedStateNetwork(nn.Module):
     def from_whisper(cls, name: str, units: int, plain_units: int) -> TiedStateNetwork:
         from transformers import WhisperModel
 
-        encoder: Any = WhisperModel.from_pretrained(name).encoder
+        encoder: Any = pretrained(WhisperModel, name).encoder
         config = encoder.config
         network = cls(config.d_model, config.encoder_attention_heads, config.encoder_layers, units, plain_units)
         for ours, theirs in (network.first, encoder.conv1), (network.second, encoder.conv2):

@@ -16,6 +16,7 @@ from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.logmel import HOP, RATE
 from wfst_asr.io.audio import audio_blocks
 from wfst_asr.io.pieces import pieces
+from wfst_asr.io.storage import OnDisk
 from wfst_asr.model.model import Model
 from wfst_asr.train.align import Alignment, align
 from wfst_asr.train.neural.teacher import WINDOW_SECONDS, Teacher
@@ -29,7 +30,7 @@ _MARGIN_FRAMES = 30
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    samples: Array
+    samples: Array | OnDisk
     """int16."""
     units: Array
     """The target of each frame."""
@@ -71,11 +72,11 @@ def write_examples(
 
 
 def read_examples(path: Path) -> tuple[list[Example], dict[str, str]]:
-    """Memory-mapped, with the reasons why other utterances gave none."""
+    """With the reasons why other utterances gave none. The samples stay on disk, since a corpus may outgrow memory."""
     with WORK.load(path) as (meta, arrays):
         return [
-            Example(*(arrays[f"{name}-{number}"] for name in ("samples", "units", "words")))
-            for number in range(meta["count"])
+            Example(OnDisk(path, arrays[f"samples-{at}"]), arrays[f"units-{at}"].copy(), arrays[f"words-{at}"].copy())
+            for at in range(meta["count"])
         ], meta["skipped"]
 
 

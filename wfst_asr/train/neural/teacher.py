@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from wfst_asr.acoustic.pretrained import in_memory, pretrained
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError
 from wfst_asr.features.logmel import RATE
@@ -50,8 +51,8 @@ class Teacher:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            processor: Any = transformers.WhisperProcessor.from_pretrained(self.name)
-            network: Any = transformers.WhisperForConditionalGeneration.from_pretrained(self.name)
+            processor: Any = pretrained(transformers.WhisperProcessor, self.name)
+            network: Any = in_memory(pretrained(transformers.WhisperForConditionalGeneration, self.name))
         except (OSError, ValueError) as cause:
             raise ModelError(f"cannot load the Whisper model '{self.name}': {cause}") from cause
         # On a CPU the fused attention is five times slower for the decoder's single queries.
