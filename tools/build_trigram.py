@@ -11,7 +11,7 @@ from wfst_asr.lm.edit import prune
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
 from wfst_asr.model.model import english_dictionary
-from wfst_asr.recognizer.dictation import WIKIPEDIA
+from wfst_asr.recognizer.english import WIKIPEDIA
 
 NGRAMS = 2_200_000
 

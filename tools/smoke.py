@@ -15,7 +15,7 @@ from websockets.asyncio.client import connect
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 from wfst_asr.server import vosk
-from wfst_asr.server.policy import Policy
+from wfst_asr.server.access import Policy
 from wfst_asr.server.served import DEFAULT, Served
 from wfst_asr.server.service import Service
 

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from wfst_asr.lm.read import read_language_model as read_language_model
     from wfst_asr.model.builtin import load_model as load_model
     from wfst_asr.model.model import Model as Model
-    from wfst_asr.recognizer.live.endpoints import Endpointing as Endpointing
-    from wfst_asr.recognizer.live.stream import Stream as Stream
+    from wfst_asr.model.policy import Policy as Policy
     from wfst_asr.recognizer.recognizer import Recognizer as Recognizer
+    from wfst_asr.recognizer.stream import Stream as Stream
+    from wfst_asr.rescore.hypothesis import Hypothesis as Hypothesis
     from wfst_asr.result import Partial as Partial
     from wfst_asr.result import Result as Result
     from wfst_asr.result import Word as Word
+    from wfst_asr.search.endpoints import Endpointing as Endpointing
 
 __version__ = "0.1.0"
 
@@ -41,19 +43,21 @@ _HOMES = {
     "AsrError": "errors",
     "Cascade": "compiler.cascade",
     "Decoder": "decoder.decoder",
-    "Endpointing": "recognizer.live.endpoints",
+    "Endpointing": "search.endpoints",
     "G2P": "g2p.guesser",
     "Grammar": "grammar.grammar",
     "Graph": "graph.graph",
+    "Hypothesis": "rescore.hypothesis",
     "Lattice": "decoder.lattice",
     "Lexicon": "lexicon.lexicon",
     "Model": "model.model",
     "NGramModel": "lm.model",
     "Partial": "result",
+    "Policy": "model.policy",
     "Recognizer": "recognizer.recognizer",
     "Result": "result",
     "SearchOptions": "decoder.decoder",
-    "Stream": "recognizer.live.stream",
+    "Stream": "recognizer.stream",
     "Word": "result",
     "load_model": "model.builtin",
     "parse_grammar": "grammar.read",

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Status = Literal["ok", "no-match", "no-speech", "error"]
-Reason = Literal["out of range", "negated", "unfinished", "not in the grammar", "ambiguous"]
+Reason = Literal[
+    "out of range", "negated", "unfinished", "not in the grammar", "ambiguous", "unsure", "several commands"
+]
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Result:
     end: float = 0.0
     """The audio that this is the result of, in seconds."""
     alternatives: Sequence[Result] = ()
-    """The n best readings, where asked for; and always, those that sound like the best and mean something else."""
+    """The n best readings, where asked for; those that sound like the best and mean something else; the likely ones,
+    if it is `unsure`; or each of `several commands`."""
     error: str | None = None
     reason: Reason | None = None
     heard: str = ""

@@ -20,8 +20,8 @@ from helpers import (
 import wfst_asr as asr
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.fst.openfst import compose, to_fst, to_table
+from wfst_asr.lexicon.graphemes import GraphemeLexicon
 from wfst_asr.lexicon.pieces import Pieces
-from wfst_asr.lexicon.spelling import Spelling
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
 
@@ -85,7 +85,7 @@ def test_it_does_so_with_the_english_model_too(gmm):
 
 def ctc_cascade(language):
     pieces = Pieces(("<pad>", "<s>", "|", "A", "B"), 0)
-    return cascade_of(language, Acoustics.of_pieces(pieces), Spelling(pieces))
+    return cascade_of(language, Acoustics.of_pieces(pieces), GraphemeLexicon(pieces))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -14,7 +14,7 @@ from wfst_asr.lm.text import Text
 from wfst_asr.model.model import Model
 from wfst_asr.progress import silent
 from wfst_asr.recognizer.assembly import Assembly
-from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.recognizer.vocabulary import Vocabulary
 
 RULES = [
     "public <s> = u <a> v | <b>;",

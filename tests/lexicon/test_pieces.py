@@ -5,8 +5,8 @@ import pytest
 from helpers import cascade_of, decode, jsgf
 
 from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.lexicon.graphemes import GraphemeLexicon
 from wfst_asr.lexicon.pieces import Pieces
-from wfst_asr.lexicon.spelling import Spelling
 
 TOKENS = ["<blk>", "▁", "▁a", "▁AB", "a", "b", "ba", "▁bc"]
 WORDS = ["a", "ab", "aba", "abb", "bca"]
@@ -14,7 +14,7 @@ WORDS = ["a", "ab", "aba", "abb", "bca"]
 
 def cascade_for(tokens, grammar):
     pieces = Pieces(tokens, 0)
-    return cascade_of(grammar, Acoustics.of_pieces(pieces), Spelling(pieces))
+    return cascade_of(grammar, Acoustics.of_pieces(pieces), GraphemeLexicon(pieces))
 
 
 def test_the_graph_accepts_just_what_ctc_collapses_to_its_sentences():
@@ -27,7 +27,7 @@ def test_the_graph_accepts_just_what_ctc_collapses_to_its_sentences():
 
 
 def test_a_word_that_the_pieces_cannot_spell_is_unknown():
-    assert [word in Spelling(Pieces(TOKENS, 0)) for word in ("bca", "ac", "z")] == [True, False, False]
+    assert [word in GraphemeLexicon(Pieces(TOKENS, 0)) for word in ("bca", "ac", "z")] == [True, False, False]
 
 
 @pytest.mark.parametrize("count", [500, 5_000])

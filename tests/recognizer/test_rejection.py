@@ -7,10 +7,10 @@ import pytest
 from benchmarks.data import BARISTA, RATE, orders, transcribed
 from benchmarks.trials import checking_trials
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT, jsgf
+from wfst_asr.recognizer.verify.evidence import verdict
 
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
-from wfst_asr.recognizer.verify.evidence import verdict
 from wfst_asr.train.calibrate import run_trials
 
 SAMPLES = read_audio(CLIP, RATE)

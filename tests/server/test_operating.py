@@ -18,8 +18,8 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
 from wfst_asr.server import vosk
+from wfst_asr.server.access import Access
 from wfst_asr.server.lanes import Lane
-from wfst_asr.server.policy import Policy
 from wfst_asr.server.served import DEFAULT, Served
 from wfst_asr.server.service import Full, Service
 
@@ -158,7 +158,7 @@ def test_a_served_graph_survives_being_written_over(serve, home, tmp_path):
 
 
 def test_past_its_capacity_it_refuses_new_streams_and_serves_the_old(home):
-    service = Service(Served({DEFAULT: home}), Policy())
+    service = Service(Served({DEFAULT: home}), Access())
     service.capacity = 2
 
     async def run():
@@ -188,7 +188,7 @@ def test_the_job_that_is_due_first_goes_first():
 
 
 def test_the_newest_of_too_many_streams_gives_way(home):
-    service = Service(Served({DEFAULT: home}), Policy())
+    service = Service(Served({DEFAULT: home}), Access())
     service.capacity = 6
     *older, newest = (service.admit() for _ in range(6))
     for visit in *older, newest:

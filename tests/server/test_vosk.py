@@ -15,7 +15,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 from wfst_asr.server import vosk
-from wfst_asr.server.policy import Policy
+from wfst_asr.server.access import Access
 from wfst_asr.server.served import DEFAULT, Served
 from wfst_asr.server.service import Service
 
@@ -186,7 +186,7 @@ def test_clients_that_hang_up_leave_nothing_behind_and_work_stops_with_the_serve
         return sum(type(one) is asr.Stream for one in gc.get_objects())
 
     async def run():
-        async with vosk.serving(Service(Served({DEFAULT: home}), Policy()), 0) as address:
+        async with vosk.serving(Service(Served({DEFAULT: home}), Access()), 0) as address:
             for number in range(30):
                 async with connect_async(address, proxy=None) as connection:
                     await connection.send(pcm()[:8_000])

@@ -75,7 +75,7 @@ def test_adapting_fits_the_speakers_other_utterances_better(shared, gmm):
     own = [one for one in read_corpus(SPEECH / "an4/train").utterances if one.speaker == "fash"]
     adapted = adapt(gmm, own[::2])
     assert (
-        np.mean([align(one, adapted).phone_loop_ratio - align(one, gmm).phone_loop_ratio for one in own[1::2]]) < -0.1
+        np.mean([align(one, adapted).best_phone_ratio - align(one, gmm).best_phone_ratio for one in own[1::2]]) < -0.1
     )
 
 

@@ -10,7 +10,7 @@ from wfst_asr.acoustic.neural import padded
 from wfst_asr.corpus import Utterance
 from wfst_asr.features.logmel import log_mel, relative_to
 from wfst_asr.io.audio import read_audio
-from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.recognizer.vocabulary import Vocabulary
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.neural import targets
 from wfst_asr.train.neural.export import dequantised

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from wfst_asr.recognizer.search import Search
 
 import wfst_asr as asr
 from benchmarks.data import transcribed, word_error_rate
@@ -15,8 +16,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.io.files import cache_folder
 from wfst_asr.lm.arpa import write_arpa
 from wfst_asr.lm.model import RESERVED
-from wfst_asr.recognizer.dictation import english_ngrams
-from wfst_asr.recognizer.search import Search
+from wfst_asr.recognizer.english import english_ngrams
 
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 

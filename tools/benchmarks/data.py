@@ -45,9 +45,12 @@ def order(name: str, snr: float | None = None) -> Array:
 
 def with_noise(speech: Array, name: str, snr: float) -> Array:
     start = int(name, 16) % (len(kitchen()) - len(speech))
-    noise = kitchen()[start : start + len(speech)]
-    mixed = speech + noise * np.sqrt(_peak_energy(speech) / (_peak_energy(noise) * 10 ** (snr / 10)))
-    return np.asarray(mixed / (2 * np.abs(mixed).max()), np.float32)
+    return mixed(speech, kitchen()[start : start + len(speech)], snr)
+
+
+def mixed(speech: Array, noise: Array, snr: float) -> Array:
+    both = speech + noise * np.sqrt(_peak_energy(speech) / (_peak_energy(noise) * 10 ** (snr / 10)))
+    return np.asarray(both / (2 * np.abs(both).max()), np.float32)
 
 
 def orders(snr: float | None = None, every: int = 1) -> dict[str, Array]:

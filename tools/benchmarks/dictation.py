@@ -19,7 +19,7 @@ from benchmarks.measure import Figures, run_cli, seconds_of, timed
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.model import END, START
 from wfst_asr.lm.text import Text, perplexity
-from wfst_asr.recognizer.dictation import english_ngrams
+from wfst_asr.recognizer.english import english_ngrams
 
 _OPENGRM = """
 ngramsymbols text symbols

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.signal
+from wfst_asr.recognizer.verify.evidence import verdict
 
 import wfst_asr as asr
 from benchmarks import sphinx_peer, trials
@@ -18,7 +19,6 @@ from benchmarks.measure import Figures, timed
 from wfst_asr.io.audio import find_audio, read_audio
 from wfst_asr.model.calibration import odds
 from wfst_asr.recognizer import judge
-from wfst_asr.recognizer.verify.evidence import verdict
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import Outcome, run_trials
 from wfst_asr.train.trials import NEAR_MISSES

@@ -1,41 +1,75 @@
-"""Speech inside and outside grammars, for calibrating confidence and for measuring rejection."""
+"""Speech inside and outside grammars. Confidence is fitted on half 0 of each corpus, and measured on half 1."""
 
 from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+import scipy.signal
 import soundfile
 import soxr
 
 import wfst_asr as asr
-from benchmarks.data import BARISTA, HOME, RATE, SPEECH, is_right, kitchen, order, order_slots, transcribed
+from benchmarks.data import BARISTA, HOME, RATE, SPEECH, kitchen, mixed, order, order_slots, transcribed
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
-from wfst_asr.grammar.read import phrase_grammar
 from wfst_asr.io.audio import read_audio
-from wfst_asr.recognizer.search import Search
-from wfst_asr.recognizer.verify.evidence import loop_ratios
-from wfst_asr.train.augment.degrade import degrade
-from wfst_asr.train.augment.noise import coloured
+from wfst_asr.recognizer.evaluation import Label
+from wfst_asr.train.align import align
+from wfst_asr.train.augment.degrade import degrade, synthetic_room
+from wfst_asr.train.augment.noise import coloured, impacts
 from wfst_asr.train.augment.surroundings import Surroundings
-from wfst_asr.train.calibrate import Outcome, right_words
-from wfst_asr.train.trials import NOISE, OTHER_SPEECH, Recording, Trial, TrialMaker
+from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH, SAID, Recording, Trial, TrialMaker
 
-DIGITS = "zero one two three four five six seven eight nine".split()
-SHORT_WORDS = "yes no stop go up down on off left right".split()
+DIGITS = tuple("zero one two three four five six seven eight nine".split())
+SHORT_WORDS = tuple("yes no stop go up down on off left right".split())
+OUTSIDE = Label(accepted=False)
+
+
+class Places:
+    """Noise and rooms: recorded ones where they are given, and synthetic ones."""
+
+    def __init__(self, surroundings: Surroundings, seed: int) -> None:
+        self._surroundings, self.random = surroundings, np.random.default_rng(seed)
+        self._prose = np.concatenate(transcribed("librispeech-dev", every=4)[0])
+
+    def talk(self, length: int) -> Array:
+        return np.resize(self._prose[self.random.integers(len(self._prose) - RATE) :][:length], length)
+
+    def babble(self, length: int) -> Array:
+        return np.sum([self.talk(length) for _ in range(self.random.integers(5, 25))], axis=0)
+
+    def noisy(self, speech: Array, snr: float) -> Array:
+        """By Picovoice's rule, with noise alone for a while on each side."""
+        speech, random = np.pad(speech, self.random.integers(RATE // 4, RATE, 2)), self.random
+        if self._surroundings.noises and random.random() < 0.55:
+            noise = self._surroundings.noise(random, len(speech))
+        else:
+            parts = coloured(random, len(speech)), impacts(random, len(speech)), self.babble(len(speech))
+            noise = sum(part / (part.std() + 1e-9) * random.uniform(0.1, 1) ** 2 for part in parts)
+        return mixed(speech, noise + 1e-6, snr)
+
+    def across_a_room(self, speech: Array) -> Array:
+        rooms, random = self._surroundings.rooms, self.random
+        response = synthetic_room(random)
+        if rooms and random.random() < 0.5:  # they are halls, so they are damped to the size of a home's
+            response = rooms[0][random.integers(len(rooms[0]))]
+            response = response * 10 ** (-3 * np.arange(len(response)) / RATE / random.uniform(0.6, 2))
+        return scipy.signal.fftconvolve(np.pad(speech, (0, RATE // 4)), response)[: len(speech) + RATE // 4]
+
+    def anywhere(self, speech: Array) -> Array:
+        return degrade(self.random, speech, self._surroundings, self.talk)
 
 
 @cache
-def menu(slot: str = "", without: str = "") -> asr.Grammar:
-    """The barista grammar, perhaps with one value of one slot taken out."""
-    if not slot:
-        return asr.read_grammar(BARISTA)
-    (values,) = re.findall(rf"^<{slot}> = (.*);", BARISTA.read_text(), re.MULTILINE)
-    return menu().with_slots({slot: [value for value in values.split(" | ") if value != without]})
+def menu(without: str) -> asr.Grammar:
+    """The barista grammar, with one drink taken out."""
+    (drinks,) = re.findall(r"^<coffeeDrink> = (.*);", BARISTA.read_text(), re.MULTILINE)
+    return asr.read_grammar(BARISTA, slots={"coffeeDrink": [one for one in drinks.split(" | ") if one != without]})
 
 
 def telephone(samples: Array) -> Array:
@@ -44,102 +78,125 @@ def telephone(samples: Array) -> Array:
     return read_audio(file.getvalue(), RATE)
 
 
-def order_trial(name: str, kind: str) -> Trial:
-    return Trial(kind, menu(), lambda match: is_right(name, match))
+def named(trials: Sequence[Trial], how: str) -> list[Trial]:
+    return [trial._replace(kind=f"{trial.kind}, {how}") for trial in trials]
 
 
-def off_menu_trial(name: str) -> Trial:
-    return Trial(f"{OTHER_SPEECH[1]}, a drink off the menu", menu("coffeeDrink", order_slots()[name]["coffeeDrink"]))
+def order_trial(name: str, how: str) -> Trial:
+    return Trial(f"{SAID}, an order {how}", str(BARISTA), Label(slots=order_slots()[name]))
 
 
-def corpus_trials(folder: str, model: asr.Model, start: int = 0, every: int = 1) -> Iterator[Recording]:
-    """`TrialMaker`'s, with the number of words said in each trial's kind."""
-    utterances = read_corpus(SPEECH / folder).utterances
+def spoken_negations(half: int) -> list[Array]:
+    """Real takes of "do not" and "don't", cut from prose."""
+    takes, model = [], asr.load_model("en-us")
+    for utterance in read_corpus(SPEECH / "librispeech-dev").utterances[half::2]:
+        if re.search(r"\b(DON'T|D(O|ID) NOT)\b", " ".join(utterance.words or ()).upper()):
+            words, samples = align(utterance, model).words, utterance.samples(RATE)
+            for before, word in zip(words, words[1:], strict=False):
+                if (said := word.label.lower()) == "don't" or (said == "not" and before.label.lower() in ("do", "did")):
+                    takes.append(
+                        samples[round((before if said == "not" else word).start * RATE) : round(word.end * RATE)]
+                    )
+    return takes
+
+
+def order_trials(half: int, places: Places, every: int, takes: int) -> Iterator[Recording]:
+    """Each order in `takes` other places, and as many rooms."""
+    negations, forcing = spoken_negations(half), asr.Recognizer(BARISTA, sensitivity=1)
+    for number, name in enumerate(list(order_slots())[half :: 2 * every]):
+        clean, off_menu = order(name), Trial(f"{OTHER_SPEECH[1]}, a drink", menu(order_slots()[name]["coffeeDrink"]))
+        yield Recording(clean, [order_trial(name, "in quiet"), off_menu])
+        for take in range(takes):
+            yield Recording(places.noisy(clean, 6), [order_trial(name, "in other places"), *[off_menu][take:]])
+            yield Recording(places.noisy(places.across_a_room(clean), 12), [order_trial(name, "across rooms")])
+        before, spoken = np.split(clean, [round(forcing.decode(clean, rate=RATE).words[0].start * RATE)])
+        negation = negations[number % len(negations)]
+        negated = np.r_[before, negation * np.abs(clean).max() / np.abs(negation).max() / 2, spoken]
+        yield Recording(negated, [Trial(f"{NEAR_MISSES[3]}, before an order", str(BARISTA))])
+
+
+def corpus_trials(folder: Path, start: int = 0, every: int = 1) -> Iterator[Recording]:
+    """`TrialMaker`'s, with whether one word was said in each trial's kind."""
+    utterances, model = read_corpus(folder).utterances, asr.load_model("en-us")
     maker = TrialMaker(model, [word for one in utterances for word in one.words or ()], np.random.default_rng(start))
     for utterance in utterances[start::every]:
         for samples, trials in maker.recordings(utterance):
-            length = "one word" if len(trials[0].said or ()) == 1 else "a phrase"
-            yield Recording(samples, [trial._replace(kind=f"{trial.kind}, {length}") for trial in trials])
+            yield Recording(samples, named(trials, "one word" if len(trials[0].said or ()) == 1 else "a phrase"))
 
 
-def digit_trials(folder: str, start: int = 0, every: int = 1) -> Iterator[Recording]:
-    """FSDD's words, against the ten digits and against ten other short words."""
-    digits, others = phrase_grammar(DIGITS), phrase_grammar(SHORT_WORDS)
-    for utterance in read_corpus(SPEECH / "fsdd" / folder).utterances[start::every]:
-        said = tuple(word.lower() for word in utterance.words or ())
-        right = Trial("said, a digit", digits, lambda match, said=said: tuple(match.words) == said, said)
-        yield Recording(utterance.samples(RATE), [right, Trial("other words were said, a digit", others, None, said)])
-
-
-def fitting_trials(
-    model: asr.Model, surroundings: Surroundings, every: int = 1, *, harsh: bool = True
-) -> Iterator[Recording]:
-    """What confidence is fitted on: half of the orders and of the prose, and never the kitchen or `voices`.
-
-    Unless `harsh`, speech gets only some noise, for a model that is of no use in worse.
-    """
-    random, names = np.random.default_rng(0), list(order_slots())
-    talk = [order(name) for name in names[:40:2]]
-
-    def degraded(samples: Array) -> Array:
-        if not harsh and samples.any():
-            return samples + coloured(random, len(samples), samples.std() * 10 ** (-random.uniform(5, 30) / 20))
-        return degrade(
-            random,
-            samples,
-            surroundings,
-            lambda length: np.resize(np.roll(talk[random.integers(20)], random.integers(9**5)), length),
-        )
-
-    for name in names[:: 2 * every]:
-        for samples in (clean := order(name)), degraded(clean), degraded(clean), degraded(clean):
+def in_noise(recordings: Iterator[Recording], places: Places) -> Iterator[Recording]:
+    """Each as it is, and at 12 dB. A long word is also a wake phrase, alone in its list, at 10 dB."""
+    for samples, trials in recordings:
+        yield Recording(samples, trials)
+        yield Recording(places.noisy(samples, 12), named(trials, "at 12 dB"))
+        if len(said := trials[0].said or ()) <= 2 and len(phrase := " ".join(said)) >= 6:
             yield Recording(
-                samples, [order_trial(name, "said, an order"), *[off_menu_trial(name)] * (random.random() < 0.25)]
+                places.noisy(samples, 10), [Trial(f"{SAID}, a wake phrase", (phrase,), trials[0].label, said)]
             )
-    for source in corpus_trials("librispeech-dev", model, 0, 2 * every), corpus_trials("an4/test", model, 0, 2 * every):
-        for samples, trials in source:
-            yield from (Recording(samples, trials), Recording(degraded(samples), trials))
-    for samples, trials in digit_trials("train", 0, 7 * every):
-        yield Recording(degraded(np.pad(samples, RATE // 4)) if random.random() < 0.4 else samples, trials)
-    maker, home = TrialMaker(model, [*SHORT_WORDS, *DIGITS, "cancel", "help"], random), asr.read_grammar(HOME)
-    for _ in range(300 // every):
-        samples, trials = maker.noise(degraded(np.zeros(random.integers(RATE, 4 * RATE), np.float32)))
-        yield Recording(samples, [trials[0], trials[0]._replace(grammar=home)])
-    prose = np.concatenate(transcribed("librispeech-dev", every=4)[0])
-    for _ in range(160 // every):  # the murmur of a room, which a long command can be stretched over
-        length = random.integers(2 * RATE, 7 * RATE)
-        starts = random.integers(len(prose) - length, size=random.integers(5, 25))
-        murmur = degraded(np.sum([prose[start : start + length] for start in starts], axis=0))
-        yield Recording(murmur, [Trial(NOISE, grammar, None, ()) for grammar in (home, menu())])
 
 
-def checking_trials(model: asr.Model, every: int = 1) -> Iterator[Recording]:
-    """Speech and noise that confidence was not fitted on."""
-    for name in list(order_slots())[1 :: 2 * every]:
-        yield Recording(order(name), [order_trial(name, "said, an order"), off_menu_trial(name)])
-        yield Recording(order(name, 6), [order_trial(name, "said, an order at 6 dB")])
-    yield from corpus_trials("librispeech-dev", model, 1, 2 * every)
-    yield from corpus_trials("an4/test", model, 1, 2 * every)
-    for samples, trials in corpus_trials("voices", model, 0, every):
+def digit_trials(folder: str, every: int) -> Iterator[Recording]:
+    """FSDD's words, against the ten digits and against ten other short words."""
+    for utterance in read_corpus(SPEECH / "fsdd" / folder).utterances[::every]:
+        said = tuple(word.lower() for word in utterance.words or ())
+        trials = Trial(SAID, DIGITS, Label(text=said[0]), said), Trial(OTHER_SPEECH[0], SHORT_WORDS, OUTSIDE, said)
+        yield Recording(utterance.samples(RATE), named(trials, "a digit"))
+
+
+def digit_string_trials(folder: str, every: int) -> Iterator[Recording]:
+    """AN4's strings by telephone, and FSDD's digits in fives: against their own length, one less and one more."""
+    value_of, random = {word: str(value) for value, word in enumerate(DIGITS)} | {"oh": "0"}, np.random.default_rng(0)
+    spoken = zip(*transcribed(f"an4/{folder}"), strict=True)
+    strings = [(telephone(samples), text.split()) for samples, text in spoken if value_of.keys() >= {*text.split()}]
+    utterances = read_corpus(SPEECH / "fsdd" / folder).utterances
+    for speaker in sorted({one.id.split("_")[1] for one in utterances}):
+        own = [one for one in utterances if one.id.split("_")[1] == speaker]
+        for chosen in random.permutation(len(own))[:50].reshape(-1, 5):
+            digits = [np.pad(own[at].samples(RATE), random.integers(RATE // 20)) for at in chosen]
+            strings.append(
+                (np.pad(np.concatenate(digits), RATE // 3), [(own[at].words or "?")[0].lower() for at in chosen])
+            )
+    for samples, words in [one for one in strings if len(one[1]) > 2][::every]:
+        right = Label(slots={"digits": "".join(value_of[word] for word in words)})
+        kinds = (SAID, 0, right), (OTHER_SPEECH[2], -1, OUTSIDE), (OTHER_SPEECH[3], 1, OUTSIDE)
+        trials = [
+            Trial(kind, f"builtin:grammar/digits?length={len(words) + more}", label) for kind, more, label in kinds
+        ]
+        yield Recording(samples, named(trials, "digits"))
+
+
+def fitting_trials(places: Places, corpora: Sequence[Path] = (), every: int = 1) -> Iterator[Recording]:
+    """Never the kitchen or `voices`. `corpora` are more transcribed speech."""
+    random = places.random
+    yield from order_trials(0, places, every, takes=8)
+    for folder, step in (SPEECH / "librispeech-dev", 2), (SPEECH / "an4/test", 2), *((one, 1) for one in corpora):
+        yield from in_noise(corpus_trials(folder, 0, step * every), places)
+    for samples, trials in *digit_trials("train", 3 * every), *digit_string_trials("train", every):
+        yield Recording(samples, trials)
+        if random.random() < 0.5:
+            yield Recording(places.anywhere(np.pad(samples, RATE // 4)), trials)
+    for _ in range(400 // every):  # a long command can be stretched over the voices of a room
+        length = random.integers(RATE, 6 * RATE)
+        sound = places.anywhere(places.babble(length) if random.random() < 0.35 else np.zeros(length, np.float32))
         yield Recording(
-            samples,
-            [one._replace(kind=f"{one.kind}, accented") for one in trials if one.is_right or "one sound" in one.kind],
+            sound, [Trial(NOISE, grammar, OUTSIDE, ()) for grammar in (SHORT_WORDS, str(HOME), str(BARISTA))]
         )
-    yield from digit_trials("test", 0, every)
-    noise, grammars = (
-        kitchen(),
-        (phrase_grammar(SHORT_WORDS), asr.read_grammar(HOME)),
-    )
-    for at in range(0, len(noise) - 2 * RATE, every * RATE):
-        yield Recording(noise[at : at + 2 * RATE], [Trial(NOISE, grammar, None, ()) for grammar in grammars])
 
 
-def dictation_outcomes(model: asr.Model, half: int, every: int = 1) -> Iterator[Outcome]:
-    engine = asr.Recognizer("dictation", model=model).engine
-    for samples, text in list(zip(*transcribed("librispeech-dev"), strict=True))[half :: 2 * every]:
-        search = Search(engine)
-        search.consume(model.scorer.scored(samples))
-        path = search.lattice().best()
-        yield Outcome(
-            "dictation", True, True, None, loop_ratios(search, path).words, right_words(text.split(), path.words)
+def checking_trials(places: Places, every: int = 1) -> Iterator[Recording]:
+    """Speech that confidence was not fitted on, and that `en-us` was not trained on."""
+    yield from order_trials(1, places, every, takes=2)
+    for name in list(order_slots())[1 :: 2 * every]:
+        yield Recording(order(name, 6), [order_trial(name, "in the kitchen")])
+    for folder, start, step in ("librispeech-dev", 1, 2), ("an4/test", 1, 2), ("voices", 0, 1):
+        yield from in_noise(corpus_trials(SPEECH / folder, start, step * every), places)
+    recordings, texts = transcribed("voices")
+    for at in range(0, len(texts), every):
+        listed = tuple(dict.fromkeys(texts[:135] if at < 135 else texts[-135:]))
+        yield Recording(recordings[at], [Trial(f"{SAID}, accented, in a long list", listed, Label(text=texts[at]))])
+    yield from digit_trials("test", every)
+    yield from digit_string_trials("test", every)
+    for at in range(0, len(kitchen()) - 2 * RATE, every * RATE):
+        yield Recording(
+            kitchen()[at : at + 2 * RATE], [Trial(NOISE, one, OUTSIDE, ()) for one in (SHORT_WORDS, str(HOME))]
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -65,6 +65,12 @@ class NeuralScorer(Scorer):
 
     def live(self, units: Array) -> LiveScores:
         return _Chunks(self, units)
+
+    def boosted(self, units: Array, boost: float) -> NeuralScorer:
+        """With `boost` added to the scores of these units. For silence, that keeps words from stretching over noise."""
+        log_priors = self.log_priors.copy()
+        log_priors[units] -= boost
+        return replace(self, log_priors=log_priors)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {"scorer": "neural"}, nest("scorer", arrays_of(self))
@@ -133,7 +139,7 @@ def _gather(posteriors: Array, outputs: Array, log_priors: Array, scores: Array)
             scored[column] = row[outputs[column]] - log_priors[column]
 
 
-class _Chunks:
+class _Chunks(LiveScores):
     """Scores audio as it comes. Each chunk attends to itself and to the last few seconds."""
 
     def __init__(self, scorer: NeuralScorer, units: Array) -> None:
@@ -147,7 +153,7 @@ class _Chunks:
         return copy.copy(self)
 
     def scored(self, start: int, end: int) -> Scored:
-        return self._scorer.kept(self._scorer.posteriors(np.concatenate(self._frames)[start:end]))
+        return self._scorer.kept(self._scorer.posteriors(np.concatenate(self._frames or [np.zeros(0)])[start:end]))
 
     def __call__(self, samples: Array) -> Array:
         """The scores of the frames that these samples complete."""

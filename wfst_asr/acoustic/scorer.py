@@ -14,18 +14,31 @@ from wfst_asr.errors import ModelError
 _LOOK_AHEAD_FRAMES = 4
 _OPTIONAL = ("kind", "blank", "closing_frame", "normalised", "scored", "live", "stored")
 
-LiveScores = Callable[[Array], Array]
-"""From the next samples of a stream to the scores of the frames that they complete.
-
-With a `fork()`, which gives a copy that goes on by itself, it is given longer steps. With `scored(start, end)`, which
-gives those frames again as a `Scored`, a result that is sure needs no second scoring."""
-
 
 class Scored(Protocol):
     """One utterance, whose scores can be asked for more than once."""
 
     def __call__(self, units: Array, start: int = 0, end: int | None = None, /) -> Iterator[Array]:
         """Blocks of the frames from `start` up to `end`."""
+
+
+class LiveScores:
+    """The scores of one stream. A plain function from samples to scores serves too."""
+
+    def __init__(self, score: Callable[[Array], Array]) -> None:
+        self._score = score
+
+    def __call__(self, samples: Array) -> Array:
+        """From the next samples to the scores of the frames that they complete."""
+        return self._score(samples)
+
+    def fork(self) -> LiveScores | None:
+        """A copy that goes on by itself. One that has none is given each chunk as it comes, and not longer steps."""
+        return None
+
+    def scored(self, start: int, end: int) -> Scored | None:
+        """Those frames again, for any units. With these, a result that is sure needs no second scoring."""
+        return None
 
 
 class Scorer(Protocol):
@@ -63,7 +76,7 @@ class Scorer(Protocol):
         """A command is scored again for its rivals' units. A scorer may keep whatever makes that cheap."""
         return scored_anew(self, samples)
 
-    def live(self, units: Array) -> LiveScores:
+    def live(self, units: Array) -> Callable[[Array], Array]:
         return SlidingWindow(self, units, history=1.5, interval=0.6)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -87,6 +100,10 @@ class _Completed(Scorer):
         return self._own.scores(samples, units, first_frame)
 
 
+def live_scores(scorer: Scorer, units: Array) -> LiveScores:
+    return live if isinstance(live := scorer.live(units), LiveScores) else LiveScores(live)
+
+
 def scored_anew(scorer: Scorer, samples: Array) -> Scored:
     """Keeps only the samples."""
     return lambda units, start=0, end=None: between(scorer.scores(samples, units, start), 0, end and end - start)
@@ -103,7 +120,7 @@ def between(blocks: Iterable[Array], start: int, end: int | None) -> Iterator[Ar
         first += len(block)
 
 
-class SlidingWindow:
+class SlidingWindow(LiveScores):
     """Live scores from any scorer: every `interval` seconds, it hears the last `history` seconds again."""
 
     def __init__(self, scorer: Scorer, units: Array, history: float, interval: float) -> None:

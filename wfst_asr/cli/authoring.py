@@ -43,9 +43,9 @@ def compile_(grammar: str, output: str, **settings: Any) -> None:
 def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Match typed words against a grammar. Needs no model."""
     from wfst_asr.grammar.grammar import Grammar
-    from wfst_asr.recognizer.language import read_language
+    from wfst_asr.recognizer.sources import read_g_source
 
-    language = read_language(grammar, tag=settings.pop("language"), **settings)
+    language = read_g_source(grammar, tag=settings.pop("language"), **settings)
     rules = language if isinstance(language, Grammar) else getattr(language, "grammar", None)
     rules = rules.with_slots(settings["slots"]) if rules and rules is not language and settings["slots"] else rules
     if rules is None:

@@ -99,7 +99,7 @@ _PATH_OPTIONS = ("model", "lexicon", "g2p", "favour", "slots", "words", "transit
 def _absolute(value: Any) -> Any:
     """A cluster's workers have their own working folders."""
     from wfst_asr.model.builtin import BUILT_IN
-    from wfst_asr.recognizer.language import DICTATION
+    from wfst_asr.recognizer.sources import DICTATION
 
     if isinstance(value, dict):
         return {name: _absolute(path) for name, path in value.items()}
@@ -204,7 +204,7 @@ def rank(
     from wfst_asr.io.files import read_text
     from wfst_asr.model.builtin import load_model
     from wfst_asr.recognizer.isolated import WordRanker
-    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
     from wfst_asr.text.lines import read_entries
 
     entries, notes = read_entries(read_text(words), words)

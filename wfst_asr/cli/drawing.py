@@ -53,7 +53,7 @@ def draw(
         fst = recognizer.lattice(audio).to_fst()
         if not (output or "").lower().endswith(".fst"):  # one path for each reading, without its many timings
             fst = (
-                pynini.determinize(fst.rmepsilon(), weight=recognizer.engine.options.lattice_beam)
+                pynini.determinize(fst.rmepsilon(), weight=recognizer.task.searcher.options.lattice_beam)
                 .minimize()
                 .push(remove_total_weight=True)
             )

@@ -58,7 +58,7 @@ def evaluate(grammar: str, folder: str, as_json: bool, output: str | None, jobs:
         for one in workers.map(marked_or_reported, recordings):
             marked += [one] * bool(one)
             advance()
-    figures = {"sensitivity": recognizer.engine.sensitivity} | summary(marked)
+    figures = {"sensitivity": recognizer.task.policy.sensitivity} | summary(marked)
     if as_json:
         options.print_json(figures)
     else:

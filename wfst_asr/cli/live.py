@@ -55,7 +55,7 @@ def listen(
     """
     from wfst_asr.io.audio import audio_blocks
     from wfst_asr.io.pcm import piped_blocks
-    from wfst_asr.recognizer.live.endpoints import Endpointing
+    from wfst_asr.search.endpoints import Endpointing
 
     timeouts = {
         "extensible": settings.pop("pause"),

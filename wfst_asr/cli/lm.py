@@ -114,7 +114,7 @@ def perplexity(model: str, text: str, as_json: bool) -> None:
 
 def _model(name: str) -> NGramModel:
     from wfst_asr.lm.read import read_language_model
-    from wfst_asr.recognizer.dictation import english_ngrams
+    from wfst_asr.recognizer.english import english_ngrams
 
     return english_ngrams() if name == "dictation" else read_language_model(name)
 

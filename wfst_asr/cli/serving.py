@@ -86,20 +86,20 @@ def serve(grammar: str, named: dict[str, str], protocol: str, port: int | None, 
     import asyncio
 
     from wfst_asr.server import vosk, wyoming
+    from wfst_asr.server.access import Access
     from wfst_asr.server.logs import unblocking_log
-    from wfst_asr.server.policy import Policy
-    from wfst_asr.server.served import DEFAULT, Recipe, Served
+    from wfst_asr.server.served import DEFAULT, GrammarFiles, Served
     from wfst_asr.server.service import Service
 
     def taken(*names: str) -> dict[str, Any]:
         return {name: settings.pop(name) for name in names if name in settings}
 
-    policy = Policy(**taken(*(field.name for field in fields(Policy))))
-    policy.check(has_tokens=protocol == "vosk")
+    access = Access(**taken(*(field.name for field in fields(Access))))
+    access.check(has_tokens=protocol == "vosk")
     for_vosk, recording = taken("rate", "partials"), taken("log_words", "save_audio")
-    main = Recipe(grammar, **taken(*(field.name for field in fields(Recipe))), options=settings)
+    main = GrammarFiles(grammar, **taken(*(field.name for field in fields(GrammarFiles))), options=settings)
     others = {name: replace(main, source=source, rules=(), wake="") for name, source in named.items()}
-    service = Service(Served({DEFAULT: main, **others}), policy, **recording)
+    service = Service(Served({DEFAULT: main, **others}), access, **recording)
     options.prepare_to_last()
     if protocol == "vosk":
         server = vosk.serving(service, 2700 if port is None else port, **for_vosk)
@@ -114,7 +114,7 @@ def serve(grammar: str, named: dict[str, str], protocol: str, port: int | None, 
             log.info("listening on %s", address)
             if protocol == "vosk":
                 page = re.sub(r"^ws://(0\.0\.0\.0|\[::\])", "ws://localhost", address).replace("ws", "http", 1)
-                log.info("the page is at %s/%s", page, "?token=YOUR-TOKEN" * bool(policy.token))
+                log.info("the page is at %s/%s", page, "?token=YOUR-TOKEN" * bool(access.token))
             lasting.enter_context(unblocking_log())
             await stop.wait()
 

@@ -97,7 +97,7 @@ def train(
     from wfst_asr.corpus import read_corpus
     from wfst_asr.model.builtin import load_model
     from wfst_asr.progress import bar
-    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
     from wfst_asr.train import trainer
     from wfst_asr.train.recipe import Recipe
     from wfst_asr.workers import open_workers
@@ -142,7 +142,7 @@ def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str,
     from wfst_asr.corpus import read_corpus
     from wfst_asr.model.builtin import load_model
     from wfst_asr.model.files import check_destination, save_model
-    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
     from wfst_asr.train import adapt as adapting
 
     corpus, base = read_corpus(*corpora, transcribed=False), load_model(model)
@@ -192,7 +192,7 @@ def align(
     from wfst_asr.corpus import read_corpus
     from wfst_asr.model.builtin import load_model
     from wfst_asr.progress import bar
-    from wfst_asr.recognizer.language import Vocabulary, read_lexicons
+    from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
     from wfst_asr.train import timings
     from wfst_asr.train.align import align_all
     from wfst_asr.workers import open_workers

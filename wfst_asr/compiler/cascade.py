@@ -6,12 +6,12 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.compiler.asides import with_asides
 from wfst_asr.compiler.hclg import expand_hc
 from wfst_asr.compiler.lg import compose_lg
 from wfst_asr.compiler.ports import NO_PORTS, called_list, called_ngrams, calling
@@ -26,6 +26,7 @@ from wfst_asr.grammar.rules import MAX_ARCS
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import Network
 from wfst_asr.graph.pack import pack
+from wfst_asr.graph.pronunciations import Pronunciations
 from wfst_asr.graph.spelling import Spelling
 from wfst_asr.io.files import PathLike
 from wfst_asr.lm.model import NGramModel
@@ -81,7 +82,15 @@ class Cascade:
             guessed,
             g.spelling.letters,
             sites,
+            pronunciations=None if "L" in self.own else self._pronunciations,
         )
+
+    def with_asides(self, cost: float) -> Cascade:
+        """A cascade whose G also takes polite phrases around a grammar's sentences, each at this cost."""
+        g = self.standard_g
+        assert g.grammar
+        table, symbols = with_asides(g.table, g.grammar, self.pronouncer, cost)
+        return dataclasses.replace(self, standard_g=g._replace(table=table, spelling=Spelling([*self.words, *symbols])))
 
     def replace(self, **stages: pynini.Fst) -> Cascade:
         """A cascade with some of H, C, L and G replaced. Their symbol tables say what their labels mean."""
@@ -120,11 +129,7 @@ class Cascade:
 
     def sound_alikes(self) -> Iterator[tuple[str, str]]:
         """Pairs of a rule grammar's sentences that sound the same and mean different things."""
-        table, grammar = self._l.table, self._g.grammar
-        phones, cuts, by_word = ((table.labels - 1) // POSITIONS).tolist(), table.first.tolist(), table.by_word.tolist()
-        sounds = [
-            [tuple(phones[cuts[one] : cuts[one + 1]]) for one in range(low, high)] for low, high in pairwise(by_word)
-        ]
+        grammar, sounds = self._g.grammar, map(self._pronunciations.__getitem__, range(len(self.words)))
         by_key = {
             word_key(word): ways for word, ways in zip(self.words, sounds, strict=True) if ways and word != GARBAGE
         }
@@ -214,6 +219,11 @@ class Cascade:
         if "G" in self.own and self.standard_g.grammar:  # it keeps the hesitations of the grammar that it replaces
             return make_l(self._g._replace(grammar=self.standard_g.grammar), self.acoustics, self.pronouncer)
         return make_l(self._g, self.acoustics, self.pronouncer)
+
+    @cached_property
+    def _pronunciations(self) -> Pronunciations:
+        table = self._l.table
+        return Pronunciations(table.by_word, table.first, (table.labels - 1) // POSITIONS)
 
     @cached_property
     def _model_symbols(self) -> tuple[list[str], list[str]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.compiler.acoustics import Acoustics
+from wfst_asr.compiler.asides import aside_words, pronounced
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar
@@ -63,11 +64,15 @@ def make_l(g: G, acoustics: Acoustics, pronouncer: Pronouncer) -> L:
     calls = g.grammar.part_labels if g.grammar else {}
     used = np.setdiff1d(g.table.arcs["input"], 0).tolist()
     words = [label for label in used if label < first_letter and symbols[label] != GARBAGE and label not in calls]
+    asides = [label for label in words if aside_words(symbols[label])] if g.grammar else []
+    words = words[: len(words) - len(asides)]
     found, guessed = pronouncer.pronounce([symbols[label] for label in words], droppable=g.language_model is not None)
     spoken: list[Sequence[Pronunciation]] = [()] * first_letter
     spoken += [[Pronunciation((letter[1:-1],))] for letter in symbols[first_letter:]]
     for label, ways in zip(words, found, strict=True):
         spoken[label] = ways
+    for label in asides:
+        spoken[label] = pronounced(symbols[label], pronouncer)
     return L(acoustics.pronounce(symbols, spoken, hesitations=g.grammar is not None), guessed)
 
 

@@ -225,14 +225,14 @@ class Grammar:
         return self._matcher.match(words)
 
     def accepts(self, words: Sequence[str]) -> bool:
-        return self._matcher.standing(words)[0]
+        return self._matcher.can_end_or_go_on(words)[0]
 
     def next_words(self, words: Sequence[str]) -> list[str]:
         return self._matcher.next_words(words)
 
     def may_continue(self, words: Sequence[str]) -> bool:
         """Whether a longer sentence starts with these words."""
-        return self._matcher.standing(words)[1]
+        return self._matcher.can_end_or_go_on(words)[1]
 
     def acceptor(self, known: Callable[[str], bool] = lambda _: False) -> ArcTable:
         """G: no tags, no epsilon arcs and, where that is affordable, deterministic and minimal.

@@ -162,7 +162,7 @@ class Matcher:
                     )
         return replace(readings[0], alternatives=readings[1:])
 
-    def standing(self, words: Sequence[str]) -> tuple[bool, bool]:
+    def can_end_or_go_on(self, words: Sequence[str]) -> tuple[bool, bool]:
         """Whether this is a sentence, and whether a longer one starts with it. No tag is run."""
         states = self._states_after(words)
         ends = any(not part and self._table.final[state] < math.inf for part, _, state in states)

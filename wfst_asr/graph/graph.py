@@ -17,12 +17,14 @@ from wfst_asr.grammar.parts import FreeSpeech
 from wfst_asr.graph.foreign import network_of
 from wfst_asr.graph.linking import Linked, Lone, link
 from wfst_asr.graph.network import Network
+from wfst_asr.graph.pronunciations import Pronunciations
 from wfst_asr.graph.spelling import Spelling
 from wfst_asr.io.files import PathLike
-from wfst_asr.io.storage import Format, nest, require, unnest
+from wfst_asr.io.storage import Format, arrays_of, nest, require, unnest
 from wfst_asr.lm.model import NGramModel
+from wfst_asr.text.words import word_key
 
-FORMAT = Format("graph", 2, GraphError)
+FORMAT = Format("graph", 3, GraphError)
 _V1_LETTER_MARK = "\N{INVISIBLE SEPARATOR}"
 
 
@@ -40,7 +42,7 @@ class Graph:
 
     network: Network
     words: Sequence[str]
-    """The word of each of its own labels."""
+    """The word of each of its own labels. Polite phrases, written as `( thank you )`, may follow a grammar's."""
     model: str = ""
     fingerprint: str = ""
     """The name of the model it was compiled for, and that model's `Acoustics.fingerprint`."""
@@ -59,11 +61,18 @@ class Graph:
     parts: Mapping[str, Graph] = field(default_factory=dict)
     """A file leaves the built-in dictation out, and `Recognizer` puts it back."""
     additions: Additions = field(default_factory=Additions)
+    pronunciations: Pronunciations | None = None
+    """By label. None where they are not known: in a file of format 1 or 2, or if L was the user's own."""
 
     @cached_property
     def units(self) -> Array:
         """The units that occur in the graph. No others need scoring."""
         return np.unique(np.concatenate([one.network.units for one in (self, *self.parts.values())]))
+
+    @cached_property
+    def label_of(self) -> Mapping[str, int]:
+        """By each word's key. G gives words that differ only in case the label of the first."""
+        return {word_key(word): label for label, word in reversed(list(enumerate(self.words)))}
 
     @cached_property
     def first_labels(self) -> Mapping[Graph, int]:
@@ -122,10 +131,12 @@ class Graph:
         meta: dict[str, Any] = {name: getattr(self, name) for name in names} | {"words": list(self.words), "parts": {}}
         meta["model"] = os.path.basename(self.model.rstrip("/\\"))  # the rest of a path may hold a user's name
         arrays = nest("network", self.network.to_arrays())
+        arrays |= nest("pronunciations", arrays_of(self.pronunciations) if self.pronunciations else {})
         for name, ngrams in ("language_model", self.language_model), ("full_model", self.full_model):
             arrays |= nest(name, ngrams.to_arrays() if ngrams else {})
         if self.grammar:
             (meta["tags"], table), meta["language"] = self.grammar.to_arrays(), self.grammar.language_tag
+            meta["grammar_words"] = len(self.grammar.words)
             arrays |= nest("grammar", table)
             for number, (name, part) in enumerate(self.grammar.parts.items()):
                 is_dictation = isinstance(part, FreeSpeech) and not part.ngrams
@@ -152,8 +163,9 @@ class Graph:
                 name: parts[name].grammar or FreeSpeech(parts[name].ngrams) if name in parts else FreeSpeech()
                 for name in meta["parts"]
             }
+            own = words[: meta.get("grammar_words")]
             grammar = Grammar.from_arrays(
-                meta["tags"], unnest("grammar", arrays), words, version, meant, meta["language"]
+                meta["tags"], unnest("grammar", arrays), own, version, meant, meta["language"]
             )
         model, fingerprint, additions = meta["model"], meta["fingerprint"], Additions(*meta["additions"])
         return cls(
@@ -169,6 +181,7 @@ class Graph:
             meta["sites"],
             parts,
             additions,
+            Pronunciations.from_arrays(stored, len(words)) if (stored := unnest("pronunciations", arrays)) else None,
         )
 
 

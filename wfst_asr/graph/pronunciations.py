@@ -1,65 +1,31 @@
-"""How a compiled graph says its words. It keeps no lexicon, so this is read off the arcs around each word's label."""
+"""How a graph says each of its words."""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
 
-import numpy as np
-
-from wfst_asr.arrays import Array, ranges
-from wfst_asr.graph.network import BOUNDARY, Network
-from wfst_asr.kernels import lean_kernel, wide
-
-_MOST_ARCS, _MOST_PHONES = 300, 64
+from wfst_asr.arrays import Array
+from wfst_asr.io.storage import require, within
 
 
-class GraphPronunciations:
-    def __init__(self, network: Network, phone_begun: Array) -> None:
-        """`phone_begun` has, for each unit, the phone that it is the first state of, or -1."""
-        self._network, self._phone_begun = network, phone_begun[network.units].astype(np.int32)
+@dataclass(frozen=True, eq=False)
+class Pronunciations:
+    """Word `w` has pronunciations `by_word[w]` up to `by_word[w + 1]`, and `first` cuts `phones` in the same way."""
+
+    by_word: Array
+    first: Array
+    phones: Array
+    """As the model numbers them. A CTC model's are letters."""
 
     def __getitem__(self, word: int) -> list[tuple[int, ...]]:
-        arcs, words, source, entered_by = self._index
-        arcs = arcs[words.searchsorted(word) : words.searchsorted(word, "right")]
-        arcs = np.ascontiguousarray(arcs[np.linspace(0, len(arcs) - 1, min(len(arcs), _MOST_ARCS)).astype(int)])
-        phones = np.full((len(arcs), 2 * _MOST_PHONES), -1, np.int32)
-        _walk(self._network.nodes, self._network.links, source, entered_by, self._phone_begun, arcs, phones)
-        rows = (np.frombuffer(row, np.int32) for row in dict.fromkeys(map(bytes, phones)))
-        return list(dict.fromkeys(tuple(row[row >= 0].tolist()) for row in rows))
+        cuts = self.first[self.by_word[word] : self.by_word[word + 1] + 1].tolist()
+        return [tuple(self.phones[low:high].tolist()) for low, high in pairwise(cuts)]
 
-    @cached_property
-    def _index(self) -> tuple[Array, Array, Array, Array]:
-        """The labelled arcs in order of word, with their words; each arc's source; and one arc into each node."""
-        links, headers = self._network.links, self._network.headers().astype(np.int32)
-        counts = self._network.nodes["arcs"][headers].astype(np.int64)
-        arcs, entered_by = ranges(headers + 1, counts).astype(np.int32), np.zeros(len(links), np.int32)
-        entered_by[links["target"][arcs]] = arcs
-        arcs = arcs[links["label"][arcs] > BOUNDARY]
-        arcs = arcs[np.argsort(links["label"][arcs] >> 1, kind="stable")]
-        return arcs, links["label"][arcs] >> 1, np.repeat(headers, counts + 1), entered_by
-
-
-@lean_kernel
-def _walk(
-    nodes: Array, links: Array, source: Array, entered_by: Array, phone_begun: Array, arcs: Array, phones: Array
-) -> None:
-    """From each arc back to the boundary before it, and on to the next. Any way will do: all spell the same."""
-    middle = phones.shape[1] // 2
-    for row in range(len(arcs)):
-        arc, at = wide(arcs[row]), middle
-        for _ in range(8 * middle):
-            if links[arc]["column"] >= 0 and phone_begun[links[arc]["column"]] >= 0 and at:
-                at -= 1
-                phones[row, at] = phone_begun[links[arc]["column"]]
-            if links[arc]["label"] & BOUNDARY or not entered_by[source[arc]]:
-                break
-            arc = wide(entered_by[source[arc]])
-        node, at = wide(links[arcs[row]]["target"]), middle
-        for _ in range(8 * middle):
-            if not nodes[node]["arcs"] or links[node + 1]["label"] & BOUNDARY:
-                break
-            link = links[node + 1]
-            if link["column"] >= 0 and phone_begun[link["column"]] >= 0 and at < 2 * middle:
-                phones[row, at] = phone_begun[link["column"]]
-                at += 1
-            node = wide(link["target"])
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], words: int) -> Pronunciations:
+        read = cls(**arrays)
+        require(len(read.by_word) == words + 1 and within(read.by_word, 0, len(read.first)), "bad pronunciations")
+        require(within(read.first, 0, len(read.phones) + 1) and within(read.phones, 0, 1 << 31), "bad pronunciations")
+        return read

@@ -117,6 +117,9 @@ class SphinxTrigram:
         self._label_of = {word: label for label, word in enumerate(self._layout.words)}
         self._unigram_costs = np.append(self._layout.unigrams["probability"][:-1] * _TO_COST, _UNKNOWN_COST)
 
+    def commonest_words(self) -> list[str]:
+        return [self._layout.words[label] for label in np.argsort(self._unigram_costs[:-1], kind="stable").tolist()]
+
     def unigram_costs(self, words: Sequence[str]) -> Array:
         return self._unigram_costs[[self._label_of.get(word, -1) for word in words]].clip(max=_UNKNOWN_COST)
 

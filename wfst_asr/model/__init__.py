@@ -1,1 +1,1 @@
-"""`Model`, its file, and the built-in ones with their tunings."""
+"""`Model`, its file, and the built-in ones."""

@@ -8,15 +8,17 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.errors import ModelError
 from wfst_asr.graph.foreign import NO_MODEL, TRANSITION_MODEL
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.files import PathLike
-from wfst_asr.model import tunings
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.files import MODEL_FILE, read_model
 from wfst_asr.model.model import Model, english_dictionary
+from wfst_asr.model.policy import NEURAL_POLICY
+from wfst_asr.model.tuning import NEURAL, NEURAL_SILENCE_BOOST
 
 DEFAULT = "en-us"
 BUILT_IN = (DEFAULT, "en-us-gmm")
@@ -71,8 +73,16 @@ def model_for(graph: Graph) -> Model:
 @cache
 def neural_model() -> Model:
     """`en-us`. It has the states of `en-us-gmm`, so the two share graphs."""
+    model = read_model(NEURAL_FOLDER)
+    assert isinstance(model.scorer, NeuralScorer)
+    scorer = model.scorer.boosted(model.acoustics.silence_units, NEURAL_SILENCE_BOOST)
     return replace(
-        read_model(NEURAL_FOLDER), name=DEFAULT, tuning=tunings.NEURAL, calibration=Calibration.built_in(DEFAULT)
+        model,
+        name=DEFAULT,
+        scorer=scorer,
+        tuning=NEURAL,
+        calibration=Calibration.built_in(DEFAULT),
+        policy=NEURAL_POLICY,
     )
 
 

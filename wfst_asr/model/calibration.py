@@ -1,9 +1,9 @@
-"""From log-likelihood ratios to the probability that a result is right."""
+"""The weights that turn evidence into the probability that a result is right."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,25 +13,40 @@ from wfst_asr.arrays import Array
 
 BUILT_IN_CALIBRATIONS = Path(__file__).parents[1] / "models" / "calibrations.json"
 
+OTHER_SOUND = (
+    "other sound",
+    "worst meaningful word",
+    "worst word",
+    "few words",
+    "speech in a pause",
+    "speech beside the words",
+    "faint words",
+    "silence in the words",
+    "masking",
+    "usual ratio",
+    "usual ratio of many words",
+    "hurried word",
+    "cost of finishing",
+)
+"""The costs of the hypothesis that the sound was other speech, or noise."""
+
 
 @dataclass(frozen=True)
 class Calibration:
-    """Logistic regressions, each with its constant first, that give the log odds of being wrong."""
-
-    contrast: Sequence[float]
-    """That another number, an opposite or a negation was said."""
-    neighbour: Sequence[float]
-    """That a word was left out, or was one that sounds nearly the same."""
-    other_sound: Sequence[float]
-    """That the sound was other speech, or noise."""
+    weights: Mapping[str, float]
+    """Of each named cost of a command's hypotheses. A cost that is not named here has the weight 1."""
     command_word: Sequence[float]
     dictated_word: Sequence[float]
+    """Logistic regressions, each with its constant first, that give the log odds that a word is wrong."""
 
     @classmethod
     def built_in(cls, name: str) -> Calibration:
         """As `tools/calibrate.py` fitted it."""
         return cls(**json.loads(BUILT_IN_CALIBRATIONS.read_text(encoding="utf-8"))[name])
 
+    def total(self, costs: Mapping[str, float]) -> float:
+        return sum(self.weights.get(name, 1.0) * cost for name, cost in costs.items())
 
-def odds(weights: Sequence[float], features: Array) -> Array:
-    return np.asarray(np.exp(np.clip(weights[0] + features @ weights[1:], -30, 30)))
+
+def chance_of_right(regression: Sequence[float], features: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(np.clip(regression[0] + features @ regression[1:], -30, 30))))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from wfst_asr.acoustic.classical import ClassicalScorer
+from wfst_asr.acoustic.ctc.stored import restored_ctc
 from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.acoustic.scorer import Scorer
 from wfst_asr.arrays import Array
@@ -22,19 +24,22 @@ from wfst_asr.hmm import Topology
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.outputs import Kind, check_output
 from wfst_asr.io.storage import Format, arrays_of, nest, require, unnest, within
+from wfst_asr.lexicon.graphemes import GraphemeLexicon
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lexicon.pieces import Pieces
-from wfst_asr.lexicon.spelling import Spelling
-from wfst_asr.model.calibration import Calibration
-from wfst_asr.model.model import Model, Pronunciations, Tuning, english_dictionary
+from wfst_asr.model.calibration import OTHER_SOUND, Calibration
+from wfst_asr.model.model import Model, Pronunciations, english_dictionary
+from wfst_asr.model.policy import CTC_POLICY, Policy
+from wfst_asr.model.tuning import Tuning
 from wfst_asr.phones import POSITIONS, PhoneSet
 from wfst_asr.text.language import DEFAULT, language_with
 
-FORMAT = Format("model", 2, ModelError)
+FORMAT = Format("model", 3, ModelError)
 MODEL_FILE = "model.bin"
 
 SCORERS: dict[str, Callable[[dict[str, Any], dict[str, Array], int], Scorer]] = {
     "neural": NeuralScorer.restored,
+    "ctc": restored_ctc,
     **dict.fromkeys(["mixtures", "tied-mixtures", "discrete"], ClassicalScorer.restored),
 }
 """What makes each kind of scorer again from its `stored()` and the number of units. A user may add their own."""
@@ -48,7 +53,7 @@ def check_destination(folder: PathLike, kind: Kind = FORMAT.files) -> None:
 
 
 def save_model(model: Model, folder: PathLike) -> None:
-    """Write a model. An older one there stays whole until the new one is, and other files stay too."""
+    """Write a model, with its policy and calibration. An older one there stays whole until the new one is."""
     check_destination(folder)
     acoustics, (scorer_meta, scorer_arrays) = model.acoustics, model.scorer.stored()
     meta: dict[str, Any] = {
@@ -56,6 +61,7 @@ def save_model(model: Model, folder: PathLike) -> None:
         "costs": {name: getattr(acoustics, name) for name in ("filler_costs", "word_cost", "hesitation_costs")},
         "tuning": asdict(model.tuning),
         "calibration": asdict(model.calibration),
+        "policy": asdict(model.policy),
         "pieces": acoustics.pieces and [acoustics.pieces.tokens, acoustics.pieces.blank],
         "language": model.language,
         "english": model.read_lexicon is english_dictionary,
@@ -69,8 +75,8 @@ def save_model(model: Model, folder: PathLike) -> None:
 
 def read_model(folder: Path) -> Model:
     with FORMAT.load(folder / MODEL_FILE) as (meta, arrays):
-        if meta["version"] == 1:
-            meta |= _from_version_1(meta)
+        if meta["version"] < 3:
+            meta |= _from_older(meta)
         if meta["scorer"] not in SCORERS:
             raise ModelError(f"its scorer is a '{meta['scorer']}', which model.files.SCORERS lacks", Place(str(folder)))
         phones = PhoneSet(tuple(meta["phones"]["names"]), tuple(meta["phones"]["fillers"]))
@@ -84,25 +90,35 @@ def read_model(folder: Path) -> Model:
         scorer = SCORERS[meta["scorer"]](meta, arrays, acoustics.topology.unit_count)
         lexicon: Callable[[], Pronunciations] = english_dictionary
         if acoustics.pieces:
-            lexicon = partial(Spelling, acoustics.pieces)
+            lexicon = partial(GraphemeLexicon, acoustics.pieces)
         elif not meta["english"]:
             lexicon = partial(Lexicon.parse, arrays["lexicon"].tobytes().decode(), str(folder))
         calibration = Calibration(**meta["calibration"])
         language = meta["language"] or (
             DEFAULT if meta["english"] else "" if acoustics.pieces else language_with(lexicon())
         )
-        return Model(str(folder), scorer, acoustics, lexicon, Tuning(**meta["tuning"]), calibration, language)
+        tuning, policy = Tuning(**meta["tuning"]), Policy(**meta["policy"])
+        return Model(str(folder), scorer, acoustics, lexicon, tuning, calibration, language, policy)
 
 
-def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
-    """Its confidence rested on other features, if it had any, and only a neural model rejected."""
-    calibration = Calibration.built_in("en-us" if meta["scorer"] == "neural" else "en-us-gmm")
-    return {
-        "calibration": asdict(calibration),
-        "tuning": meta["tuning"] | {"sensitivity": Tuning.sensitivity},
-        "pieces": None,
-        "language": "",
-    }
+def _from_older(meta: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 had no policy, and weighed other rivals. What format 2 knew of its own speech is kept."""
+    tuning = dict(meta["tuning"])
+    kind = "ctc" if meta.get("pieces") else "en-us" if meta["scorer"] == "neural" else "en-us-gmm"
+    calibration = asdict(Calibration.built_in(kind))
+    if meta["version"] == 2:
+        old = meta["calibration"]
+        calibration |= {name: old[name] for name in ("command_word", "dictated_word")}
+        weights = [old["other_sound"][0] - math.log(3), *old["other_sound"][1:]]  # it accepted at odds of 1 to 3
+        calibration["weights"] |= {name: -weight for name, weight in zip(OTHER_SOUND, weights, strict=False)}
+    clear_speech = tuning.pop("clear_speech", -math.inf)
+    tuning.pop("sensitivity", None)
+    tuning |= {"cost_unit": tuning.pop("unfinished_cost", 16) / 16, "score_unit": tuning.pop("misfit", 3.5)}
+    policy = replace(
+        CTC_POLICY if kind == "ctc" else Policy(), clear_speech=clear_speech if clear_speech > -1e6 else None
+    )
+    older = {"pieces": meta.get("pieces"), "language": meta.get("language", "")}
+    return older | {"calibration": calibration, "tuning": tuning, "policy": asdict(policy)}
 
 
 def _check_structure(acoustics: Acoustics) -> None:

@@ -20,12 +20,13 @@ from wfst_asr.errors import AudioError
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.graph.foreign import NO_MODEL
 from wfst_asr.hmm import Topology
+from wfst_asr.lexicon.graphemes import GraphemeLexicon
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lexicon.pieces import WORD_START
-from wfst_asr.lexicon.spelling import Spelling
-from wfst_asr.model import tunings
+from wfst_asr.model import tuning
 from wfst_asr.model.calibration import Calibration
-from wfst_asr.model.model import TRANSITION_SCALE, Model, Pronunciations
+from wfst_asr.model.model import Model, Pronunciations
+from wfst_asr.model.policy import CTC_POLICY
 from wfst_asr.phones import PhoneSet
 from wfst_asr.text.language import TAG, known_languages, language_of, language_spelled_with, language_with
 
@@ -40,16 +41,16 @@ def sphinx_model(folder: Path, language: str = "", read_lexicon: Callable[[], Pr
         lexicon = Lexicon.read(max(found, key=os.path.getsize)) if found else Lexicon()
         read_lexicon, language = partial(Lexicon().over, lexicon), language_with(lexicon) or language
     silence, *noises = tying.phones.fillers
-    costs = dict.fromkeys(noises, tunings.NOISE_COST) | dict.fromkeys(noises[-1:], tunings.TALK_COST)
-    hesitations = zip(language_of(language).hesitations if language else (), tunings.HESITATION_COSTS, strict=False)
+    costs = dict.fromkeys(noises, tuning.NOISE_COST) | dict.fromkeys(noises[-1:], tuning.TALK_COST)
+    hesitations = zip(language_of(language).hesitations if language else (), tuning.HESITATION_COSTS, strict=False)
     acoustics = Acoustics(
         tying,
-        Topology.left_to_right(hmms, stay, scale=TRANSITION_SCALE),
-        {silence: tunings.SILENCE_COST} | costs,
+        Topology.left_to_right(hmms, stay, scale=tuning.TRANSITION_SCALE),
+        {silence: tuning.SILENCE_COST} | costs,
         hesitation_costs={phone: cost for phone, cost in hesitations if phone in tying.phones.index},
     )
     scorer, code = replace(scorer, silent_units=acoustics.silence_units), language and language_of(language).code
-    return Model(str(folder), scorer, acoustics, read_lexicon, tunings.SPHINX, Calibration.built_in("en-us-gmm"), code)
+    return Model(str(folder), scorer, acoustics, read_lexicon, tuning.SPHINX, Calibration.built_in("en-us-gmm"), code)
 
 
 def ctc_model(scorer: CtcScorer) -> Model:
@@ -61,7 +62,9 @@ def ctc_model(scorer: CtcScorer) -> Model:
     words = {token[1:].lower() for token in pieces.tokens if token.startswith(WORD_START)}
     language = named or (language_with(words) if words else language_spelled_with(pieces.letters))
     acoustics, calibration = Acoustics.of_pieces(pieces), Calibration.built_in("ctc")
-    return Model(scorer.name, scorer, acoustics, partial(Spelling, pieces), tunings.CTC, calibration, language)
+    return Model(
+        scorer.name, scorer, acoustics, partial(GraphemeLexicon, pieces), tuning.CTC, calibration, language, CTC_POLICY
+    )
 
 
 @dataclass(frozen=True)
@@ -86,5 +89,5 @@ def model_of_scores(name: str, columns: int) -> Model:
     )
     calibration = replace(Calibration.built_in("en-us-gmm"), dictated_word=(0, 0, 1, 0, 0))
     return Model(
-        name, _SavedScores(columns if name == NO_MODEL else None), acoustics, Lexicon, tunings.KALDI, calibration
+        name, _SavedScores(columns if name == NO_MODEL else None), acoustics, Lexicon, tuning.KALDI, calibration
     )

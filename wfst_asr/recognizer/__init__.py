@@ -1,1 +1,1 @@
-"""The facade: models, recognisers and streams."""
+"""`Recognizer` and `Stream`, and getting from a user's files to a graph."""

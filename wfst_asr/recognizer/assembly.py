@@ -12,7 +12,7 @@ from wfst_asr.grammar.parts import FreeSpeech
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress
-from wfst_asr.recognizer.language import Vocabulary, report_pronunciations
+from wfst_asr.recognizer.vocabulary import Vocabulary, report_pronunciations
 from wfst_asr.text.words import word_key
 
 if TYPE_CHECKING:
@@ -49,22 +49,26 @@ class Assembly:
             is_dictation = isinstance(part, FreeSpeech) and not part.ngrams
             parts[name] = (None if is_dictation and new_words else usable(kept)) or self._part(part)
         own = usable(previous) if old and old.table is grammar.table else None
-        own = own or report_pronunciations(self.vocabulary.cascade(grammar, self.model, inline=False).compile())
+        if not own:
+            cascade = self.vocabulary.cascade(grammar, self.model, inline=False)
+            own = report_pronunciations(
+                cascade.with_asides(self.model.policy.aside_cost * self.model.tuning.cost_unit).compile()
+            )
         additions = Additions(self.vocabulary.text, self.vocabulary.replace, self.favoured)
         return replace(own, grammar=grammar, parts=parts, additions=additions)
 
-    def cascade(self, language: Grammar | NGramModel | str) -> Cascade:
+    def cascade(self, source: Grammar | NGramModel | str) -> Cascade:
         """Of the whole, with no parts. A string is the built-in dictation."""
-        from wfst_asr.recognizer.dictation import english_ngrams, extended
+        from wfst_asr.recognizer.english import english_ngrams, extended
 
-        if isinstance(language, str):
-            language = extended(english_ngrams(), list(self.vocabulary.lexicon), self.favoured)
-        elif not isinstance(language, Grammar):
-            language = extended(language, (), self.favoured)
-        return self.vocabulary.cascade(language, self.model)
+        if isinstance(source, str):
+            source = extended(english_ngrams(), list(self.vocabulary.lexicon), self.favoured)
+        elif not isinstance(source, Grammar):
+            source = extended(source, (), self.favoured)
+        return self.vocabulary.cascade(source, self.model)
 
     def dictation(self) -> Graph:
-        from wfst_asr.recognizer.dictation import dictation_graph
+        from wfst_asr.recognizer.english import dictation_graph
 
         return dictation_graph(self.model, self.vocabulary, self.favoured, self.progress)
 

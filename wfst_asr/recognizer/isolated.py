@@ -20,8 +20,8 @@ from wfst_asr.io.audio import Audio, read_audio
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.model.model import Model
 from wfst_asr.phones import POSITIONS
-from wfst_asr.recognizer.language import Vocabulary
 from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.recognizer.vocabulary import Vocabulary
 
 _EDIT_COST = 5.0
 _PHONE_LATTICE_BEAM = 3.0

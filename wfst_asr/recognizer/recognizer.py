@@ -1,4 +1,4 @@
-"""The front door."""
+"""`Recognizer`: a grammar, compiled for a model, that decodes recordings and streams."""
 
 from __future__ import annotations
 
@@ -13,39 +13,34 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wfst_asr.acoustic.scorer import Scored, scored_anew
 from wfst_asr.arrays import Array
 from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place
-from wfst_asr.features.steadiness import sounding_span
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.graph.foreign import NO_MODEL
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.audio import Audio, audio_blocks
 from wfst_asr.io.files import PathLike, read_text
-from wfst_asr.io.pieces import pieces
+from wfst_asr.io.stretches import stretches
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.model.builtin import load_model, model_for
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
 from wfst_asr.recognizer.assembly import Assembly
-from wfst_asr.recognizer.engine import Engine
-from wfst_asr.recognizer.judge import joined, judge
-from wfst_asr.recognizer.language import (
-    Vocabulary,
-    Words,
-    check_fit,
-    for_model,
-    read_language,
-    read_lexicons,
-    report_pronunciations,
-)
-from wfst_asr.recognizer.live.endpoints import Endpointing
-from wfst_asr.recognizer.live.stream import Stream
-from wfst_asr.recognizer.search import Search
+from wfst_asr.recognizer.sources import GSource, check_fit, for_model, read_g_source
+from wfst_asr.recognizer.stream import Stream
+from wfst_asr.recognizer.vocabulary import Vocabulary, Words, read_lexicons, report_pronunciations
+from wfst_asr.rescore.hypothesis import Rescorer
+from wfst_asr.rescore.ngrams import full_lattice
 from wfst_asr.result import Result
+from wfst_asr.search.endpoints import Endpointing
+from wfst_asr.search.searcher import Searcher
+from wfst_asr.search.segment import Segment, Stretch
+from wfst_asr.tasks.command import Command
+from wfst_asr.tasks.dictation import Dictation
+from wfst_asr.tasks.task import Stretches, Task
 from wfst_asr.text.language import language_of
 from wfst_asr.text.lines import favoured_phrases
 
@@ -53,7 +48,7 @@ if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade
     from wfst_asr.g2p.guesser import G2P
     from wfst_asr.grammar.phrases import SlotValues
-    from wfst_asr.recognizer.language import GrammarSource
+    from wfst_asr.recognizer.sources import GrammarSource
 
 log = logging.getLogger("wfst_asr")
 
@@ -88,6 +83,7 @@ class Recognizer:
         wake: str = "",
         favour: Iterable[str] | Path = (),
         sensitivity: float | None = None,
+        rescorers: Sequence[Rescorer] = (),
         beam: float | None = None,
         max_active: int | None = None,
         acoustic_scale: float | None = None,
@@ -96,14 +92,15 @@ class Recognizer:
         guesser = _read_g2p(g2p) if isinstance(g2p, str | os.PathLike) else g2p
         vocabulary = Vocabulary(read_lexicons(lexicon), replace_lexicon, strict, guesser)
         self._changing = threading.Lock()
-        self._sensitivity, self._progress = _checked_sensitivity(sensitivity), progress
+        self._rescorers, self._progress = tuple(rescorers), progress
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
         self._tag = language
-        source = read_language(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict, tag=language)
+        source = read_g_source(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict, tag=language)
         named = source.grammar if isinstance(source, Graph) else source
         language = language or (named.language_tag if isinstance(named, Grammar) else "")
         self.model = model_for(source) if model is None and isinstance(source, Graph) else load_model(model, language)
+        self._policy = self.model.policy if sensitivity is None else replace(self.model.policy, sensitivity=sensitivity)
         self._given = vocabulary.fitted(self.model)
         if isinstance(source, Graph) and (self._given.lexicon or replace_lexicon or guesser) and not slots:
             raise GraphError("a compiled graph has its pronunciations built in; give the lexicon when compiling")
@@ -111,7 +108,7 @@ class Recognizer:
 
     @property
     def graph(self) -> Graph:
-        return self.engine.graph
+        return self.task.searcher.graph
 
     @property
     def language(self) -> str:
@@ -125,7 +122,7 @@ class Recognizer:
     @property
     def has_stages(self) -> bool:
         """False for a graph that came ready compiled."""
-        return not isinstance(self._language, Graph)
+        return not isinstance(self._source, Graph)
 
     def copy(self) -> Recognizer:
         """Another recogniser with the same graph, whose grammar, lists and words then change apart from this one's."""
@@ -141,15 +138,15 @@ class Recognizer:
         """
         other, added = self.copy(), read_lexicons(words)
         other._given = self._given.plus(added, self.model)
-        language = read_language(grammar, strict=self._given.strict, tag=self._tag)
-        other._open(language, None, self._favoured, self.graph, added)
+        source = read_g_source(grammar, strict=self._given.strict, tag=self._tag)
+        other._open(source, None, self._favoured, self.graph, added)
         return other
 
     def with_sensitivity(self, sensitivity: float) -> Recognizer:
         """Another recogniser with the same graph."""
         other = self.copy()
-        other._sensitivity = _checked_sensitivity(sensitivity)
-        other.engine = other.engine.with_sensitivity(sensitivity)
+        other.task = other.task.with_sensitivity(sensitivity)
+        other._policy = other.task.policy
         return other
 
     def pronunciations(self, word: str) -> tuple[list[str], bool]:
@@ -170,15 +167,14 @@ class Recognizer:
         (stream := self.stream()).feed(noise)
         stream.finish()
         self.decode(noise, rate=rate)
-        if self.graph.grammar:
-            self.engine.verifier.warm_up()
+        self.task.warm_up()
 
     def cascade(self) -> Cascade:
         """H, C, L and G."""
         with self._changing:
-            if isinstance(self._language, Graph):
+            if isinstance(self._source, Graph):
                 raise GraphError("a compiled graph no longer has its stages; start from the grammar")
-            return Assembly(self.model, self._vocabulary, self._favoured, self._progress).cascade(self._language)
+            return Assembly(self.model, self._vocabulary, self._favoured, self._progress).cascade(self._source)
 
     def set_grammar(self, grammar: GrammarSource, *, favour: Iterable[str] | Path = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
@@ -187,8 +183,8 @@ class Recognizer:
         """
         with self._changing:
             options.setdefault("wake", self.graph.grammar.wake if self.graph.grammar else "")
-            language = read_language(grammar, strict=self._given.strict, tag=self._tag, **options)
-            self._open(language, options.get("slots"), _favoured(favour, language))
+            source = read_g_source(grammar, strict=self._given.strict, tag=self._tag, **options)
+            self._open(source, options.get("slots"), _favoured(favour, source))
 
     def set_slot(self, name: str, values: SlotValues) -> None:
         """Replace the rule `name` by a list."""
@@ -202,22 +198,25 @@ class Recognizer:
         """Recognise a recording of any length. An array needs its `rate`; a `.npy` file holds scores."""
         if isinstance(audio, str | os.PathLike) and Path(audio).suffix.lower() == ".npy":
             return self.decode_scores(_read_scores(audio), nbest=nbest)
-        engine, nbest, results, search = self.engine, _checked(nbest), [], None
-        for scored, start, end, last in self._pieces(audio, rate, engine):
-            # A command is one utterance however long it is. Dictation starts afresh at each cut.
-            ends_here = last or not engine.graph.grammar
-            search = search or Search(engine)
-            search.consume(scored, start)
-            if ends_here:
-                results.append(replace(judge(search, nbest), start=0.0, end=round(end, 3)))
-                search = None
-        return joined(results)
+        task, own_rate, nbest, end = self.task, self.model.scorer.rate, _checked(nbest), 0.0
+
+        def recording() -> Stretches:
+            nonlocal end
+            for start, samples in stretches(audio_blocks(audio, own_rate, source_rate=rate), own_rate):
+                end = start + len(samples) / own_rate
+                yield start, samples
+
+        def listen(recording: Stretches) -> list[Result]:
+            stream = Stream(lambda: task, own_rate, nbest=nbest)
+            return [result for _, samples in recording for result in stream.feed(samples)] + stream.finish()
+
+        return _raising(replace(task.of_recording(recording(), nbest, listen), start=0.0, end=round(end, 3)))
 
     def decode_scores(self, scores: Array, *, nbest: int = 0) -> Result:
         """Recognise a matrix of log scores, [frames, units], from a model of the user's own with the same units."""
-        engine, scores, units = self.engine, np.asarray(scores), self.model.acoustics.topology.unit_count
+        task, scores, units = self.task, np.asarray(scores), self.model.acoustics.topology.unit_count
         scores = scores[0] if scores.ndim == 3 and len(scores) == 1 else scores
-        normalised, search = self.model.scorer.normalised, Search(engine)
+        normalised = self.model.scorer.normalised
         is_matrix = scores.ndim == 2 and scores.dtype.kind in "fiu"
         if not is_matrix or normalised(np.zeros((1, scores.shape[1] or 1), np.float32)).shape[1] != units:
             may_be_ids = self.model.name == NO_MODEL and scores.size > 0
@@ -233,16 +232,13 @@ class Recognizer:
             for first in range(0, len(part := scores[start:end]), 1024):
                 yield normalised(part[first : first + 1024].astype(np.float32)).take(units, axis=1)
 
-        search.consume(scored)
-        return judge(search, _checked(nbest))
+        return _raising(task.result(Segment(task.searcher, [Stretch(0.0, scored, np.zeros(0))]), _checked(nbest)))
 
     def lattice(self, audio: Audio, *, rate: int | None = None) -> Lattice:
         """The word lattice of one utterance."""
-        search = Search(self.engine)
-        scorer = self.model.scorer  # its frames count from the start, so no quiet is left out
-        for samples, _ in pieces(audio_blocks(audio, scorer.rate, source_rate=rate), scorer.rate):
-            search.consume(scored_anew(scorer, samples))
-        return search.lattice()
+        own_rate = self.model.scorer.rate  # its frames count from the start, so no quiet is left out
+        recording = list(stretches(audio_blocks(audio, own_rate, source_rate=rate), own_rate))
+        return full_lattice(Segment.of(self.task.searcher, recording, keep=False))
 
     def stream(
         self,
@@ -253,54 +249,43 @@ class Recognizer:
         nbest: int = 0,
     ) -> Stream:
         """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
-        return Stream(lambda: self.engine, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
-
-    def _pieces(self, audio: Audio, rate: int | None, engine: Engine) -> Iterator[tuple[Scored, float, float, bool]]:
-        """Each with its start, its end and whether it is the last. Only a short command keeps more than its samples."""
-        scorer, start = self.model.scorer, 0.0
-        for samples, last in pieces(audio_blocks(audio, scorer.rate, source_rate=rate), scorer.rate):
-            low, high = sounding_span(samples, scorer.rate)
-            sound = samples[low:high]
-            scored = scorer.scored(sound) if last and engine.graph.grammar else scored_anew(scorer, sound)
-            yield scored, start + low / scorer.rate, (start := start + len(samples) / scorer.rate), last
+        return Stream(lambda: self.task, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
 
     def _open(
         self,
-        language: Grammar | NGramModel | Graph | str,
+        source: GSource,
         slots: Mapping[str, SlotValues] | None,
         favoured: Sequence[str],
         previous: Graph | None = None,
         new_words: Collection[str] = (),
     ) -> None:
         """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
-        language = for_model(language, self.model, self._given.lexicon)
-        if not isinstance(language, Graph):
-            self._install(language, self._given, favoured, previous, new_words)
+        source = for_model(source, self.model, self._given.lexicon)
+        if not isinstance(source, Graph):
+            self._install(source, self._given, favoured, previous, new_words)
             return
-        check_fit(language, self.model)
-        vocabulary, favoured = self._given.under(language.additions), language.additions.favoured
-        if slots and language.grammar:
+        check_fit(source, self.model)
+        vocabulary, favoured = self._given.under(source.additions), source.additions.favoured
+        if slots and source.grammar:
             words = self._given.lexicon
-            self._install(
-                language.grammar.with_slots(slots), vocabulary.plus(words, self.model), favoured, language, words
-            )
+            self._install(source.grammar.with_slots(slots), vocabulary.plus(words, self.model), favoured, source, words)
         else:
-            self._install(language, vocabulary, favoured)
+            self._install(source, vocabulary, favoured)
 
     def _change(self, slots: Mapping[str, SlotValues], words: Lexicon) -> None:
         with self._changing:
             grammar = self.graph.grammar
-            if not grammar and (slots or isinstance(self._language, Graph)):
+            if not grammar and (slots or isinstance(self._source, Graph)):
                 raise GrammarError("only a rule grammar has slot lists, or takes new words once it is saved as a graph")
             changed = grammar.with_slots(slots) if grammar and slots else grammar
             self._install(
-                changed or self._language, self._vocabulary.plus(words, self.model), self._favoured, self.graph, words
+                changed or self._source, self._vocabulary.plus(words, self.model), self._favoured, self.graph, words
             )
             self._given = self._given.plus(words, self.model)
 
     def _install(
         self,
-        language: Grammar | NGramModel | Graph | str,
+        source: GSource,
         vocabulary: Vocabulary,
         favoured: Sequence[str],
         previous: Graph | None = None,
@@ -308,31 +293,31 @@ class Recognizer:
     ) -> None:
         """Nothing changes unless the graph compiles."""
         assembly = Assembly(self.model, vocabulary, favoured, self._progress)
-        if isinstance(language, str):
+        if isinstance(source, str):
             graph = report_pronunciations(assembly.dictation())
-        elif isinstance(language, NGramModel):
-            graph = report_pronunciations(assembly.cascade(language).compile())
-        elif isinstance(language, Graph):
-            graph = assembly.graph(language.grammar, language) if language.grammar else language
+        elif isinstance(source, NGramModel):
+            graph = report_pronunciations(assembly.cascade(source).compile())
+        elif isinstance(source, Graph):
+            graph = assembly.graph(source.grammar, source) if source.grammar else source
         else:
-            graph = assembly.graph(language, previous, new_words)
+            graph = assembly.graph(source, previous, new_words)
         tuning, blank = self.model.tuning, self.model.scorer.blank
         wide = any(one.language_model and len(one.words) > _SMALL_VOCABULARY for one in (graph, *graph.parts.values()))
         beam = tuning.lm_beam if wide else tuning.beam
         options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
-        sensitivity = tuning.sensitivity if self._sensitivity is None else self._sensitivity
-        self.engine = Engine(graph, self.model, replace(options, **self._search_options), sensitivity)  # type: ignore[arg-type]
-        self._language, self._vocabulary, self._favoured = language, vocabulary, favoured
+        searcher = Searcher(graph, self.model, replace(options, **self._search_options))  # type: ignore[arg-type]
+        self.task: Task = (Command if graph.grammar else Dictation)(searcher, self._policy, self._rescorers)
+        self._source, self._vocabulary, self._favoured = source, vocabulary, favoured
 
 
-def _favoured(favour: Iterable[str] | Path, language: Grammar | NGramModel | Graph | str) -> list[str]:
+def _favoured(favour: Iterable[str] | Path, source: GSource) -> list[str]:
     if isinstance(favour, os.PathLike):
         phrases, notes = favoured_phrases(read_text(favour), str(favour))
     else:
         phrases, notes = favoured_phrases(favour if isinstance(favour, str) else "\n".join(favour), "favour")
     for note in notes:
         log.warning("%s", note)
-    if phrases and (isinstance(language, Graph) or (isinstance(language, Grammar) and not language.has_free_speech)):
+    if phrases and (isinstance(source, Graph) or (isinstance(source, Grammar) and not source.has_free_speech)):
         raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
     return phrases
 
@@ -343,10 +328,11 @@ def _read_g2p(path: PathLike) -> G2P:
     return G2P.load(path)
 
 
-def _checked_sensitivity(sensitivity: float | None) -> float | None:
-    if sensitivity is not None and not 0 <= sensitivity <= 1:
-        raise AsrError("the sensitivity must be from 0 to 1")
-    return sensitivity
+def _raising(result: Result) -> Result:
+    """In a stream, a tag that fails costs one result. Here there is only the one."""
+    if result.error:
+        raise GrammarError(result.error)
+    return result
 
 
 def _checked(nbest: int) -> int:

@@ -18,7 +18,7 @@ from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.server.replies import Reply
-from wfst_asr.server.served import Edition
+from wfst_asr.server.served import ServedGrammar
 
 _MOST_SENTENCE_CHARACTERS = 1_000
 _EXAMPLES, _MOST_SOUND_ALIKES, _MOST_EXPECTED, _MOST_GUESSES = 6, 20, 40, 200
@@ -26,7 +26,7 @@ _KEY_WORDS, _KEY_CANDIDATES = 2, 5_000
 _KEYS: WeakKeyDictionary[Model, dict[str, dict[str, str]]] = WeakKeyDictionary()
 
 
-def compiled(recognizer: Recognizer, edition: Edition) -> Reply:
+def compiled(recognizer: Recognizer, served_grammar: ServedGrammar) -> Reply:
     graph, grammar = recognizer.graph, recognizer.graph.grammar
     guesses = (guess for one in (graph, *graph.parts.values()) if one.grammar for guess in one.guessed.items())
     return {
@@ -34,7 +34,7 @@ def compiled(recognizer: Recognizer, edition: Edition) -> Reply:
         "guessed": dict(islice(guesses, _MOST_GUESSES)),
         "notes": grammar.notes if grammar else [],
         "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
-        "lists": list(edition.recipe.lists_in(grammar)),
+        "lists": list(served_grammar.recipe.lists_in(grammar)),
     }
 
 

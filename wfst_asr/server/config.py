@@ -8,8 +8,8 @@ from typing import Any
 
 from wfst_asr.errors import AsrError, some_of
 from wfst_asr.io.samples import check_rate
-from wfst_asr.recognizer.live.endpoints import Endpointing
-from wfst_asr.server.orders import Order
+from wfst_asr.search.endpoints import Endpointing
+from wfst_asr.server.changes import Changes
 from wfst_asr.server.served import DEFAULT
 
 MOST_ALTERNATIVES = 20
@@ -25,17 +25,17 @@ class Config:
     alternatives: int = 0
     words: bool = True
     grammar: str = DEFAULT
-    orders: Mapping[str, Order] = field(default_factory=dict)
+    changes_by_grammar: Mapping[str, Changes] = field(default_factory=dict)
     """By grammar, so that a client's lists are still there when it comes back to one."""
     sensitivity: float | None = None
     endpointing: Endpointing = field(default_factory=Endpointing)
 
     @property
-    def order(self) -> Order:
-        return self.orders.get(self.grammar, Order())
+    def changes(self) -> Changes:
+        return self.changes_by_grammar.get(self.grammar, Changes())
 
-    def with_order(self, order: Order) -> Config:
-        return replace(self, orders={**self.orders, self.grammar: order})
+    def with_changes(self, changes: Changes) -> Config:
+        return replace(self, changes_by_grammar={**self.changes_by_grammar, self.grammar: changes})
 
     def updated(self, message: Mapping[str, Any]) -> Config:
         """What the message leaves out stays as it was. Null brings back the server's own."""
@@ -56,14 +56,16 @@ class Config:
             sensitivity=message.get("sensitivity", self.sensitivity),
             endpointing=replace(self.endpointing, **times),
         )
-        order = Order(config.order.lists) if "grammar" in message else config.order
+        changes = Changes(config.changes.lists) if "grammar" in message else config.changes
         if "slots" in message:
-            order = replace(order, lists={}) if message["slots"] is None else order.with_lists(message["slots"])
+            changes = replace(changes, lists={}) if message["slots"] is None else changes.with_lists(message["slots"])
         if "phrase_list" in message:
-            order = order.with_phrases(message["phrase_list"]) if message["phrase_list"] else replace(order, phrases=())
-        if order.phrases and (message.get("grammar") or message.get("slots")):
+            changes = (
+                changes.with_phrases(message["phrase_list"]) if message["phrase_list"] else replace(changes, phrases=())
+            )
+        if changes.phrases and (message.get("grammar") or message.get("slots")):
             raise AsrError("a phrase_list takes the place of the grammar and its slots; send one or the other")
-        return config.with_order(order)
+        return config.with_changes(changes)
 
     def _with_vosks(self, message: Mapping[str, Any]) -> Config:
         """Read as loosely as Vosk reads them."""

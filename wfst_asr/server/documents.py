@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfst_asr.server import metrics
-from wfst_asr.server.served import Edition
+from wfst_asr.server.served import ServedGrammar
 from wfst_asr.server.service import Service
 
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "Content-Security-Access": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Access": "no-referrer",
     "Cache-Control": "no-store",
 }
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -39,21 +39,21 @@ def for_author(service: Service, path: str) -> Document | None:
     served = service.served
     if path == "/grammars":
         described = {
-            name: _described(one) | {"fault": served.faults.get(name)} for name, one in served.editions.items()
+            name: _described(one) | {"fault": served.faults.get(name)} for name, one in served.grammars.items()
         }
         return Document(json.dumps(described), "application/json")
     return _page_files().get("/page/index.html" if path == "/" else path)
 
 
-def _described(edition: Edition) -> dict[str, Any]:
-    recipe, recognizer, name_of = edition.recipe, edition.recognizer, os.path.basename
-    read = edition.folder.only if edition.folder else None
+def _described(served_grammar: ServedGrammar) -> dict[str, Any]:
+    recipe, recognizer, name_of = served_grammar.recipe, served_grammar.recognizer, os.path.basename
+    read = served_grammar.folder.only if served_grammar.folder else None
     return {
-        "version": edition.version,
+        "version": served_grammar.version,
         "file": name_of(os.path.normpath(recipe.source)),
-        "text": edition.text,
+        "text": served_grammar.text,
         "model": name_of(recognizer.model.name),
-        "sensitivity": recognizer.engine.sensitivity,
+        "sensitivity": recognizer.task.policy.sensitivity,
         "wake": recognizer.graph.grammar.wake if recognizer.graph.grammar else "",
         "rules": list(recipe.rules),
         "lists": {name: name_of(file) for name, file in recipe.slots.items()},

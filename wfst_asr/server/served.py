@@ -22,8 +22,8 @@ from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.graph.graph import Graph
 from wfst_asr.io.files import PathLike, noting_inputs
 from wfst_asr.model.model import Model
-from wfst_asr.recognizer.language import is_rule_file, read_language
 from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.recognizer.sources import is_rule_file, read_g_source
 
 log = logging.getLogger("wfst_asr")
 
@@ -36,7 +36,7 @@ _Stamps = dict[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GrammarFiles:
     """How to compile one grammar. Of the lists, it takes those that it has a rule for."""
 
     source: str
@@ -64,11 +64,11 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class Edition:
+class ServedGrammar:
     """A served grammar, as its files once stood."""
 
     recognizer: Recognizer
-    recipe: Recipe = field(default_factory=lambda: Recipe(""))
+    recipe: GrammarFiles = field(default_factory=lambda: GrammarFiles(""))
     text: str | None = None
     """If it is short enough to edit."""
     folder: Folder | None = None
@@ -80,8 +80,8 @@ class Edition:
 
 
 class Served:
-    def __init__(self, grammars: Mapping[str, Recipe | Recognizer]) -> None:
-        self.editions: dict[str, Edition] = {}
+    def __init__(self, grammars: Mapping[str, GrammarFiles | Recognizer]) -> None:
+        self.grammars: dict[str, ServedGrammar] = {}
         self.faults: dict[str, str] = {}
         """Why each grammar that has changed on disk could not be compiled again."""
         self._stamps: dict[str, _Stamps] = {name: {} for name in grammars}
@@ -89,17 +89,17 @@ class Served:
         """When to try a broken grammar again, since what it lacks may be a file that nothing watches."""
         self._model: Model | None = None
         for name, one in grammars.items():
-            self.editions[name] = self._compiled(name, one) if isinstance(one, Recipe) else Edition(one)
-        _check_lists(self.editions.values())
-        if any(one.recipe.favour for one in self.editions.values()) and not any(
-            one.recognizer.favoured for one in self.editions.values()
+            self.grammars[name] = self._compiled(name, one) if isinstance(one, GrammarFiles) else ServedGrammar(one)
+        _check_lists(self.grammars.values())
+        if any(one.recipe.favour for one in self.grammars.values()) and not any(
+            one.recognizer.favoured for one in self.grammars.values()
         ):
             raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
 
-    def __getitem__(self, name: str) -> Edition:
-        if name not in self.editions:
-            raise GrammarError(f"no grammar is named '{name[:50]}'; there are {some_of(self.editions)}")
-        return self.editions[name]
+    def __getitem__(self, name: str) -> ServedGrammar:
+        if name not in self.grammars:
+            raise GrammarError(f"no grammar is named '{name[:50]}'; there are {some_of(self.grammars)}")
+        return self.grammars[name]
 
     async def watch(self) -> None:
         """A file is read once it has stopped changing, since half a list is still a list."""
@@ -115,19 +115,19 @@ class Served:
     def _renew(self, name: str) -> None:
         began = time.monotonic()
         try:
-            editions = self.editions | {name: self._compiled(name, self.editions[name].recipe)}
-            _check_lists(editions.values())
+            grammars = self.grammars | {name: self._compiled(name, self.grammars[name].recipe)}
+            _check_lists(grammars.values())
         except (AsrError, OSError, MemoryError) as error:
             if self.faults.get(name) != str(error):
                 log.error("%s; the grammar '%s' stays as it was", error, name)
             self.faults = self.faults | {name: str(error)}
             self._retries[name] = began + 1 + _RETRY_PATIENCE * (time.monotonic() - began)
         else:
-            self.editions, self._retries[name] = editions, math.inf
+            self.grammars, self._retries[name] = grammars, math.inf
             self.faults = {other: fault for other, fault in self.faults.items() if other != name}
             log.info("compiled the grammar '%s' again", name)
 
-    def _compiled(self, name: str, recipe: Recipe) -> Edition:
+    def _compiled(self, name: str, recipe: GrammarFiles) -> ServedGrammar:
         source, text, folder = recipe.source, None, None
         files = [source, *recipe.lexicon, *filter(None, [recipe.favour])]
         stamps = self._stamps[name] = _stamps([*self._stamps[name], *files, *recipe.slots.values()])
@@ -144,7 +144,7 @@ class Served:
                     text = read_source(Path(source))
             language = recipe.grammar(rule_set, {})
         else:
-            language = read_language(language, rules=recipe.rules, wake=recipe.wake)
+            language = read_g_source(language, rules=recipe.rules, wake=recipe.wake)
         saved = language.grammar if isinstance(language, Graph) else None
         is_free = language.has_free_speech if isinstance(language, Grammar) else not isinstance(language, Graph)
         recognizer = Recognizer(
@@ -158,15 +158,15 @@ class Served:
         )
         self._model = recognizer.model
         recognizer.warm_up()
-        edition = Edition(recognizer, recipe, text, folder)
-        files += [recipe.slots[rule] for rule in edition.lists]
+        served_grammar = ServedGrammar(recognizer, recipe, text, folder)
+        files += [recipe.slots[rule] for rule in served_grammar.lists]
         self._stamps[name] = {path: stamps[path] for path in map(os.path.abspath, files)}
-        return edition
+        return served_grammar
 
 
-def _check_lists(editions: Collection[Edition]) -> None:
-    offered = {name for one in editions for name in one.recipe.slots}
-    if unheard := offered.difference(*(one.lists for one in editions)):
+def _check_lists(grammars: Collection[ServedGrammar]) -> None:
+    offered = {name for one in grammars for name in one.recipe.slots}
+    if unheard := offered.difference(*(one.lists for one in grammars)):
         raise GrammarError(f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard")
 
 

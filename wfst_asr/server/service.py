@@ -16,10 +16,10 @@ from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import as_frames
 from wfst_asr.result import Result
+from wfst_asr.server.access import Access
 from wfst_asr.server.lanes import CORES, FEWEST_STREAMS, Lane, most_streams
 from wfst_asr.server.logs import log, log_event
 from wfst_asr.server.metrics import Metrics
-from wfst_asr.server.policy import Policy
 from wfst_asr.server.served import DEFAULT, Served
 
 _ACTIVE_SECONDS = 5.0
@@ -57,9 +57,9 @@ class Visit:
 
 class Service:
     def __init__(
-        self, served: Served, policy: Policy, *, log_words: bool = False, save_audio: Path | None = None
+        self, served: Served, access: Access, *, log_words: bool = False, save_audio: Path | None = None
     ) -> None:
-        self.served, self.policy, self.save_audio, self._log_words = served, policy, save_audio, log_words
+        self.served, self.access, self.save_audio, self._log_words = served, access, save_audio, log_words
         self.decoding, self.compiling = Lane("decoder", CORES + 1), Lane(_CLIENTS_COMPILER, 2)
         self.metrics, self.capacity = Metrics(), most_streams(served[DEFAULT].recognizer)
         self._visits, self._numbers = set[Visit](), itertools.count(1)
@@ -86,9 +86,9 @@ class Service:
         return self.decoding.load > _BUSY or self.decoding.waiting > 0
 
     def admit(self) -> Visit:
-        if len(self._visits) >= self.policy.max_connections:
+        if len(self._visits) >= self.access.max_connections:
             self.refused("connections")
-            raise Full(f"past the limit of {self.policy.max_connections} connections")
+            raise Full(f"past the limit of {self.access.max_connections} connections")
         self.check_capacity()
         self._visits.add(visit := Visit(next(self._numbers)))
         return visit
@@ -144,7 +144,7 @@ class Service:
         metrics.capacity.set(self.capacity)
         metrics.load.set(self.decoding.load)
         metrics.behind.set(max((visit.behind for visit in self._visits if visit.is_active), default=0))
-        for name in self.served.editions:
+        for name in self.served.grammars:
             metrics.broken.labels(name).set(name in self.served.faults)
         return metrics.text()
 

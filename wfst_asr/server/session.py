@@ -12,17 +12,17 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.pcm import PcmReader
-from wfst_asr.recognizer.engine import Engine
-from wfst_asr.recognizer.live.stream import Stream
 from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.recognizer.stream import Stream
 from wfst_asr.result import Result
 from wfst_asr.server import authoring
+from wfst_asr.server.changes import Changes
 from wfst_asr.server.config import ENDPOINTS, Config
 from wfst_asr.server.logs import log
-from wfst_asr.server.orders import Order
 from wfst_asr.server.replies import Reply, error_reply, final_reply
-from wfst_asr.server.served import Edition
+from wfst_asr.server.served import ServedGrammar
 from wfst_asr.server.service import Service, Visit
+from wfst_asr.tasks.task import Task
 
 MOST_MESSAGE_SECONDS = 70
 _LEAST_SECONDS, _MOST_SECONDS = 0.08, 0.5
@@ -33,9 +33,9 @@ class Session:
     def __init__(self, service: Service, visit: Visit, rate: int, partials: bool) -> None:
         self.ended = False
         self._service, self._visit, self._config, self._partials = service, visit, Config(rate), partials
-        self._compiled: dict[str, tuple[Edition, Order, Recognizer]] = {}
-        self._edition = service.served[self._config.grammar]
-        self._recognizer = self._edition.recognizer
+        self._compiled: dict[str, tuple[ServedGrammar, Changes, Recognizer]] = {}
+        self._served = service.served[self._config.grammar]
+        self._recognizer = self._served.recognizer
         self._pcm: PcmReader | None = None
         self._stream: Stream | None = None
         self._held: list[Array] = []
@@ -48,7 +48,7 @@ class Session:
         vars(self).clear()
 
     async def answer(self, message: str | bytes) -> Reply | None:
-        if self._edition is not self._service.served[self._config.grammar]:
+        if self._served is not self._service.served[self._config.grammar]:
             await self._follow_the_files()
         if isinstance(message, bytes):
             return await self._hear(message)
@@ -81,21 +81,23 @@ class Session:
     async def _answer_author(self, command: dict[str, Any]) -> Reply:
         if "grammar" not in command:
             return await self._service.compiling.run(partial(authoring.answer, self._recognizer, command))
-        order = self._config.order.with_draft(command["grammar"], command.get("suffix", ""), command.get("lexicon", {}))
-        await self._adopt(self._config.with_order(order))
-        reply = await self._service.compiling.run(partial(authoring.compiled, self._recognizer, self._edition))
-        return reply | {"suffix": order.suffix}
+        changes = self._config.changes.with_draft(
+            command["grammar"], command.get("suffix", ""), command.get("lexicon", {})
+        )
+        await self._adopt(self._config.with_changes(changes))
+        reply = await self._service.compiling.run(partial(authoring.compiled, self._recognizer, self._served))
+        return reply | {"suffix": changes.suffix}
 
     async def _adopt(self, config: Config) -> None:
         """Nothing changes unless it compiles."""
-        edition, order = self._service.served[config.grammar], config.order
-        if self._compiled.get(config.grammar, ())[:2] != (edition, order):
-            job = partial(order.compiled, edition)
-            own = edition.recognizer if order == Order() else await self._service.compiling.run(job)
-            self._compiled[config.grammar] = edition, order, own
+        served_grammar, changes = self._service.served[config.grammar], config.changes
+        if self._compiled.get(config.grammar, ())[:2] != (served_grammar, changes):
+            job = partial(changes.compiled, served_grammar)
+            own = served_grammar.recognizer if changes == Changes() else await self._service.compiling.run(job)
+            self._compiled[config.grammar] = served_grammar, changes, own
         own = self._compiled[config.grammar][2]
         self._recognizer = own if config.sensitivity is None else own.with_sensitivity(config.sensitivity)
-        self._config, self._edition = config, edition
+        self._config, self._served = config, served_grammar
 
     async def _follow_the_files(self) -> None:
         name = self._config.grammar
@@ -105,8 +107,8 @@ class Session:
             log.warning(
                 "connection %d keeps the old grammar '%s', since its own changes need it", self._visit.number, name
             )
-            self._edition = self._service.served[name]
-            self._compiled[name] = self._edition, *self._compiled[name][1:]
+            self._served = self._service.served[name]
+            self._compiled[name] = self._served, *self._compiled[name][1:]
 
     async def _hear(self, pcm: bytes) -> Reply:
         if not (self._pcm or self._visit.is_active):
@@ -130,9 +132,7 @@ class Session:
         frames, self._held = np.concatenate(self._held) if self._held else np.zeros((0, 1), np.float32), []
         if not (self._stream or len(frames)):
             return []
-        stream = self._stream = self._stream or Stream(
-            self._engine, rate, config.endpointing, None, config.alternatives
-        )
+        stream = self._stream = self._stream or Stream(self._task, rate, config.endpointing, None, config.alternatives)
         self._spoken_to = self._spoken_to if stream.speaking else config.grammar
         wants_partial = (self._partials or not stream.speaking) and not service.is_busy
         results, step = list[Result](), round(_MOST_SECONDS * rate)
@@ -158,8 +158,8 @@ class Session:
             self._spoken_to = config.grammar
         return results
 
-    def _engine(self) -> Engine:
-        return self._recognizer.engine
+    def _task(self) -> Task:
+        return self._recognizer.task
 
 
 class _Tape:

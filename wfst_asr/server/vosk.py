@@ -20,8 +20,8 @@ from websockets.http11 import Request, Response
 from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import check_rate
 from wfst_asr.server import documents
+from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
 from wfst_asr.server.logs import log
-from wfst_asr.server.policy import MOST_MESSAGE_BYTES, binding
 from wfst_asr.server.replies import error_reply
 from wfst_asr.server.service import Full, Service, Visit
 from wfst_asr.server.session import Session
@@ -42,7 +42,7 @@ _QUIET = logging.Logger("websockets", logging.CRITICAL)
 @asynccontextmanager
 async def serving(service: Service, port: int, rate: int = 8_000, *, partials: bool = True) -> AsyncIterator[str]:
     """Serve for as long as the block runs. Yields the address."""
-    (policy := service.policy).check(has_tokens=True)
+    (access := service.access).check(has_tokens=True)
     check_rate(rate, "--rate")
     waiting: dict[ServerConnection, None] = {}
     visits: dict[ServerConnection, Visit] = {}
@@ -79,7 +79,7 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
         if not (visit := visits.get(connection)):
             return
         session = Session(service, visit, rate, partials)
-        work[connection] = asyncio.create_task(_converse(connection, session, visit, policy.idle_timeout))
+        work[connection] = asyncio.create_task(_converse(connection, session, visit, access.idle_timeout))
         try:
             with suppress(ConnectionClosed, asyncio.CancelledError):
                 await work[connection]
@@ -91,10 +91,10 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
             del work[connection]
             session.close()
 
-    with binding(policy, port):
+    with binding(access, port):
         server = await serve(
             handle,
-            policy.host,
+            access.host,
             port,
             process_request=screen,
             create_connection=Counted,
@@ -104,7 +104,7 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
         )
     try:
         with service.running():
-            yield policy.address("ws", next(iter(server.sockets)).getsockname()[1])
+            yield access.address("ws", next(iter(server.sockets)).getsockname()[1])
     finally:
         server.close()
         for connection in waiting:
@@ -118,18 +118,18 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
 
 def _plain_answer(service: Service, connection: ServerConnection, request: Request) -> Response | None:
     """None for a WebSocket that may connect."""
-    (path, _, query), header, policy = request.path.partition("?"), request.headers.get_all, service.policy
+    (path, _, query), header, access = request.path.partition("?"), request.headers.get_all, service.access
     is_socket = bool(header("Upgrade"))
     if not (document := None if is_socket else documents.for_operator(service, path)):
         origins: Sequence[str | None] = header("Origin") or [None] * (not is_socket)  # a browser's socket has one
-        if not all(policy.accepts_page(origin, "".join(header("Host"))) for origin in origins):
+        if not all(access.accepts_page(origin, "".join(header("Host"))) for origin in origins):
             service.refused("origin")
             return connection.respond(HTTPStatus.FORBIDDEN, "this origin or host name is refused; see --allow-origin\n")
         document = None if is_socket else documents.for_author(service, path)
     typed = [part.removeprefix("token=") for part in query.split("&") if part.startswith("token=")]
     tokens = [read(token) for token in typed for read in (str, unquote, unquote_plus)]  # people paste them unescaped
     tokens += [value.removeprefix("Bearer ") for value in header("Authorization")]
-    if (not document or document.needs_token) and not policy.accepts_token(tokens):
+    if (not document or document.needs_token) and not access.accepts_token(tokens):
         service.refused("token")
         return connection.respond(HTTPStatus.UNAUTHORIZED, "add ?token=… to the address\n")
     if not document:

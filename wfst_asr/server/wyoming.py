@@ -17,9 +17,9 @@ from wfst_asr import __version__
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import Converter
+from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
 from wfst_asr.server.documents import Document, for_operator
-from wfst_asr.server.policy import MOST_MESSAGE_BYTES, binding
-from wfst_asr.server.served import DEFAULT, Edition
+from wfst_asr.server.served import DEFAULT, ServedGrammar
 from wfst_asr.server.service import Service, Visit
 
 LONGEST_SECONDS = 60
@@ -32,7 +32,7 @@ Event = tuple[str, dict[str, Any]]
 @asynccontextmanager
 async def serving(service: Service, port: int) -> AsyncIterator[str]:
     """Serve for as long as the block runs. Yields the address."""
-    (policy := service.policy).check(has_tokens=False)
+    (access := service.access).check(has_tokens=False)
     clients = dict[asyncio.StreamWriter, Any]()
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -40,7 +40,7 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
         try:
             with suppress(OSError, EOFError):  # a timeout is an OSError too
                 try:
-                    if len(clients) > policy.max_connections + _SPARE_SOCKETS:
+                    if len(clients) > access.max_connections + _SPARE_SOCKETS:
                         return
                     await _converse(service, reader, writer)
                 except AsrError as error:
@@ -49,11 +49,11 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
             del clients[writer]
             writer.transport.abort()
 
-    with binding(policy, port):
-        server = await asyncio.start_server(handle, policy.host, port)
+    with binding(access, port):
+        server = await asyncio.start_server(handle, access.host, port)
     try:
         with service.running():
-            yield policy.address("tcp", server.sockets[0].getsockname()[1])
+            yield access.address("tcp", server.sockets[0].getsockname()[1])
     finally:
         server.close()
         for writer in clients:
@@ -62,7 +62,7 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
 
 
 async def _converse(service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    patience = service.policy.idle_timeout
+    patience = service.access.idle_timeout
     if (line := await asyncio.wait_for(_line(reader), patience)).startswith(b"GET "):
         return await asyncio.wait_for(_answer_http(service, line, reader, writer), patience)
     session = _Session(service, visit := service.admit())
@@ -107,7 +107,7 @@ class _Session:
             case "ping":
                 return "pong", {"text": data.get("text")}
             case "transcribe":  # clients that were set up for another server send its models' names
-                self._grammar = name if (name := str(data.get("name"))) in self._service.served.editions else DEFAULT
+                self._grammar = name if (name := str(data.get("name"))) in self._service.served.grammars else DEFAULT
             case "audio-start":
                 self._clear()
             case "audio-chunk":
@@ -117,16 +117,16 @@ class _Session:
         return None
 
     async def _transcript(self) -> dict[str, Any]:
-        service, edition, began = self._service, self._service.served[self._grammar], time.monotonic()
+        service, served_grammar, began = self._service, self._service.served[self._grammar], time.monotonic()
         samples = np.concatenate([*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)])
         self._clear()
         self._visit.received(seconds := len(samples) / self._rate)
         service.metrics.audio.inc(seconds)
-        result = await service.decoding.run(partial(edition.recognizer.decode, samples, rate=self._rate), began)
+        result = await service.decoding.run(partial(served_grammar.recognizer.decode, samples, rate=self._rate), began)
         service.report(self._visit, self._grammar, result, time.monotonic() - began, samples, self._rate)
         # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
         written = {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
-        return {"text": written.pop() if len(written) == 1 else "", "language": _language(edition)}
+        return {"text": written.pop() if len(written) == 1 else "", "language": _language(served_grammar)}
 
     def _clear(self) -> None:
         self._blocks: list[Array] = []
@@ -157,14 +157,14 @@ class _Session:
         models = [
             {"name": "grammar" if name == DEFAULT else name, "description": "A grammar", "languages": [_language(one)]}
             | about
-            for name, one in self._service.served.editions.items()
+            for name, one in self._service.served.grammars.items()
         ]
         program = {"name": "wfst-asr", "description": "Speech recognition against a grammar", "models": models}
         return {"asr": [program | about]}
 
 
-def _language(edition: Edition) -> str:
-    return edition.recipe.language or edition.recognizer.language
+def _language(served_grammar: ServedGrammar) -> str:
+    return served_grammar.recipe.language or served_grammar.recognizer.language
 
 
 async def _line(reader: asyncio.StreamReader) -> bytes:

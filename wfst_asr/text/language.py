@@ -7,7 +7,7 @@ import string
 import tomllib
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +60,29 @@ class Language:
     opposing_prefixes: Sequence[str] = ()
     inflections: Sequence[str] = ()
     function_words: frozenset[str] = frozenset()
+    openers: Sequence[str] = ()
+    closers: Sequence[str] = ()
+    """Polite phrases that change nothing, before a command and after it."""
+    hesitation_words: Sequence[str] = ()
+    joiners: Sequence[str] = ()
+    """These may stand between two commands."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return language_of, (self.code,)
 
-    def negated(self, word: str) -> list[str]:
-        return [negative for positive, negative in self.negated_forms if word == positive]
+    @cached_property
+    def negatives(self) -> frozenset[str]:
+        return frozenset([*self.negations, *self.leading_negations, *(negative for _, negative in self.negated_forms)])
+
+    @cached_property
+    def number_words(self) -> frozenset[str]:
+        return frozenset([*self.numerals.words, *self.numerals.digit_zero.split()])
+
+    @cached_property
+    def named_words(self) -> frozenset[str]:
+        """All that its file says can turn a command's meaning, or can be passed over."""
+        contrasts = (word for group in self.contrasts for forms in group for word in forms.split("/"))
+        return self.negatives.union(self.number_words, contrasts, self.function_words, self.hesitation_words)
 
     def opposites(self, word: str) -> Iterator[str]:
         """Some are not words; the lexicon decides."""
@@ -138,4 +155,5 @@ def _by_code(code: str) -> Language:
         Written(**data["written"]),
         function_words=frozenset(rivals.pop("function_words")),
         **rivals,
+        **{name: [" ".join(one.split()) for one in text.split(",")] for name, text in data["asides"].items()},
     )

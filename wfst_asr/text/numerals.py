@@ -82,11 +82,6 @@ class Numerals:
         more = [*ways(self.point)[:1], *self.others.split(), self.minus, *self.repeats.split()[:1]]
         return list(filter(None, dict.fromkeys([*(way for way in self.values if " " not in way), *scales, *more])))
 
-    @cached_property
-    def endings(self) -> list[str]:
-        """What may follow a number word within one number."""
-        return [*(said[0] for said in self.small[1:10]), *(ways(one.one)[0].split()[-1] for one in self.scales[:-3:-1])]
-
     def cardinals(self, number: int) -> list[str]:
         """The ways to say a natural number, the usual one first."""
         if not (scale := next((scale for scale in self.scales if number >= scale.value), None)):

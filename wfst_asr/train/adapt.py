@@ -16,8 +16,8 @@ from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError, CorpusError, ModelError
 from wfst_asr.io.audio import audio_blocks
 from wfst_asr.io.outputs import Kind
-from wfst_asr.io.pieces import pieces
 from wfst_asr.io.storage import header_of
+from wfst_asr.io.stretches import stretches
 from wfst_asr.model.files import FORMAT
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.recognizer import Recognizer
@@ -107,12 +107,12 @@ def _aligned(
     for utterance in utterances:
         alignment = align(utterance, model, pronouncer)
         # A speaker worth adapting to may fit badly throughout, so only a hopeless fit is left out.
-        if alignment.units is None or not alignment.words or alignment.phone_loop_ratio > 1.5 * model.tuning.misfit:
+        if alignment.units is None or not alignment.words or alignment.best_phone_ratio > 1.5 * model.tuning.score_unit:
             skipped[utterance.id] = alignment.error or alignment.flag or "the transcript is empty"
             continue
         skipped.pop(utterance.id, None)
         blocks, done = audio_blocks(utterance.path, front_end.rate, segment=utterance.segment), 0
-        for samples, _ in pieces(blocks, front_end.rate):
+        for _, samples in stretches(blocks, front_end.rate):
             cepstra = front_end.normalised(samples)
             yield cepstra, alignment.units[done : done + len(cepstra)]
             done += len(cepstra)

@@ -16,10 +16,10 @@ from wfst_asr.compiler.pronouncer import MARKER, Pronouncer
 from wfst_asr.corpus import Utterance
 from wfst_asr.errors import AsrError, CorpusError
 from wfst_asr.io.audio import audio_blocks
-from wfst_asr.io.pieces import pieces
+from wfst_asr.io.stretches import stretches
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.model.model import Model
-from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.recognizer.vocabulary import Vocabulary
 from wfst_asr.text.words import word_key
 from wfst_asr.train.forced import best_states, phones_of, transcript_network
 from wfst_asr.workers import LOCAL, Workers
@@ -40,15 +40,15 @@ class Alignment:
     words: Sequence[Interval] = ()
     phones: Sequence[Interval] = ()
     duration: float = 0.0
-    phone_loop_ratio: float = 0.0
-    """The log-likelihood ratio of a phone loop over the words, per frame."""
+    best_phone_ratio: float = 0.0
+    """The log-likelihood ratio of each frame's best phone over the words, per frame."""
     flag: str | None = None
     """Why the transcript seems not to fit. There may be times all the same."""
     error: str | None = None
     """Why the audio or the words could not be used."""
     units: Array | None = None
     frame_times: Array | None = None
-    phone_loop_ratios: Array | None = None
+    best_phone_ratios: Array | None = None
     """The unit, the start and that ratio of each frame."""
 
 
@@ -80,8 +80,8 @@ def align(
         network = transcript_network(words, spoken, model.acoustics)
         listener = _Listener(utterance, samples, model, network.units)
         path = best_states(network, listener.scores, model.tuning.acoustic_scale)
-    except CorpusError as misfit:
-        return Alignment(utterance, duration=listener.duration, flag=str(misfit))
+    except CorpusError as fault:
+        return Alignment(utterance, duration=listener.duration, flag=str(fault))
     except AsrError as error:
         return Alignment(utterance, error=str(error))
 
@@ -92,13 +92,13 @@ def align(
     # How far the aligned path has fallen behind the best sound of each frame, at every frame.
     costs = np.r_[path.acoustic_costs, path.acoustic_cost] / model.tuning.acoustic_scale
     behind = np.interp(np.arange(path.length + 1), np.r_[path.frames, path.length], costs)
-    phone_loop_ratio = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
+    best_phone_ratio = float(np.diff(behind[word_frames]).sum() / max(np.diff(word_frames).sum(), 1))
     window = round(_WINDOW_SECONDS * rate)
     recent = (behind - behind[np.maximum(np.arange(len(behind)) - window, 0)]) / window
     flag = None
-    if phone_loop_ratio > model.tuning.misfit:
+    if best_phone_ratio > model.tuning.score_unit:
         flag = "the transcript does not fit the audio"
-    elif recent.max() > 1.3 * model.tuning.misfit:
+    elif recent.max() > 1.3 * model.tuning.score_unit:
         flag = f"the transcript does not fit the audio around {times[max(recent.argmax() - window // 2, 0)]:.1f} s"
     return Alignment(
         utterance,
@@ -109,11 +109,11 @@ def align(
             if names[phone] not in unsaid
         ],
         listener.duration,
-        phone_loop_ratio,
+        best_phone_ratio,
         flag,
         units=path.unit_by_frame(),
         frame_times=times[:-1],
-        phone_loop_ratios=np.diff(behind),
+        best_phone_ratios=np.diff(behind),
     )
 
 
@@ -128,13 +128,16 @@ class _Listener:
         self.duration = 0.0
 
     def scores(self) -> Iterator[Array]:
-        scorer, self.times, start = self._scorer, [], 0.0
-        for samples, last in pieces(
-            audio_blocks(self._audio, scorer.rate, source_rate=16_000, segment=self._segment), scorer.rate
-        ):
-            blocks = list(scorer.scores(samples, self._columns))
-            if last and (closing := scorer.closing_frame()) is not None:
-                blocks.append(closing[:, self._columns])
-            self.times.append(start + np.arange(sum(map(len, blocks))) / scorer.frame_rate)
-            self.duration = start = start + len(samples) / scorer.rate
-            yield from (block[:, : self._used] - block.max(axis=1, keepdims=True) for block in blocks)
+        scorer, self.times = self._scorer, []
+        blocks = audio_blocks(self._audio, scorer.rate, source_rate=16_000, segment=self._segment)
+        for start, samples in stretches(blocks, scorer.rate):
+            scores = list(scorer.scores(samples, self._columns))
+            self.times.append(start + np.arange(sum(map(len, scores))) / scorer.frame_rate)
+            self.duration = start + len(samples) / scorer.rate
+            yield from map(self._from_best, scores)
+        if (closing := scorer.closing_frame()) is not None:
+            self.times.append(np.array([self.duration]))
+            yield self._from_best(closing[:, self._columns])
+
+    def _from_best(self, block: Array) -> Array:
+        return np.asarray(block[:, : self._used] - block.max(axis=1, keepdims=True))

@@ -17,7 +17,8 @@ from wfst_asr.errors import CorpusError, some_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.hmm import Topology
 from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation, report_guesses
-from wfst_asr.model.model import FEWEST_WORDS_FOR_G2P, TRANSITION_SCALE, Pronunciations
+from wfst_asr.model.model import FEWEST_WORDS_FOR_G2P, Pronunciations
+from wfst_asr.model.tuning import TRANSITION_SCALE
 from wfst_asr.phones import PhoneSet
 from wfst_asr.text.words import word_key
 

@@ -23,7 +23,8 @@ from wfst_asr.hmm import Topology
 from wfst_asr.io.files import atomic_path
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.model.files import read_model, save_model
-from wfst_asr.model.model import TRANSITION_SCALE, Model
+from wfst_asr.model.model import Model
+from wfst_asr.model.tuning import TRANSITION_SCALE
 from wfst_asr.progress import Progress
 from wfst_asr.train import estimate
 from wfst_asr.train.recipe import Recipe, Step

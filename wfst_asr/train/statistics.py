@@ -19,7 +19,7 @@ from wfst_asr.errors import AudioError, CorpusError
 from wfst_asr.features.cepstra import loud_frames, spliced
 from wfst_asr.graph.network import Network
 from wfst_asr.kernels import vector_kernel
-from wfst_asr.model.model import TRANSITION_SCALE
+from wfst_asr.model.tuning import TRANSITION_SCALE
 from wfst_asr.phones import POSITIONS
 from wfst_asr.train.forced import best_states, contexts_of, transcript_network
 from wfst_asr.train.shards import WORK, Shard, Utterances

@@ -11,7 +11,7 @@ from wfst_asr.corpus import Corpus
 from wfst_asr.io.audio import sample_rate_of
 from wfst_asr.io.files import PathLike
 from wfst_asr.lexicon.lexicon import Lexicon
-from wfst_asr.model import tunings
+from wfst_asr.model import tuning as tunings
 from wfst_asr.model.files import read_model, save_model
 from wfst_asr.model.model import Model, Pronunciations, english_dictionary
 from wfst_asr.progress import Progress, silent

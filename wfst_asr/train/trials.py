@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,10 +10,11 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import Utterance
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.grammar.matching import Match
-from wfst_asr.grammar.read import phrase_grammar
+from wfst_asr.lexicon.lexicon import sphinx_text
+from wfst_asr.lexicon.neighbours import Neighbours
 from wfst_asr.lexicon.table import phone_numbers
 from wfst_asr.model.model import Model
+from wfst_asr.recognizer.evaluation import Label
 from wfst_asr.text.language import language_of
 from wfst_asr.text.words import word_key
 from wfst_asr.train.align import Interval, align
@@ -21,7 +22,7 @@ from wfst_asr.train.align import Interval, align
 Words = tuple[str, ...]
 T = TypeVar("T")
 
-SAID, NOISE = "said", "nothing was said"
+SAID, ODD_WORDS, NOISE = "said", "said, odd words", "nothing was said"
 OTHER_SPEECH = "other words were said", "one word differs", "more was said", "less was said"
 NEAR_MISSES = "one sound differs", "a number differs", "an opposite was said", "a negation was said"
 _COMMON_WORD_COST = 12.5
@@ -31,9 +32,9 @@ _CLEAR_WORD_SECONDS = 0.25
 
 class Trial(NamedTuple):
     kind: str
-    grammar: Grammar
-    is_right: Callable[[Match], bool] | None = None
-    """None where the speech is outside the grammar."""
+    grammar: Grammar | Words | str
+    """Or its phrases, or its file."""
+    label: Label = Label(accepted=False)
     said: Words | None = None
 
 
@@ -46,6 +47,7 @@ class TrialMaker:
     def __init__(self, model: Model, vocabulary: Iterable[str], random: np.random.Generator) -> None:
         """Other words, to list in place of those said, come from `vocabulary`."""
         self._model, self._language, self._random = model, language_of(model.language), random
+        self._neighbours = Neighbours(sphinx_text(model.lexicon).encode(), model.acoustics.phones.names)
         known = sorted(
             word for word in set(map(word_key, vocabulary)) if word.replace("'", "").isalpha() and word in model.lexicon
         )
@@ -57,7 +59,7 @@ class TrialMaker:
         return bool(self._others)
 
     def recordings(self, utterance: Utterance) -> Iterator[Recording]:
-        """The utterance or, if it is long, a phrase cut from it; and one word cut from it."""
+        """The utterance, or a phrase cut from it; one word cut from it; and a few of its words, shuffled."""
         rate, found = self._model.scorer.rate, align(utterance, self._model)
         words = [word._replace(label=word_key(word.label)) for word in found.words]
         if (
@@ -72,21 +74,25 @@ class TrialMaker:
         if len(words) <= 12:
             yield Recording(samples, list(self.trials(tuple(word.label for word in words))))
         elif clear:
-            negated = [
-                at for at in clear if any(word.label in self._language.negations for word in words[max(at - 4, 0) : at])
+            turning = [
+                at for at in clear if any(self._turns_meaning(word.label) for word in words[max(at - 4, 0) : at + 1])
             ]
-            last = self._pick(negated or clear)
+            last = self._pick(turning or clear)
             yield self._cut(samples, words[max(last - int(self._random.integers(4, 8)), 0) : last + 1])
         if len(words) > 1 and (alone := [at for at in clear if words[at].label not in self._language.function_words]):
             yield self._cut(samples, [words[self._pick(alone)]])
+            if len(alone) > 2:  # users list names and jargon, in an order that no language model expects
+                odd = [words[at] for at in self._random.permutation(alone)[: self._random.integers(2, 4)]]
+                joined, (said, *_) = self._cut(samples, odd, whole=False)
+                yield Recording(joined, [said._replace(kind=ODD_WORDS)])
 
     def trials(self, said: Words) -> Iterator[Trial]:
         others = [(self._pick(self._short),) for _ in range(9 if len(said) == 1 else 2)]
         others = [other for other in others if not self._sounds_same(other[0], said[0])]
 
         def trial(kind: str, *listed: Words) -> Trial:
-            grammar = phrase_grammar(" ".join(words) for words in (*listed, *others) if words)
-            return Trial(kind, grammar, (lambda match: tuple(match.words) == said) if kind == SAID else None, said)
+            phrases = tuple(" ".join(words) for words in (*listed, *others) if words)
+            return Trial(kind, phrases, Label(text=" ".join(said)) if kind == SAID else Label(accepted=False), said)
 
         yield trial(SAID, said)
         for kind, substitutes in zip(
@@ -119,19 +125,25 @@ class TrialMaker:
             [" ".join(self._pick(self._short) for _ in range(length)) for _ in range(count)]
             for length, count in [(1, 10), (3, 20)]
         )
-        return Recording(samples, [Trial(NOISE, phrase_grammar(phrases), None, ()) for phrases in lists])
+        return Recording(samples, [Trial(NOISE, tuple(phrases), said=()) for phrases in lists])
 
-    def _cut(self, samples: Array, words: Sequence[Interval]) -> Recording:
+    def _cut(self, samples: Array, words: Sequence[Interval], *, whole: bool = True) -> Recording:
+        """With whatever lies between the words, if `whole`."""
         rate = self._model.scorer.rate
-        part = samples[round(words[0].start * rate) : round(words[-1].end * rate)]
+        times = [(words[0].start, words[-1].end)] if whole else [(word.start, word.end) for word in words]
+        part = np.concatenate([samples[round(start * rate) : round(end * rate)] for start, end in times])
         quiet = self._random.normal(0, 0.004 * part.std(), rate // 3).astype(np.float32)
         return Recording(np.r_[quiet, part, quiet], list(self.trials(tuple(word.label for word in words))))
+
+    def _turns_meaning(self, word: str) -> bool:
+        is_prefixed = word.startswith(tuple(self._language.opposing_prefixes[:2])) and bool(self._opposites(word))
+        return word in self._language.negations or is_prefixed
 
     def _near(self, word: str) -> list[str]:
         model, spoken = self._model, self._model.lexicon[word][0]
         if word in self._language.function_words or len(spoken.phones) < 3:
             return []
-        near = model.neighbours.near(phone_numbers([spoken], model.acoustics.phones).tolist(), 1)[0]
+        near = self._neighbours.near(phone_numbers([spoken], model.acoustics.phones).tolist(), 1)[0]
         costs = model.trigram.unigram_costs(near) if model.trigram else np.zeros(len(near))
         return [
             other
@@ -154,6 +166,7 @@ class TrialMaker:
     def _opposites(self, word: str) -> list[str]:
         found = [other for other in self._language.opposites(word) if other in self._model.lexicon]
         trigram = self._model.trigram
+        found = [other for other in found if len(other) + 1 < len(word) and word.endswith(other)] or found
         return [other for other in found if not trigram or trigram.unigram_costs([other])[0] < _COMMON_WORD_COST + 2]
 
     def _unnegated(self, word: str) -> list[str]:

@@ -37,7 +37,7 @@ def hub_scorer(name: str, language: str = "") -> CtcScorer:
         count = count if adapter else int(config.get("vocab_size", count))
         pieces = pieces_of(token_of, blank, count, place, _text(tokenizer.get("word_delimiter_token")) or " ")
         rate = int(_extractor_config(name).get("sampling_rate", 16_000))
-        network = _Network(name, adapter if config.get("adapter_attn_dim") else "")
+        network = HubNetwork(name, adapter if config.get("adapter_attn_dim") else "")
         return CtcScorer(name, pieces, network, _frame_rate(config, rate), rate, adapter)
     except (ValueError, TypeError, LookupError, AttributeError, ZeroDivisionError) as cause:
         raise ModelError(f"its vocabulary or config is not as transformers writes it ({cause})", place) from cause
@@ -90,23 +90,38 @@ def _json(name: str, file: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class _Network:
+class HubNetwork:
     name: str
-    adapter: str
+    adapter: str = ""
+    saved: tuple[dict[str, Any], dict[str, Array]] | None = None
+    """What `stored` gave, where a model's own file held it."""
 
     def __call__(self, samples: Array) -> Array:
         extractor, network = self._loaded
         inputs = extractor(samples, sampling_rate=extractor.sampling_rate, return_tensors="pt")
         return network(**inputs).logits[0].numpy()
 
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        extractor, network = self._loaded
+        config = {name: value for name, value in network.config.to_dict().items() if name != "_name_or_path"}
+        meta = {"kind": "transformers", "config": config, "extractor": json.loads(extractor.to_json_string())}
+        return meta, {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         with needs_extra("ctc"):
-            import torch  # noqa: F401  (transformers imports without it, and fails later)
+            import torch
             import transformers
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
+            if self.saved:
+                meta, weights = self.saved
+                config = transformers.AutoConfig.for_model(**meta["config"])
+                network = transformers.AutoModelForCTC.from_config(config, trust_remote_code=False)
+                network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+                kind = getattr(transformers, meta["extractor"]["feature_extractor_type"])
+                return kind.from_dict(meta["extractor"]), network.eval().requires_grad_(False)
             extractor = pretrained(transformers.AutoFeatureExtractor, self.name)
             network, report = pretrained(transformers.AutoModelForCTC, self.name, output_loading_info=True)
             if self.adapter:

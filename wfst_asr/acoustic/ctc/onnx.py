@@ -31,7 +31,7 @@ def onnx_scorer(folder: Path) -> CtcScorer:
     if not (path := _network_file(folder)):
         pieces = pieces_of(token_of, None, count, place)
         return CtcScorer(str(folder), pieces, None, _WAVEFORM_FRAME_RATE if pieces.delimiter else FRAME_RATE / 4)
-    network = _Network(path)
+    network = OnnxNetwork(path)
     try:
         meta, frame_rate = network.meta, network.frame_rate()
         blank = int(meta["blank_id"]) if "blank_id" in meta else 0 if "omnilingual" in network.model_type else None
@@ -43,8 +43,10 @@ def onnx_scorer(folder: Path) -> CtcScorer:
 
 
 @dataclass(frozen=True, eq=False)
-class _Network:
+class OnnxNetwork:
     path: Path
+    content: Array | None = None
+    """The bytes of the file, where a model's own file held them."""
 
     def __call__(self, samples: Array) -> Array:
         signal, *lengths = self._session.get_inputs()
@@ -72,6 +74,11 @@ class _Network:
             return logits[: len(features) // int(self.meta["subsampling_factor"])]
         return logits[: frames[0]] if frames and frames[0].ndim == 0 else logits
 
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        content = np.fromfile(self.path, np.uint8) if self.content is None else self.content
+        open_session(content.tobytes())  # it fails if the weights are in other files
+        return {"kind": "onnx"}, {"content": content}
+
     def frame_rate(self) -> float:
         """Refuses a network that we cannot feed."""
         inputs, meta, lack = self._session.get_inputs(), self.meta, ""
@@ -93,7 +100,7 @@ class _Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot travel to a cluster."""
-        return _Network, (self.path,)
+        return OnnxNetwork, (self.path, self.content)
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -109,6 +116,8 @@ class _Network:
 
     @cached_property
     def _session(self) -> Any:
+        if self.content is not None:
+            return open_session(self.content.tobytes())
         note_input(self.path)
         return open_session(str(self.path))
 

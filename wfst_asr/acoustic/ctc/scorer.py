@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from wfst_asr.acoustic.scorer import Scored, Scorer, between
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError, Place
+from wfst_asr.io.storage import nest
 from wfst_asr.lexicon.pieces import DELIMITER, WORD_START, Pieces
 
 _SHORTEST_SECONDS = 0.12
@@ -20,12 +21,20 @@ _ADDED_TOKENS = 2
 """Hugging Face's tokenizers add <s> and </s>, and some models have columns for them."""
 
 
+class Network(Protocol):
+    def __call__(self, samples: Array) -> Array:
+        """Logits, [frames, tokens]."""
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """All of it, so that a model's file names nothing outside itself."""
+
+
 @dataclass(frozen=True, eq=False)
 class CtcScorer(Scorer):
     name: str
     pieces: Pieces
-    network: Callable[[Array], Array] | None
-    """From samples to logits. With none, the model serves for saved scores alone."""
+    network: Network | None
+    """With none, the model serves for saved scores alone."""
     frame_rate: float = 50
     rate: int = 16_000
     language: str = ""
@@ -51,7 +60,9 @@ class CtcScorer(Scorer):
         return lambda units, start=0, end=None: (block[:, units] for block in between(blocks, start, end))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        raise ModelError(f"'{self.name}' is a model already; its own folder is the way to keep it")
+        network, arrays = self.network.stored() if self.network else (None, {})
+        own = {"network": network, "frame_rate": self.frame_rate, "rate": self.rate}
+        return {"scorer": "ctc", "ctc": own}, nest("network", arrays)
 
     def normalised(self, logits: Array) -> Array:
         """Log posteriors, from logits or from log posteriors."""

@@ -79,11 +79,11 @@ def _room_and_microphone(random: Random, samples: Array, surroundings: Surroundi
     spectrum = scipy.fft.rfft(samples, size) * random_response(random, size // 2 + 1, 3.5, random.normal(0, 6))
     if random.random() < room_chance:
         measured = surroundings.rooms and random.random() < 0.7
-        spectrum *= scipy.fft.rfft(surroundings.room(random) if measured else _synthetic_room(random), size)
+        spectrum *= scipy.fft.rfft(surroundings.room(random) if measured else synthetic_room(random), size)
     return np.asarray(scipy.fft.irfft(spectrum, size)[: len(samples)], np.float32)
 
 
-def _synthetic_room(random: Random) -> Array:
+def synthetic_room(random: Random) -> Array:
     time = np.arange(RESPONSE_LENGTH, dtype=np.float32) / RATE
     echoes = random.standard_normal(len(time), np.float32) * 10 ** (-3 * time / random.uniform(0.12, 1.0))
     echoes[: random.integers(16, 200)] = 0

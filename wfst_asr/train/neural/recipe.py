@@ -16,12 +16,13 @@ from wfst_asr.corpus import Corpus
 from wfst_asr.errors import ModelError
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.io.files import PathLike
-from wfst_asr.model import tunings
+from wfst_asr.model import tuning as tunings
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.files import read_model, save_model
 from wfst_asr.model.model import Model
+from wfst_asr.model.policy import NEURAL_POLICY
 from wfst_asr.progress import Progress, silent
-from wfst_asr.recognizer.language import Vocabulary
+from wfst_asr.recognizer.vocabulary import Vocabulary
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import calibrated
 from wfst_asr.train.neural.batches import Batches
@@ -104,7 +105,9 @@ def train_neural(
                 scorer, log_priors=np.logaddexp(scorer.log_priors, tuned.log_priors) - np.float32(np.log(2))
             )
         lexicon = base.read_lexicon if not vocabulary.lexicon else lambda: vocabulary.pronouncer(base).lexicon
-        model = Model(str(output), scorer, acoustics, lexicon, tunings.NEURAL, Calibration.built_in("en-us"))
+        model = Model(
+            str(output), scorer, acoustics, lexicon, tunings.NEURAL, Calibration.built_in("en-us"), policy=NEURAL_POLICY
+        )
         usable = [one for one in corpus.utterances if one.words and one.id not in corpus.skipped]
         save_model(calibrated(model, usable, seed), output)
     return read_model(Path(output))

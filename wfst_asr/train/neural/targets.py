@@ -15,15 +15,15 @@ from wfst_asr.errors import AsrError
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.logmel import HOP, RATE
 from wfst_asr.io.audio import audio_blocks
-from wfst_asr.io.pieces import pieces
 from wfst_asr.io.storage import OnDisk
+from wfst_asr.io.stretches import stretches
 from wfst_asr.model.model import Model
 from wfst_asr.train.align import Alignment, align
 from wfst_asr.train.neural.teacher import WINDOW_SECONDS, Teacher
 from wfst_asr.train.shards import WORK
 
-_WORD_MISFIT, _PAUSE_MISFIT = 1.8, 25.0
-"""In multiples of the model's `misfit`: the most for each frame of a word, and for the whole of a pause."""
+_WORD_MISFIT, _PAUSE_RATIO = 1.8, 25.0
+"""In multiples of the model's `score_unit`: the most for each frame of a word, and for the whole of a pause."""
 _FEWEST_WORDS = 3
 _MARGIN_FRAMES = 30
 
@@ -64,7 +64,7 @@ def write_examples(
     examples: list[Example] = []
     for utterance, samples in spoken:
         found = align(utterance, model, pronouncer, samples)
-        examples += (fitting := list(_fitting_stretches(found, samples, model.tuning.misfit)))
+        examples += (fitting := list(_fitting_stretches(found, samples, model.tuning.score_unit)))
         if not fitting and utterance.id:
             skipped[utterance.id] = found.error or "the transcript does not fit the audio"
     arrays = {f"{name}-{number}": part for number, one in enumerate(examples) for name, part in vars(one).items()}
@@ -85,7 +85,7 @@ def _windows(utterances: Sequence[Utterance], skipped: dict[str, str]) -> Iterat
     held: list[Array] = []
     for utterance in utterances:
         try:
-            for samples, _ in pieces(
+            for _, samples in stretches(
                 audio_blocks(utterance.path, RATE, segment=utterance.segment), RATE, WINDOW_SECONDS
             ):
                 samples = _trimmed(samples)
@@ -108,23 +108,23 @@ def _trimmed(samples: Array) -> Array:
     return samples[max(first - _MARGIN_FRAMES, 0) * HOP : (last + _MARGIN_FRAMES) * HOP] * (0.1 / loud_level)
 
 
-def _fitting_stretches(found: Alignment, samples: Array, misfit: float) -> Iterator[Example]:
+def _fitting_stretches(found: Alignment, samples: Array, score_unit: float) -> Iterator[Example]:
     """Cut out each word that fits badly, and each pause that holds speech, so that one slip does not lose the rest."""
-    if found.units is None or found.frame_times is None or found.phone_loop_ratios is None or not found.words:
+    if found.units is None or found.frame_times is None or found.best_phone_ratios is None or not found.words:
         return
     # Frames lost where a long recording was cut are made up, so that targets keep time with the audio.
     times = np.arange(min(round(found.frame_times[-1] * FRAME_RATE) + 1, len(samples) // HOP)) / FRAME_RATE
     held = np.searchsorted(found.frame_times, times + 1e-4) - 1
     words = np.round(FRAME_RATE * np.array([word[1:] for word in found.words])).astype(np.int32).clip(max=len(held))
     edges = np.r_[0, words.ravel(), len(held)]  # pauses and words take turns
-    phone_loop_ratio = np.diff(np.r_[0, found.phone_loop_ratios[held].cumsum()][edges])
-    allowed = np.full(len(phone_loop_ratio), _PAUSE_MISFIT * misfit) + 0.1 * misfit * np.diff(edges)
-    allowed[1::2] = _WORD_MISFIT * misfit * (np.diff(words).ravel() + 5)
-    cuts = np.r_[-1, np.flatnonzero(phone_loop_ratio > allowed), len(phone_loop_ratio)]
+    best_phone_ratio = np.diff(np.r_[0, found.best_phone_ratios[held].cumsum()][edges])
+    allowed = np.full(len(best_phone_ratio), _PAUSE_RATIO * score_unit) + 0.1 * score_unit * np.diff(edges)
+    allowed[1::2] = _WORD_MISFIT * score_unit * (np.diff(words).ravel() + 5)
+    cuts = np.r_[-1, np.flatnonzero(best_phone_ratio > allowed), len(best_phone_ratio)]
     for low, high in zip(edges[cuts[:-1] + 1], edges[cuts[1:]], strict=True):
         inside = words[(words[:, 0] >= low) & (words[:, 1] <= high)] - low
-        behind = found.phone_loop_ratios[held[low:high]].sum()
-        if len(inside) >= min(_FEWEST_WORDS, len(words)) and behind < 1.15 * misfit * np.diff(inside).sum():
+        behind = found.best_phone_ratios[held[low:high]].sum()
+        if len(inside) >= min(_FEWEST_WORDS, len(words)) and behind < 1.15 * score_unit * np.diff(inside).sum():
             stretch = samples[low * HOP : high * HOP]
             scaled = (stretch * (30_000 / (np.abs(stretch).max() + 1e-9))).astype(np.int16)
             yield Example(scaled, found.units[held[low:high]].astype(np.int32), inside.astype(np.int32))

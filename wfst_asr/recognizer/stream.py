@@ -9,14 +9,15 @@ from collections.abc import Callable
 import numpy as np
 
 from wfst_asr.arrays import Array
+from wfst_asr.errors import AsrError
 from wfst_asr.features.steadiness import CHUNK_SECONDS
 from wfst_asr.io.samples import Converter, Pcm16
-from wfst_asr.recognizer.engine import Engine
-from wfst_asr.recognizer.live.endpoints import Endpointing
-from wfst_asr.recognizer.live.gate import Gate
-from wfst_asr.recognizer.live.spotting import Negation
-from wfst_asr.recognizer.live.utterance import LEAD_IN_CHUNKS, Utterance
 from wfst_asr.result import Partial, Result
+from wfst_asr.search.endpoints import Endpointing
+from wfst_asr.search.gate import Gate
+from wfst_asr.search.utterance import LEAD_IN_CHUNKS, LiveUtterance
+from wfst_asr.tasks.negations import Negation
+from wfst_asr.tasks.task import Task
 
 _IDLE_CHUNKS = 25
 
@@ -33,17 +34,19 @@ class Stream:
 
     def __init__(
         self,
-        engine: Callable[[], Engine],
+        task: Callable[[], Task],
         rate: int,
         endpointing: Endpointing | None = None,
         delay: float | None = None,
         nbest: int = 0,
     ) -> None:
-        self._endpointing, self._engine, self._delay, self._nbest = endpointing or Endpointing(), engine, delay, nbest
-        self._rate, self._source_rate = engine().model.scorer.rate, rate
+        if delay is not None and not 0 <= delay < 1e6:
+            raise AsrError("the delay must be a number of seconds, not negative")
+        self._endpointing, self._next_task, self._delay, self._nbest = endpointing or Endpointing(), task, delay, nbest
+        self._rate, self._source_rate = task().searcher.model.scorer.rate, rate
         self._convert, self._gate = Converter(rate, self._rate), Gate(self._rate)
         self._pcm, self._waiting = Pcm16(), np.zeros(0, np.float32)
-        self._utterance = Utterance(engine(), 0, delay)
+        self._begin(0)
         self._quiet_since = 0.0
         self._negation: Negation | None = None
 
@@ -82,69 +85,72 @@ class Stream:
         results = self._take(self._convert.finish())
         utterance, rest = self._utterance, self._waiting
         utterance.chunks.append(rest)
-        result = self._result()
+        results += self._results()
         self._convert, self._pcm, self._waiting = Converter(self._source_rate, self._rate), Pcm16(), rest[:0]
         self._restart(0)
-        self._quiet_since = self._utterance.seconds(0)
-        return [*results, result] if result.status != "no-speech" else results
+        self._quiet_since, self._negation = self._utterance.seconds(0), None
+        return results
 
     def _take(self, samples: Array) -> list[Result]:
         samples, size = np.concatenate([self._waiting, samples]), round(CHUNK_SECONDS * self._rate)
         whole = len(samples) // size * size
         self._waiting = samples[whole:].copy()
-        results = (self._hear(samples[start : start + size].copy()) for start in range(0, whole, size))
-        return [result for result in results if result]
+        return [
+            result for start in range(0, whole, size) for result in self._hear(samples[start : start + size].copy())
+        ]
 
-    def _hear(self, chunk: Array) -> Result | None:
-        if not self._utterance.begun and self._engine() is not self._utterance.engine:
+    def _hear(self, chunk: Array) -> list[Result]:
+        if not self._utterance.begun and self._next_task() is not self._task:
             self._restart(max(self._utterance.unheard, LEAD_IN_CHUNKS))
         utterance, rules, gate = self._utterance, self.endpointing, self._gate
         gate.hear(chunk)
         stepped = utterance.add(chunk, gate, rules)
         if not utterance.begun:
             return self._wait(stepped)
-        since_word, since_speech = utterance.pauses()
-        if stepped and rules.reached(utterance.standing, since_word, since_speech):
+        if stepped and rules.reached(utterance.state, pauses := utterance.pauses(gate)):
             if not utterance.has_words:  # a command may just be starting
-                result, carried = self._result(), min(int(since_speech / CHUNK_SECONDS), LEAD_IN_CHUNKS)
-            else:  # speech after the last word may begin another command, so it is heard again
-                carried = int(since_word / CHUNK_SECONDS) if since_speech < since_word / 2 else 1
-                result = self._result(leave=max(carried - LEAD_IN_CHUNKS + 1, 0))
+                results, carried = self._results(), min(int(pauses.speech / CHUNK_SECONDS), LEAD_IN_CHUNKS)
+            elif pauses.gap >= pauses.speech or pauses.speech < CHUNK_SECONDS:  # so may speech after the last word
+                carried = int(pauses.word / CHUNK_SECONDS)
+                results = self._results(leave=max(carried - LEAD_IN_CHUNKS + 1, 0))
+            else:
+                results, carried = self._results(), 1
         elif (len(utterance.chunks) - utterance.first_spoken_chunk) * CHUNK_SECONDS >= rules.max_length:
             carried = utterance.chunks_since_quietest()
-            result = self._result(leave=carried)
+            results = self._results(leave=carried)
         else:
-            return None
+            return []
         self._restart(carried)
         if len(utterance.chunks) > _LONG_CHUNKS:
             _release_free_memory(ctypes.c_size_t(0))
-        if result.status == "no-speech":
-            return None
-        self._quiet_since = utterance.seconds(len(utterance.chunks))
-        return result
+        if results:
+            self._quiet_since = utterance.seconds(len(utterance.chunks))
+        return results
 
-    def _wait(self, stepped: bool) -> Result | None:
+    def _wait(self, stepped: bool) -> list[Result]:
         """No speech has begun."""
         utterance, no_input = self._utterance, self.endpointing.no_input
         now = utterance.seconds(len(utterance.chunks))
         if stepped and (self._gate.quiet_chunks >= LEAD_IN_CHUNKS or len(utterance.chunks) >= _IDLE_CHUNKS):
             self._restart(LEAD_IN_CHUNKS)
         if no_input is None or now - self._quiet_since < no_input:
-            return None
+            return []
         result, self._quiet_since = Result("no-speech", start=round(self._quiet_since, 3), end=round(now, 3)), now
-        return result
+        return [result]
 
-    def _result(self, leave: int = 0) -> Result:
-        utterance, grammar = self._utterance, self._utterance.engine.graph.grammar
-        result, negation = utterance.result(self._nbest, leave, self._gate.is_clear)
-        if self._negation and grammar and not grammar.wake:
-            result = self._negation.applied(result, utterance.peak)
-        self._negation = negation or self._negation
-        return result
+    def _results(self, leave: int = 0) -> list[Result]:
+        results, self._negation = self._task.of_utterance(
+            self._utterance, leave, self._nbest, self._gate.is_clear, self._negation
+        )
+        return [result for result in results if result.status != "no-speech"]
 
     def _restart(self, carried: int) -> None:
         """Begin a new utterance with the last chunks of the old one."""
         old = self._utterance
         kept = max(len(old.chunks) - carried, 0)
-        self._utterance = Utterance(self._engine(), old.first_sample + sum(map(len, old.chunks[:kept])), self._delay)
+        self._begin(old.first_sample + sum(map(len, old.chunks[:kept])))
         self._utterance.carry(old.chunks[kept:], has_sound=self._gate.quiet_chunks < carried)
+
+    def _begin(self, first_sample: int) -> None:
+        task = self._task = self._next_task()
+        self._utterance = LiveUtterance(task.searcher, task.tracker(self._delay), task.state, first_sample)

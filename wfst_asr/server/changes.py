@@ -12,15 +12,15 @@ from wfst_asr.grammar.read import parse_rules, suffix_for
 from wfst_asr.grammar.rules import MAX_TOKEN, Repeat, Rule, RuleSet, choice
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.recognizer import Recognizer
-from wfst_asr.server.served import MOST_CHARACTERS, Edition
+from wfst_asr.server.served import MOST_CHARACTERS, ServedGrammar
+from wfst_asr.tasks.command import WordBag
 
 MOST_ARCS = 50_000
 MOST_ENTRIES, MOST_LIST_CHARACTERS = 20_000, 500_000
-UNKNOWN = "[unk]"
 
 
 @dataclass(frozen=True)
-class Order:
+class Changes:
     """Changes to one served grammar."""
 
     lists: Mapping[str, Any] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Order:
     """A draft of the grammar, and how the name of its file would end."""
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    def with_lists(self, lists: object) -> Order:
+    def with_lists(self, lists: object) -> Changes:
         """Null gives a rule back to the server. A string would be taken for the name of a file."""
         if not (isinstance(lists, dict) and all(isinstance(one, list | dict | None) for one in lists.values())):
             raise GrammarError('slots must give each rule a list, as in {"room": ["hall", "attic"]}')
@@ -45,14 +45,14 @@ class Order:
             )
         return replace(self, lists=kept)
 
-    def with_phrases(self, phrases: object) -> Order:
+    def with_phrases(self, phrases: object) -> Changes:
         if not (isinstance(phrases, list) and _is_short_text(phrases)):
             raise GrammarError(
                 f"phrase_list must be a list of strings, within the limit of {MOST_CHARACTERS:,} characters"
             )
-        return Order(self.lists, phrases)
+        return Changes(self.lists, phrases)
 
-    def with_draft(self, text: Any, suffix: object, words: object) -> Order:
+    def with_draft(self, text: Any, suffix: object, words: object) -> Changes:
         if text is not None and not _is_short_text([text]):
             raise GrammarError(f"a grammar must be text, within the limit of {MOST_CHARACTERS:,} characters")
         if not (
@@ -61,14 +61,14 @@ class Order:
             and _is_short_text([part for word, ways in words.items() for part in (word, *ways)])
         ):
             raise LexiconError(f"a lexicon gives each word a list of pronunciations, in {MOST_CHARACTERS:,} characters")
-        return Order(self.lists, (), text, suffix_for(text, str(suffix).lower()) if text else "", words)
+        return Changes(self.lists, (), text, suffix_for(text, str(suffix).lower()) if text else "", words)
 
-    def compiled(self, edition: Edition) -> Recognizer:
-        recognizer = edition.recognizer.copy()
+    def compiled(self, served_grammar: ServedGrammar) -> Recognizer:
+        recognizer = served_grammar.recognizer.copy()
         if self.phrases:
             return _bag_of_words(recognizer, self.phrases)
-        if self.text not in (None, edition.text):
-            recognizer = recognizer.with_grammar(_draft(edition, self.text, self.suffix), self.words)
+        if self.text not in (None, served_grammar.text):
+            recognizer = recognizer.with_grammar(_draft(served_grammar, self.text, self.suffix), self.words)
         elif self.words:
             recognizer.add_words(self.words)
         for name, entries in self.lists.items():
@@ -80,22 +80,27 @@ def _is_short_text(parts: Sequence[object]) -> bool:
     return sum(len(part) if isinstance(part, str) else MOST_CHARACTERS + 1 for part in parts) <= MOST_CHARACTERS
 
 
-def _draft(edition: Edition, text: str, suffix: str) -> Grammar:
+def _draft(served_grammar: ServedGrammar, text: str, suffix: str) -> Grammar:
     """With the server's own settings, and the very lists that it is using."""
-    rule_set, served = parse_rules(text, edition.folder, suffix, edition.recipe.depth), edition.recognizer.graph.grammar
+    rule_set, served = (
+        parse_rules(text, served_grammar.folder, suffix, served_grammar.recipe.depth),
+        served_grammar.recognizer.graph.grammar,
+    )
     recipe = replace(
-        edition.recipe,
-        rules=[name for name in edition.recipe.rules if name in rule_set.rules],
+        served_grammar.recipe,
+        rules=[name for name in served_grammar.recipe.rules if name in rule_set.rules],
         wake=served.wake if served else "",
     )
     return recipe.grammar(rule_set, served.parts if served else {}, MOST_ARCS)
 
 
 def _bag_of_words(recognizer: Recognizer, phrases: Sequence[str]) -> Recognizer:
-    """As in Vosk: the words of the phrases in any order, and `[unk]` for anything else. Unsayable words are skipped."""
-    words = dict.fromkeys(GARBAGE if word == UNKNOWN else word for phrase in phrases for word in phrase.split())
+    """As in Vosk: the words of the phrases in any changes, and `[unk]` for anything else. Unsayable words are skipped."""
+    words = dict.fromkeys(
+        GARBAGE if word == WordBag.garbage_word else word for phrase in phrases for word in phrase.split()
+    )
     said = [word for word in words if word == GARBAGE or (len(word) <= MAX_TOKEN and recognizer.can_pronounce(word))]
     rule_set = RuleSet("phrase_list", {"": Rule(Repeat(choice(said), 1, None), Place("phrase_list"))}, [""])
     listed = recognizer.with_grammar(Grammar.build(Source(rule_set, most_arcs=MOST_ARCS)))
-    listed.engine = replace(listed.engine, garbage_word=UNKNOWN, transcribes=True)
+    listed.task = WordBag(listed.task.searcher, listed.task.policy)
     return listed

@@ -12,18 +12,18 @@ LONGEST_SECONDS = 36
 _PAUSE_FRAMES = 15
 
 
-def pieces(blocks: Iterable[Array], rate: int, seconds: int = LONGEST_SECONDS) -> Iterator[tuple[Array, bool]]:
-    """Yield stretches of at most `seconds`, each with whether it is the last. Cuts fall on 20 ms steps."""
+def stretches(blocks: Iterable[Array], rate: int, seconds: int = LONGEST_SECONDS) -> Iterator[tuple[float, Array]]:
+    """Yield one or more stretches of at most `seconds`, each after the time it starts at. Cuts fall on 20 ms steps."""
     longest, hop = seconds * rate, rate // 50
-    held = np.zeros(0, np.float32)
+    held, start = np.zeros(0, np.float32), 0
     for block in blocks:
         held = np.concatenate([held, block])
         while len(held) > longest:
             loudness = np.convolve(_energies(held[longest // 2 : longest], hop), np.ones(_PAUSE_FRAMES), "valid")
             cut = longest // 2 + (int(loudness.argmin()) + _PAUSE_FRAMES // 2) * hop
-            yield held[:cut], False
-            held = held[cut:]
-    yield held, True
+            yield start / rate, held[:cut]
+            held, start = held[cut:], start + cut
+    yield start / rate, held
 
 
 def _energies(samples: Array, hop: int) -> Array:

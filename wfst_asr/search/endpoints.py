@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from wfst_asr.errors import AsrError
 
@@ -12,7 +13,7 @@ _TALK_AFTER = 0.5
 """By this long into further speech, the search knows whether it carries the command on."""
 
 
-class Standing(Enum):
+class GrammarState(Enum):
     """Where the best path stands in the grammar."""
 
     NO_WORDS = auto()
@@ -20,6 +21,21 @@ class Standing(Enum):
     MID_COMMAND = auto()
     COULD_STOP = auto()
     MUST_STOP = auto()
+
+
+class Pauses(NamedTuple):
+    """In seconds."""
+
+    word: float
+    speech: float
+    speaker: float
+    """Since the search's last word; since any speech; and since speech that is clearly more than background."""
+    gap: float
+    """The real pause between the last word and speech that has followed it, if there was one."""
+
+    def after(self, seconds: float) -> Pauses:
+        """If only silence follows."""
+        return Pauses(self.word + seconds, self.speech + seconds, self.speaker + seconds, self.gap)
 
 
 @dataclass(frozen=True)
@@ -48,12 +64,12 @@ class Endpointing:
                 f"timeouts must be above 0, and the maximum length from 1 to {LONGEST_UTTERANCE:.0f} seconds"
             )
 
-    def reached(self, standing: Standing, since_word: float, since_speech: float) -> bool:
-        """`since_word` is the search's pause; `since_speech` is the scorer's, which hears more than the grammar."""
-        if standing is Standing.NO_WORDS:
-            return since_speech >= self.extensible
-        if standing in (Standing.WOKEN, Standing.MID_COMMAND):
-            patience = self.woken if standing is Standing.WOKEN else self.unfinished
-            return min(since_word, since_speech) >= patience or since_word >= 2 * patience
-        pause = self.complete if standing is Standing.MUST_STOP else self.extensible
-        return since_word >= pause and (since_speech >= 0.8 * pause or since_word >= pause + _TALK_AFTER)
+    def reached(self, state: GrammarState, pauses: Pauses) -> bool:
+        if state is GrammarState.NO_WORDS:
+            return pauses.speech >= self.extensible
+        if state in (GrammarState.WOKEN, GrammarState.MID_COMMAND):
+            patience = self.woken if state is GrammarState.WOKEN else self.unfinished
+            return min(pauses.word, pauses.speech) >= patience or min(pauses.word / 2, pauses.speaker) >= patience
+        pause = self.complete if state is GrammarState.MUST_STOP else self.extensible
+        is_background = pauses.word >= pause + _TALK_AFTER and pauses.speaker >= pause
+        return pauses.word >= pause and (pauses.speech >= 0.8 * pause or pauses.gap >= pause or is_background)

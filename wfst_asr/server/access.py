@@ -16,7 +16,7 @@ MOST_MESSAGE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Policy:
+class Access:
     host: str = "127.0.0.1"
     token: str | None = None
     no_auth: bool = False
@@ -68,8 +68,8 @@ def is_loopback(host: str) -> bool:
 
 
 @contextmanager
-def binding(policy: Policy, port: int) -> Iterator[None]:
+def binding(access: Access, port: int) -> Iterator[None]:
     try:
         yield
     except OSError as cause:
-        raise AsrError(f"cannot listen on {policy.host} port {port}: {cause.strerror}") from cause
+        raise AsrError(f"cannot listen on {access.host} port {port}: {cause.strerror}") from cause

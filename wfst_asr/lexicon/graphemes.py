@@ -1,4 +1,4 @@
-"""The lexicon of a CTC model."""
+"""The lexicon of a CTC model, in which a word's phones are its letters."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from wfst_asr.lexicon.pieces import WORD_START, Pieces
 from wfst_asr.text.words import unaccented
 
 
-class Spelling(Mapping[str, Sequence[Pronunciation]]):
+class GraphemeLexicon(Mapping[str, Sequence[Pronunciation]]):
     """Pronounces any word as its letters, with the model's mark of a word's edge. It lists no words."""
 
     def __init__(self, pieces: Pieces) -> None:

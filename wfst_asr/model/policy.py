@@ -1,0 +1,75 @@
+"""The thresholds that decide whether a command is accepted. A model's file carries them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from wfst_asr.errors import AsrError
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Costs are negative natural logs, in multiples of `Tuning.cost_unit`. Ratios are in `Tuning.score_unit`s.
+
+    >>> Policy(sensitivity=0.1).least_confidence
+    0.9
+    """
+
+    sensitivity: float = 0.5
+    """A command is accepted if its confidence is at least 1 minus this."""
+    likely: float = 0.2
+    """A confidence. A command that has this much and is not accepted is `unsure`."""
+    surely_right: float = 0.95
+    surely_wrong: float = 0.01
+    """Confidences. Outside these two, no more evidence is gathered."""
+    ambiguous_share: float = 0.5
+    """A reading that sounds the same as the best, with this share of its probability, makes it `ambiguous`."""
+
+    unfinished_cost: float = 16.0
+    """Speech is `unfinished` if getting to the end of a sentence costs this much more than stopping short."""
+    shortest_word: float = 0.035
+    """Seconds. A word that carries meaning and is shorter was not said."""
+    aside_cost: float = 6.0
+    """Of a polite phrase, a hesitation or a restart. It is compiled into a graph."""
+
+    readings: int = 12
+    """How many sentences of the grammar are compared."""
+    rivals: int = 16
+    rival_beam: float = 14.0
+    rival_lattice_beam: float = 7.0
+    """How many rivals are weighed, and the beams, as costs, of the search for them."""
+    rival_words: int = 40_000
+    rival_word_scale: float = 0.6
+    """Rivals are made of this many of the commonest words, each searched at this share of its unigram cost."""
+    wider_beam: float = 1.3
+    wider_max_active: float = 4.0
+    """Factors, for searching a large grammar again when its best path is in doubt."""
+
+    clear_speech: float | None = None
+    """The score of the best phone in speech that noise has begun to mask. With None, all speech counts as clear."""
+    shortest_speech: float = 0.06
+    """Seconds. With less than this, the result is `no-speech`."""
+    background: float = 0.25
+    """A ratio. Words whose masking and usual ratio add up to more than this may be only the noise of a room."""
+    talk_cost: float = 0.5
+    """A ratio: what each frame pays for being other talk, and no part of a command."""
+    real_pause: float = 0.3
+    """Seconds. Speech that is closer to a command than this is part of it."""
+    negation_cost: float = 3.0
+    """Of hearing a word such as "don't" at the end of other talk."""
+    negation_lasts: float = 1.6
+    """Seconds. A command that starts this soon after such a word is `negated`."""
+    faint_negation: float = 15.0
+    """Decibels. In noise, such a word is part of the noise if it is this much fainter than the command."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.sensitivity <= 1:
+            raise AsrError("the sensitivity must be from 0 to 1")
+
+    @property
+    def least_confidence(self) -> float:
+        return 1 - self.sensitivity
+
+
+NEURAL_POLICY = Policy(clear_speech=4.0)
+CTC_POLICY = Policy(shortest_word=0.0, shortest_speech=0.02, talk_cost=1.0)

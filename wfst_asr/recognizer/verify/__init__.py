@@ -1,1 +1,0 @@
-"""Comparing a recognised command with what else the speaker could have said."""

@@ -1,0 +1,1 @@
+"""Hypotheses, and the rescorers that add to them."""

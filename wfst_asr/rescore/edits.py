@@ -1,0 +1,55 @@
+"""How a rival differs from a sentence, and whether that could change its meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wfst_asr.text.language import Language
+
+
+class Edit(NamedTuple):
+    """`old`, which starts at word `at` of the sentence, becomes `new`."""
+
+    at: int
+    old: Sequence[str]
+    new: Sequence[str]
+
+    @classmethod
+    def between(cls, sentence: Sequence[str], other: Sequence[str]) -> Edit:
+        most = min(len(sentence), len(other))
+        at = next((at for at in range(most) if sentence[at] != other[at]), most)
+        kept = next((back for back in range(most - at) if sentence[-1 - back] != other[-1 - back]), most - at)
+        return cls(at, sentence[at : len(sentence) - kept], other[at : len(other) - kept])
+
+    @property
+    def end(self) -> int:
+        return self.at + len(self.old)
+
+    def negates(self, language: Language) -> bool:
+        return sum(word in language.negatives for word in self.new) > sum(
+            word in language.negatives for word in self.old
+        )
+
+    def changes_number(self, language: Language) -> bool:
+        old, new = ([word for word in words if word in language.number_words] for words in (self.old, self.new))
+        return old != new and bool(new)
+
+    def is_opposite(self, language: Language) -> bool:
+        return any(other in self.new for word in self.old for other in language.opposites(word))
+
+    def is_aside(self, sentence: Sequence[str], language: Language) -> bool:
+        """Whether it only adds a function word, a restart, or politeness at either end."""
+        if self.old or not (new := list(self.new)):
+            return False
+        if self.at in (0, len(sentence)) and " ".join(new) in (language.closers if self.at else language.openers):
+            return True
+        repeats = new == list(sentence[max(self.at - len(new), 0) : self.at]) and len(new) < max(len(sentence), 2)
+        if repeats and not any(word in language.number_words or len(word) == 1 for word in new):
+            return True
+        return len(new) == 1 and new[0] in language.function_words
+
+    def is_slip(self, language: Language) -> bool:
+        """Whether it is "a" for "the", or "lights" for "light"."""
+        old, new = ([word for word in words if word not in language.function_words] for words in (self.old, self.new))
+        return len(self.new) <= len(self.old) + 1 and len(old) == len(new) and all(map(language.inflects, old, new))

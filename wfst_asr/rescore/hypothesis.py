@@ -1,0 +1,51 @@
+"""What rescorers take and give."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from wfst_asr.decoder.path import Path, Span
+from wfst_asr.grammar.matching import Match
+from wfst_asr.result import Reason
+from wfst_asr.search.segment import Segment
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """One thing that may have been said.
+
+    Its probability falls with the sum of its `costs`, each times the weight that the model's calibration has for that
+    name, or else 1.
+    """
+
+    segment: Segment
+    path: Path
+    costs: Mapping[str, float] = field(default_factory=dict)
+    match: Match | None = None
+    """What it means, if it is a sentence of a grammar. Such a hypothesis is a *reading*."""
+    reason: Reason | None = None
+    """If it is outside the grammar, the reason to give where it wins."""
+    asides: Sequence[Span] = ()
+    """Politeness and hesitations, which are left out of `path`."""
+
+    @property
+    def words(self) -> list[str]:
+        return self.path.words
+
+    @property
+    def intent(self) -> str | None:
+        return self.match.intent if self.match else None
+
+    @property
+    def slots(self) -> Mapping[str, Any]:
+        return self.match.slots if self.match else {}
+
+    def with_cost(self, name: str, cost: float) -> Hypothesis:
+        """The same, with one more cost: a negative natural log."""
+        return replace(self, costs={**self.costs, name: cost})
+
+
+Rescorer = Callable[[Segment, list[Hypothesis]], list[Hypothesis]]
+"""It may drop hypotheses, add some, or add to their costs."""

@@ -1,0 +1,1 @@
+"""The first pass: segments of audio, their search, and where a live one ends."""

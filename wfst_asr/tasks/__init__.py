@@ -1,0 +1,1 @@
+"""What is listened for, and how each task gets from hypotheses to a result."""

@@ -1,0 +1,229 @@
+"""A sentence of a grammar, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from wfst_asr.compiler.asides import aside_words
+from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.matching import Match
+from wfst_asr.graph.graph import Graph
+from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.rescore.ngrams import NGramRescorer
+from wfst_asr.rescore.readings import Readings
+from wfst_asr.rescore.rivals import Rivals
+from wfst_asr.rescore.second_look import SecondLook
+from wfst_asr.rescore.sounds import Sounds
+from wfst_asr.result import Result
+from wfst_asr.search.best_sounds import BestSoundRatios
+from wfst_asr.search.endpoints import GrammarState
+from wfst_asr.search.segment import Segment
+from wfst_asr.search.tracker import Tracker
+from wfst_asr.search.utterance import LiveUtterance
+from wfst_asr.tasks.negations import Negation, among_talk, last_negation, negations_graph
+from wfst_asr.tasks.task import Stretches, Task, silence
+from wfst_asr.tasks.verdict import Verdict
+from wfst_asr.text.words import word_key
+
+LONGEST_COMMAND_SECONDS = 600
+"""A longer recording is searched only as a stream."""
+_FINISHING_COST = 6.0
+"""A live path is at the end of a sentence if finishing costs no more than this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Command(Task):
+    garbage_word = ""
+    """What to report where GARBAGE matched."""
+
+    @property
+    def grammar(self) -> Grammar:
+        assert self.searcher.graph.grammar
+        return self.searcher.graph.grammar
+
+    def meaning(self, match: Match) -> Hashable:
+        """Equal for readings that an application would treat alike. Free words have confidences of their own."""
+        if any(match.free):
+            fixed = (word for word, free in zip(match.words, match.free, strict=True) if not free)
+            return (
+                match.intent,
+                *fixed,
+                repr({name: one for name, one in match.slots.items() if name not in match.free}),
+            )
+        return (
+            repr((match.intent, sorted(match.slots.items())))
+            if match.intent or match.slots
+            else word_key(" ".join(match.words))
+        )
+
+    def hypotheses(self, segment: Segment, nbest: int = 0) -> list[Hypothesis]:
+        second_look = SecondLook(lambda again: self._look(again, nbest), lambda found: self.verdict(found).confidence)
+        hypotheses = second_look(segment, self._look(segment, nbest))
+        if not self.policy.least_confidence and not any(one.match for one in hypotheses):  # a choice is forced
+            unpruned = replace(self.searcher, options=replace(self.searcher.options, beam=np.inf))
+            return self._look(segment.searched_by(unpruned), nbest) if segment.has_speech else hypotheses
+        return hypotheses
+
+    def verdict(self, hypotheses: Sequence[Hypothesis]) -> Verdict:
+        return Verdict(hypotheses, self.searcher.model.calibration, self.meaning)
+
+    def decide(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int = 0) -> Result:
+        blank = silence(segment)
+        blank = replace(blank, status="no-match", reason="not in the grammar") if segment.has_speech else blank
+        return self.verdict(hypotheses).result(blank, self.policy, nbest, self.garbage_word)
+
+    def of_recording(self, recording: Stretches, nbest: int, listen: Callable[[Stretches], list[Result]]) -> Result:
+        """It is a stream that is fed at once. So if all its speech is one command, no endpoints need be found."""
+        held, results = [], []
+        for start, samples in recording:
+            held.append((start, samples))
+            if start > LONGEST_COMMAND_SECONDS:
+                break
+        else:
+            segment = Segment.of(self.searcher, [self._sounding(*one) for one in held])
+            if _is_settled(whole := self.result(segment, nbest)):
+                return whole
+            apart = self._set_apart(segment)
+            if not apart or self.result(segment.part(*apart)).confidence < self.policy.surely_wrong:
+                return whole
+            results = [whole]
+        results += listen(chain(held, recording))
+        if (
+            len(
+                commands := [one for one in results if _is_settled(one) or one.reason == "negated"][
+                    bool(results and results[0].reason == "negated") :
+                ]
+            )
+            > 1
+        ):
+            return Result("no-match", reason="several commands", alternatives=tuple(one for one in commands if one.ok))
+        return max(commands or results or [Result("no-speech")], key=lambda one: one.confidence)
+
+    def of_utterance(
+        self, utterance: LiveUtterance, leave: int, nbest: int, is_clear: bool, negation: Negation | None
+    ) -> tuple[list[Result], Negation | None]:
+        start, samples, live = utterance.ended(leave)
+        is_plain = is_clear and utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP) and not nbest
+        if live and (is_plain or not utterance.has_words or self._is_noise(utterance.tracker)):
+            segment = Segment(self.searcher, [live], is_live=True)
+        else:
+            segment = Segment.of_samples(self.searcher, samples, start)
+        results = self._commands(segment, nbest, None if self.grammar.wake else negation)
+        if self.grammar.wake or any(map(_is_settled, results)):
+            return results, negation
+        return results, last_negation(segment, self._negations) or negation
+
+    def tracker(self, delay: float | None) -> Tracker:
+        return Tracker(self.searcher, self.searcher.options.max_active, delay, among_talk=True)
+
+    def state(self, tracker: Tracker) -> GrammarState:
+        finished, grammar = tracker.decoder.finish(), self.grammar
+        words = [word for word in tracker.path.words if not aside_words(word)]
+        finishing = (finished.cost - tracker.path.cost) / self.searcher.model.tuning.cost_unit
+        if not finished.complete or finished.words != tracker.path.words or finishing > _FINISHING_COST:
+            return GrammarState.WOKEN if " ".join(words).lower() == grammar.wake.lower() else GrammarState.MID_COMMAND
+        may_go_on = word_key(words[-1]) in grammar.language.number_words or grammar.may_continue(words)
+        return GrammarState.COULD_STOP if may_go_on else GrammarState.MUST_STOP
+
+    def warm_up(self) -> None:
+        self._rivals.search.warm_up(self.searcher)
+
+    def _look(self, segment: Segment, nbest: int) -> list[Hypothesis]:
+        finished, free, unit = segment.decoder.finish(), segment.decoder.partial(), self.searcher.model.tuning.cost_unit
+        is_finished = finished.complete and finished.cost - free.cost < self.policy.unfinished_cost * unit
+        hypotheses: list[Hypothesis] = []
+        if is_finished or (finished.complete and not self.policy.least_confidence):
+            paths, readings = NGramRescorer(max(nbest, self.policy.readings)), Readings(self.grammar, self._sounds)
+            for rescorer in paths, readings, *self.rescorers, self._rivals:
+                hypotheses = list(rescorer(segment, hypotheses))
+        if not is_finished or (self.grammar.has_free_speech and not hypotheses):
+            said = replace(free, spans=tuple(span for span in free.spans if not aside_words(span.word)))
+            hypotheses.append(Hypothesis(segment, said, {"ruled out": -30}, reason="unfinished"))
+        return hypotheses
+
+    def _commands(self, segment: Segment, nbest: int, negation: Negation | None) -> list[Result]:
+        """The result of all the speech. Failing that, of commands joined by "and", or set apart by real pauses."""
+        hypotheses = self.hypotheses(segment, nbest)
+        whole, segment = self.decide(segment, hypotheses, nbest), hypotheses[0].segment if hypotheses else segment
+        found = [whole] if _is_settled(whole) else self._joined(segment, hypotheses, nbest)
+        if not found and (apart := self._set_apart(segment)):
+            inner = self.result(segment.part(*apart), nbest)
+            whole = max(whole, inner, key=lambda one: one.confidence if one.reason == "unsure" else 0)
+            if _is_settled(inner):
+                before = None if self.grammar.wake else last_negation(segment, self._negations, apart[0])
+                sides = segment.part(0, apart[0]), segment.part(apart[1], segment.frames)
+                first, last = (
+                    [one for one in self._commands(side, nbest, carried) if _is_settled(one)] if side.has_speech else []
+                    for side, carried in zip(sides, (negation, None), strict=True)
+                )
+                negation = before or negation
+                return [*first, negation.applied(inner, segment) if negation else inner, *last]
+        if found and negation and (negated := negation.applied(found[0], segment)) is not found[0]:
+            return [negated]
+        return found or [whole]
+
+    def _joined(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int) -> list[Result]:
+        """All of them, or none. The rivals tell where an "and" may be."""
+        spans = (span for one in self.verdict(hypotheses).outside[:4] for span in one.path.spans[1:-1])
+        if not (joiner := next((span for span in spans if span.word in self.grammar.language.joiners), None)):
+            return []
+        results: list[Result] = []
+        for start, end in (0, joiner.start), (joiner.end, segment.frames):
+            found = self.hypotheses(side := segment.part(start, end), nbest)
+            whole = self.decide(side, found, nbest)
+            if not (commands := [whole] if whole.ok else self._joined(side, found, nbest)):
+                return []
+            results += commands
+        return results
+
+    def _set_apart(self, segment: Segment) -> tuple[int, int] | None:
+        """The frames of a command that pauses set apart from other speech. A wake phrase stands in for the first."""
+        speech, pause = segment.speech, self.searcher.frames(self.policy.real_pause)
+        stray, spoken = self.searcher.frames(self.policy.shortest_speech), np.flatnonzero(speech)
+        if not (self.grammar.wake or (spoken[stray + 1 :] - spoken[: -stray - 1] > pause).any()):
+            return None
+        if not ((path := among_talk(segment, self.searcher.graph)).complete and path.spans):
+            return None
+        begin, end = path.spans[0].start, path.spans[-1].end
+        low, high = max(begin - (0 if self.grammar.wake else pause), 0), min(end + pause, segment.frames)
+        is_apart = max(speech[low:begin].sum(), speech[end:high].sum()) <= stray
+        return (low, high) if is_apart and speech[:low].sum() + speech[high:].sum() > stray else None
+
+    def _is_noise(self, tracker: Tracker) -> bool:
+        """Whether even the best command that it can find, among any talk, is made of noise."""
+        path = tracker.decoder.finish()
+        return (
+            bool(path.complete and path.spans)
+            and BestSoundRatios(self.searcher, path, tracker.best_scores).is_plainly_noise
+        )
+
+    @cached_property
+    def _sounds(self) -> Sounds:
+        return Sounds(self.searcher.graph, self.searcher.model)
+
+    @cached_property
+    def _rivals(self) -> Rivals:
+        return Rivals(self.grammar, self.searcher.model, self._sounds, self.meaning)
+
+    @cached_property
+    def _negations(self) -> Graph:
+        return negations_graph(self.searcher.model, self.grammar.language)
+
+
+class WordBag(Command):
+    """Vosk's phrase list: any of its words, in any order. They are a transcript, so none is an ambiguity."""
+
+    garbage_word = "[unk]"
+
+    def meaning(self, match: Match) -> Hashable:
+        return None
+
+
+def _is_settled(result: Result) -> bool:
+    """Whether the speech was a command, even one that cannot be carried out."""
+    return result.status in ("ok", "error") or result.reason == "ambiguous"
