@@ -16,7 +16,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from packaging.requirements import Requirement
 
 PRECOMPILED = "wfst_asr/kernels/precompiled"
-NEEDED = {"numba", "numpy", "onnxruntime", "pocketsphinx", "scipy", "soxr"}
+NEEDED = {"numba", "numpy", "onnxruntime", "platformdirs", "pocketsphinx", "rapidfuzz", "scipy", "soxr"}
 WANTED = os.environ.get("WFST_ASR_PRECOMPILE") != "0"
 
 
@@ -30,7 +30,8 @@ class Precompile(BuildHookInterface):
             return
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-B", "-c", "from wfst_asr.warm_up import compile_kernels; compile_kernels()"]
-            subprocess.run(command, cwd=self.root, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+            caches = {"NUMBA_CACHE_DIR": cache, "WFST_ASR_CACHE": cache}
+            subprocess.run(command, cwd=self.root, env=os.environ | caches, check=True)
             target.mkdir()
             for file in Path(cache).rglob("*.nb[ic]"):
                 shutil.copy(file, target)

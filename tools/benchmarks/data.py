@@ -15,7 +15,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
 from wfst_asr.grammar.matching import Match
 from wfst_asr.io.audio import read_audio
-from wfst_asr.recognizer.evaluation import Label
+from wfst_asr.recognizer.labels import Label
 from wfst_asr.result import Result
 
 ROOT = Path(__file__).parents[2]

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from benchmarks.data import BARISTA, HOME, RATE, SPEECH, kitchen, mixed, order, 
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
 from wfst_asr.io.audio import read_audio
-from wfst_asr.recognizer.evaluation import Label
+from wfst_asr.recognizer.labels import Label
 from wfst_asr.train.align import align
 from wfst_asr.train.augment.degrade import degrade, synthetic_room
 from wfst_asr.train.augment.noise import coloured, impacts
@@ -92,7 +93,7 @@ def spoken_negations(half: int) -> list[Array]:
     for utterance in read_corpus(SPEECH / "librispeech-dev").utterances[half::2]:
         if re.search(r"\b(DON'T|D(O|ID) NOT)\b", " ".join(utterance.words or ()).upper()):
             words, samples = align(utterance, model).words, utterance.samples(RATE)
-            for before, word in zip(words, words[1:], strict=False):
+            for before, word in pairwise(words):
                 if (said := word.label.lower()) == "don't" or (said == "not" and before.label.lower() in ("do", "did")):
                     takes.append(
                         samples[round((before if said == "not" else word).start * RATE) : round(word.end * RATE)]

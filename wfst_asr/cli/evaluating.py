@@ -31,11 +31,13 @@ def evaluate(grammar: str, folder: str, as_json: bool, output: str | None, jobs:
     """Mark a grammar on your own recordings, and see what each sensitivity would do.
 
     FOLDER has the recordings and labels.jsonl, with a line for each: an "id" with the "intent" or "slots" that it
-    should give, or "status": "no-match". Transcripts serve too, and are parsed by the grammar.
+    should give, a list of such "commands", or "status": "no-match". Transcripts serve too, and are parsed by the
+    grammar.
     """
     from wfst_asr.io.pictures import PICTURES, new_figure
     from wfst_asr.progress import bar
-    from wfst_asr.recognizer.evaluation import marker, read_labelled, summary
+    from wfst_asr.recognizer.evaluation import marker, summary
+    from wfst_asr.recognizer.labels import read_labelled
     from wfst_asr.workers import open_workers
 
     if output and Path(output).suffix.lower() not in PICTURES:
@@ -69,13 +71,11 @@ def evaluate(grammar: str, folder: str, as_json: bool, output: str | None, jobs:
 
 
 def _report(figures: dict[str, Any]) -> str:
-    from wfst_asr.recognizer.evaluation import MARKS
+    from wfst_asr.recognizer.labels import MARKS
 
     def brief(result: dict[str, Any]) -> str:
-        return json.dumps(
-            {key: result[key] for key in ("status", "intent", "slots", "text", "reason", "heard") if result.get(key)},
-            ensure_ascii=False,
-        )
+        keys = "status", "intent", "slots", "text", "commands", "reason", "heard"
+        return json.dumps({key: result[key] for key in keys if result.get(key)}, ensure_ascii=False)
 
     lines = [f"{mark}: {figures[mark]} ({figures[mark] / max(figures['recordings'], 1):.1%})" for mark in MARKS]
     if failures := figures["failures"]:
@@ -97,7 +97,7 @@ def _report(figures: dict[str, Any]) -> str:
 
 def _plot(figures: dict[str, Any], figure: Any, output: str) -> None:
     from wfst_asr.io.pictures import save_figure
-    from wfst_asr.recognizer.evaluation import MARKS
+    from wfst_asr.recognizer.labels import MARKS
 
     axes, sweep = figure.subplots(), figures["sweep"]
     for mark in MARKS[1:]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -116,6 +116,8 @@ class SphinxTrigram:
         self._layout = _layout_of(self._data)
         self._label_of = {word: label for label, word in enumerate(self._layout.words)}
         self._unigram_costs = np.append(self._layout.unigrams["probability"][:-1] * _TO_COST, _UNKNOWN_COST)
+        self.cost = lru_cache(20_000)(self._cost)
+        """-ln P of the last of a tuple of words after the others. A word that the model lacks counts as very rare."""
 
     def commonest_words(self) -> list[str]:
         return [self._layout.words[label] for label in np.argsort(self._unigram_costs[:-1], kind="stable").tolist()]
@@ -123,8 +125,7 @@ class SphinxTrigram:
     def unigram_costs(self, words: Sequence[str]) -> Array:
         return self._unigram_costs[[self._label_of.get(word, -1) for word in words]].clip(max=_UNKNOWN_COST)
 
-    def cost(self, words: Sequence[str]) -> float:
-        """-ln P of the last word after the others. A word that the model lacks counts as a very rare one."""
+    def _cost(self, words: tuple[str, ...]) -> float:
         (tables, unigrams, _, _), (word, *history) = (
             self._layout,
             (self._label_of.get(one, -1) for one in words[:-4:-1]),

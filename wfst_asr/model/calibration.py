@@ -1,11 +1,13 @@
-"""The weights that turn evidence into the probability that a result is right."""
+"""The regressions that turn evidence into costs, and so into the probability that a result is right."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,40 +15,46 @@ from wfst_asr.arrays import Array
 
 BUILT_IN_CALIBRATIONS = Path(__file__).parents[1] / "models" / "calibrations.json"
 
-OTHER_SOUND = (
-    "other sound",
-    "worst meaningful word",
-    "worst word",
-    "few words",
-    "speech in a pause",
-    "speech beside the words",
-    "faint words",
-    "silence in the words",
-    "masking",
-    "usual ratio",
-    "usual ratio of many words",
-    "hurried word",
-    "cost of finishing",
-)
-"""The costs of the hypothesis that the sound was other speech, or noise."""
+
+@dataclass(frozen=True)
+class Regression:
+    """A weighted sum of features, plus a layer of tanh units. Those are bounded, so the sum decides extreme cases."""
+
+    linear: Sequence[float]
+    """Its constant comes first."""
+    hidden: Sequence[Sequence[float]] = ()
+    """For each unit: its constant, its weights, and the weight of its output."""
+
+    def __call__(self, features: Array) -> Array:
+        """Of one row of features, or of each of many."""
+        linear, hidden = self.arrays
+        return linear[0] + features @ linear[1:] + np.tanh(hidden[:, 0] + features @ hidden[:, 1:-1].T) @ hidden[:, -1]
+
+    def chance(self, features: Array) -> Array:
+        """The probability of being right, if this gives the log odds of being wrong."""
+        return 1 / (1 + np.exp(np.clip(self(features), -30, 30)))
+
+    @cached_property
+    def arrays(self) -> tuple[Array, Array]:
+        return np.array(self.linear), np.array(self.hidden).reshape(-1, len(self.linear) + 1)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    weights: Mapping[str, float]
-    """Of each named cost of a command's hypotheses. A cost that is not named here has the weight 1."""
-    command_word: Sequence[float]
-    dictated_word: Sequence[float]
-    """Logistic regressions, each with its constant first, that give the log odds that a word is wrong."""
+    reading: Regression
+    rival: Regression
+    other_sound: Regression
+    """The cost, beside the best reading, of another reading; of a rival; and of other speech or noise."""
+    command_word: Regression
+    dictated_word: Regression
+    """The log odds that a word is wrong."""
 
     @classmethod
-    def built_in(cls, name: str) -> Calibration:
+    def from_json(cls, fields: Mapping[str, Any]) -> Calibration:
+        return cls(**{name: Regression(**one) for name, one in fields.items()})
+
+    @staticmethod
+    @cache
+    def built_in(name: str) -> Calibration:
         """As `tools/calibrate.py` fitted it."""
-        return cls(**json.loads(BUILT_IN_CALIBRATIONS.read_text(encoding="utf-8"))[name])
-
-    def total(self, costs: Mapping[str, float]) -> float:
-        return sum(self.weights.get(name, 1.0) * cost for name, cost in costs.items())
-
-
-def chance_of_right(regression: Sequence[float], features: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(np.clip(regression[0] + features @ regression[1:], -30, 30))))
+        return Calibration.from_json(json.loads(BUILT_IN_CALIBRATIONS.read_text(encoding="utf-8"))[name])

@@ -27,7 +27,7 @@ from wfst_asr.io.storage import Format, arrays_of, nest, require, unnest, within
 from wfst_asr.lexicon.graphemes import GraphemeLexicon
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lexicon.pieces import Pieces
-from wfst_asr.model.calibration import OTHER_SOUND, Calibration
+from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.model import Model, Pronunciations, english_dictionary
 from wfst_asr.model.policy import CTC_POLICY, Policy
 from wfst_asr.model.tuning import Tuning
@@ -93,7 +93,7 @@ def read_model(folder: Path) -> Model:
             lexicon = partial(GraphemeLexicon, acoustics.pieces)
         elif not meta["english"]:
             lexicon = partial(Lexicon.parse, arrays["lexicon"].tobytes().decode(), str(folder))
-        calibration = Calibration(**meta["calibration"])
+        calibration = Calibration.from_json(meta["calibration"])
         language = meta["language"] or (
             DEFAULT if meta["english"] else "" if acoustics.pieces else language_with(lexicon())
         )
@@ -108,9 +108,9 @@ def _from_older(meta: dict[str, Any]) -> dict[str, Any]:
     calibration = asdict(Calibration.built_in(kind))
     if meta["version"] == 2:
         old = meta["calibration"]
-        calibration |= {name: old[name] for name in ("command_word", "dictated_word")}
-        weights = [old["other_sound"][0] - math.log(3), *old["other_sound"][1:]]  # it accepted at odds of 1 to 3
-        calibration["weights"] |= {name: -weight for name, weight in zip(OTHER_SOUND, weights, strict=False)}
+        calibration |= {name: {"linear": old[name]} for name in ("command_word", "dictated_word")}
+        constant, *weights = (-weight for weight in old["other_sound"])  # it accepted at odds of 1 to 3
+        calibration["other_sound"] = {"linear": [constant + math.log(3), *weights, 0, 0]}
     clear_speech = tuning.pop("clear_speech", -math.inf)
     tuning.pop("sensitivity", None)
     tuning |= {"cost_unit": tuning.pop("unfinished_cost", 16) / 16, "score_unit": tuning.pop("misfit", 3.5)}

@@ -24,7 +24,7 @@ from wfst_asr.lexicon.graphemes import GraphemeLexicon
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lexicon.pieces import WORD_START
 from wfst_asr.model import tuning
-from wfst_asr.model.calibration import Calibration
+from wfst_asr.model.calibration import Calibration, Regression
 from wfst_asr.model.model import Model, Pronunciations
 from wfst_asr.model.policy import CTC_POLICY
 from wfst_asr.phones import PhoneSet
@@ -87,7 +87,7 @@ def model_of_scores(name: str, columns: int) -> Model:
     acoustics = Acoustics(
         Tying.monophones(PhoneSet(("0", "any"), ("0",))), Topology.left_to_right(hmms, np.full(columns, 0.5)), {}
     )
-    calibration = replace(Calibration.built_in("en-us-gmm"), dictated_word=(0, 0, 1, 0, 0))
+    calibration = replace(Calibration.built_in("en-us-gmm"), dictated_word=Regression((0, 0, 1, 0, 0)))
     return Model(
         name, _SavedScores(columns if name == NO_MODEL else None), acoustics, Lexicon, tuning.KALDI, calibration
     )

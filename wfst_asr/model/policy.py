@@ -11,8 +11,8 @@ from wfst_asr.errors import AsrError
 class Policy:
     """Costs are negative natural logs, in multiples of `Tuning.cost_unit`. Ratios are in `Tuning.score_unit`s.
 
-    >>> Policy(sensitivity=0.1).least_confidence
-    0.9
+    >>> Policy(sensitivity=0.1).accepts(0.8)
+    False
     """
 
     sensitivity: float = 0.5
@@ -30,14 +30,17 @@ class Policy:
     shortest_word: float = 0.035
     """Seconds. A word that carries meaning and is shorter was not said."""
     aside_cost: float = 6.0
-    """Of a polite phrase, a hesitation or a restart. It is compiled into a graph."""
+    """Of a polite phrase at either end. It is compiled into a graph."""
+    restart_gain: float = 8.0
+    """A cost. A restart or a hesitation is taken to be there if it fits the sound this much better."""
 
     readings: int = 12
     """How many sentences of the grammar are compared."""
-    rivals: int = 16
-    rival_beam: float = 14.0
-    rival_lattice_beam: float = 7.0
-    """How many rivals are weighed, and the beams, as costs, of the search for them."""
+    rivals: int = 10
+    rival_beam: float = 11.0
+    rival_lattice_beam: float = 5.0
+    rival_max_active: int = 400
+    """How many rivals are weighed, and the beams, as costs, and the tokens of the search for them."""
     rival_words: int = 40_000
     rival_word_scale: float = 0.6
     """Rivals are made of this many of the commonest words, each searched at this share of its unigram cost."""
@@ -66,9 +69,12 @@ class Policy:
         if not 0 <= self.sensitivity <= 1:
             raise AsrError("the sensitivity must be from 0 to 1")
 
+    def accepts(self, confidence: float) -> bool:
+        return self.sensitivity > 0 and confidence >= 1 - self.sensitivity
+
     @property
-    def least_confidence(self) -> float:
-        return 1 - self.sensitivity
+    def forces_choice(self) -> bool:
+        return self.sensitivity == 1
 
 
 NEURAL_POLICY = Policy(clear_speech=4.0)

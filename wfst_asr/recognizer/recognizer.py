@@ -120,6 +120,11 @@ class Recognizer:
         return self._favoured
 
     @property
+    def own_lexicon(self) -> Lexicon:
+        """The user's pronunciations, without the model's."""
+        return self._vocabulary.lexicon
+
+    @property
     def has_stages(self) -> bool:
         """False for a graph that came ready compiled."""
         return not isinstance(self._source, Graph)

@@ -19,11 +19,13 @@ from wfst_asr.search.utterance import LEAD_IN_CHUNKS, LiveUtterance
 from wfst_asr.tasks.negations import Negation
 from wfst_asr.tasks.task import Task
 
-_IDLE_CHUNKS = 25
+_IDLE_CHUNKS, _LONG_CHUNKS = 25, 60
+_MALLOC_TRIM = getattr(sys.platform == "linux" and ctypes.CDLL(None), "malloc_trim", lambda _spare: 0)
 
-# glibc would keep what the longest utterance needed, so memory would creep up with each longer one.
-_release_free_memory = getattr(sys.platform == "linux" and ctypes.CDLL(None), "malloc_trim", lambda _spare: 0)
-_LONG_CHUNKS = 60
+
+def release_free_memory() -> None:
+    """glibc would keep what the largest job needed, so memory would creep up with each larger one."""
+    _MALLOC_TRIM(ctypes.c_size_t(0))
 
 
 class Stream:
@@ -122,7 +124,7 @@ class Stream:
             return []
         self._restart(carried)
         if len(utterance.chunks) > _LONG_CHUNKS:
-            _release_free_memory(ctypes.c_size_t(0))
+            release_free_memory()
         if results:
             self._quiet_since = utterance.seconds(len(utterance.chunks))
         return results

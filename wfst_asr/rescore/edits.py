@@ -27,13 +27,17 @@ class Edit(NamedTuple):
         return self.at + len(self.old)
 
     def negates(self, language: Language) -> bool:
-        return sum(word in language.negatives for word in self.new) > sum(
-            word in language.negatives for word in self.old
-        )
+        old, new = (sum(word in language.negatives for word in words) for words in (self.old, self.new))
+        return new > old
 
-    def changes_number(self, language: Language) -> bool:
-        old, new = ([word for word in words if word in language.number_words] for words in (self.old, self.new))
-        return old != new and bool(new)
+    def has_negation_at_an_edge(self, language: Language) -> bool:
+        return any(word in language.leading_negations for word in (*self.new[:1], *self.new[-1:]))
+
+    def changes_number(self, sentence: Sequence[str], language: Language) -> bool:
+        """Whether a number of the sentence becomes another."""
+        around = sentence[max(self.at - 1, 0) : self.end + 1]
+        old, new, near = ([word for word in one if word in language.number_words] for one in (*self[1:], around))
+        return old != new and bool(near and (new or not self.new))
 
     def is_opposite(self, language: Language) -> bool:
         return any(other in self.new for word in self.old for other in language.opposites(word))

@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from wfst_asr.arrays import Array
 from wfst_asr.decoder.path import Path, Span
 from wfst_asr.grammar.matching import Match
 from wfst_asr.result import Reason
 from wfst_asr.search.segment import Segment
 
+RULES_OUT = {"rules out the readings": -30.0}
+"""The costs of a hypothesis that is as good as certain."""
+
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """One thing that may have been said.
-
-    Its probability falls with the sum of its `costs`, each times the weight that the model's calibration has for that
-    name, or else 1.
-    """
+    """One thing that may have been said. Its `costs` are negative natural logs, and add up."""
 
     segment: Segment
     path: Path
@@ -27,8 +27,14 @@ class Hypothesis:
     """What it means, if it is a sentence of a grammar. Such a hypothesis is a *reading*."""
     reason: Reason | None = None
     """If it is outside the grammar, the reason to give where it wins."""
+    evidence: Array | None = None
+    """The features from which the calibration gave it its cost."""
     asides: Sequence[Span] = ()
     """Politeness and hesitations, which are left out of `path`."""
+
+    @property
+    def cost(self) -> float:
+        return sum(self.costs.values())
 
     @property
     def words(self) -> list[str]:
@@ -43,7 +49,7 @@ class Hypothesis:
         return self.match.slots if self.match else {}
 
     def with_cost(self, name: str, cost: float) -> Hypothesis:
-        """The same, with one more cost: a negative natural log."""
+        """The same, with one more cost."""
         return replace(self, costs={**self.costs, name: cost})
 
 

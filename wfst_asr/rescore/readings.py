@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.rescore.edits import Edit
+from wfst_asr.rescore.evidence import of_reading
 from wfst_asr.rescore.hypothesis import Hypothesis
 from wfst_asr.rescore.sounds import Sounds
+from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.segment import Segment
 from wfst_asr.text.words import word_key
 
@@ -33,17 +35,20 @@ class Readings:
         return list(self._read(distinct, best))
 
     def _read(self, distinct: dict[tuple[str, ...], Hypothesis], best: tuple[str, ...]) -> Iterator[Hypothesis]:
-        first = None
+        first, ratios = None, None
         for words, one in distinct.items():
             if not (words and (match := self.grammar.match(one.words)).ok):
                 continue
-            first, edit = first or match, Edit.between(best, words)
-            sounds_the_same = not any(match.free) and self.sounds.are_same(edit.old, edit.new)
+            first, edit, searcher = first or match, Edit.between(best, words), one.segment.searcher
+            is_alike = words == best or (not any(match.free) and self.sounds.are_same(edit.old, edit.new))
             for meaning in match, *match.alternatives:
-                costs = {SOUNDS_THE_SAME: meaning.cost - first.cost}
-                if not (sounds_the_same or words == best):
-                    costs = {"search": one.costs["search"] + meaning.cost - match.cost}
-                yield replace(one, costs=costs, match=meaning)
+                if is_alike:
+                    yield replace(one, costs={SOUNDS_THE_SAME: meaning.cost - first.cost}, match=meaning)
+                    continue
+                ratios = ratios or BestSoundRatios(searcher, distinct[best].path, one.segment.best_scores)
+                evidence = of_reading(one.cost / searcher.model.tuning.cost_unit + meaning.cost - match.cost, ratios)
+                cost = max(float(searcher.model.calibration.reading(evidence)), 1e-3 * (1 + one.cost))  # never ahead
+                yield replace(one, costs={"reading": cost}, match=meaning, evidence=evidence)
             if match.error:  # each further try could take a script's whole time
                 return
 

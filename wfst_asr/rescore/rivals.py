@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
-from functools import lru_cache
+from itertools import compress
+
+import numpy as np
 
 from wfst_asr.compiler.asides import aside_symbol, aside_words
 from wfst_asr.decoder.path import Span
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
-from wfst_asr.model.calibration import OTHER_SOUND
 from wfst_asr.model.model import Model
 from wfst_asr.phones import GARBAGE
-from wfst_asr.rescore.any_words import unigram_costs
 from wfst_asr.rescore.edits import Edit
-from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.rescore.evidence import RivalEvidence
+from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis
 from wfst_asr.rescore.rival_search import Heard, RivalSearch
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.result import Reason
@@ -25,7 +26,7 @@ from wfst_asr.search.segment import Segment
 from wfst_asr.text.words import word_key
 
 _MOST_SEARCHES = 3
-_MOST_SYNONYMS_TRIED = 30
+_USUAL_PHONE_SECONDS = 0.06
 
 
 class Rivals:
@@ -35,23 +36,21 @@ class Rivals:
         self._grammar, self._language, self._model = grammar, grammar.language, model
         self._sounds, self._meaning = sounds, meaning
         self.search = RivalSearch(model, grammar.language, sounds)
-        self._has_synonym = lru_cache(256)(self._find_synonym)
+        self._hesitations = {*grammar.language.hesitation_words}.difference(grammar.words)
 
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-        total, policy = self._model.calibration.total, self._model.policy
-        best = min(hypotheses, key=lambda one: total(one.costs), default=None)
-        if not (best and best.match):
+        if not ((best := min(hypotheses, key=lambda one: one.cost, default=None)) and best.match):
             return hypotheses
         marked = [*zip(best.path.spans, best.match.free, strict=True), *((span, None) for span in best.asides)]
         marked.sort(key=lambda pair: pair[0].start)
         spans = tuple(span._replace(word=word_key(span.word)) for span, _ in marked)
         sentence = Heard(replace(best.path, spans=spans), [slot is not None for _, slot in marked])
         other, ratios = self._other_sound(best, sentence)
-        if ratios.may_be_noise and math.exp(min(total(other.costs) - total(best.costs), 0)) < policy.surely_wrong:
+        if ratios.may_be_noise and other.cost - best.cost < math.log(self._model.policy.surely_wrong):
             return [*hypotheses, other]
         for searches in range(1, _MOST_SEARCHES + 1):
             if (found := self.search(segment, sentence)) is None:
-                return [*hypotheses, Hypothesis(segment, best.path, {"ruled out": -30}, reason="not in the grammar")]
+                return [*hypotheses, replace(other, costs=RULES_OUT)]
             if searches == _MOST_SEARCHES or not (fuller := self._explained(sentence, found)):
                 break
             sentence = fuller
@@ -60,53 +59,38 @@ class Rivals:
         return [*hypotheses, other, *self._rivals(best, sentence, found, ratios, read)]
 
     def _other_sound(self, best: Hypothesis, sentence: Heard) -> tuple[Hypothesis, BestSoundRatios]:
-        segment, policy, spans = best.segment, self._model.policy, sentence.path.spans
+        segment, model, spans = best.segment, self._model, sentence.path.spans
         ratios = BestSoundRatios(segment.searcher, sentence.path, segment.best_scores)
-        meaningful = [
-            self._is_meaningful(span.word) and not free for span, free in zip(spans, sentence.free, strict=True)
-        ]
-        chosen = [
-            (span.word, (span.end - span.start) / segment.searcher.frame_rate)
-            for span, one in zip(spans, meaningful, strict=True)
-            if one
-        ]
-        pace = min((seconds / min(map(len, self._sounds.of(word)), default=1) for word, seconds in chosen), default=0.1)
-        finishing = (segment.decoder.finish().cost - segment.decoder.partial().cost) / self._model.tuning.cost_unit
-        features = [*ratios.whole(meaningful, sentence.free), max(1 - pace / 0.06, 0), math.log1p(max(finishing, 0))]
-        costs = dict(zip(OTHER_SOUND, features, strict=True))
-        if any(seconds < policy.shortest_word for _, seconds in chosen):
-            costs["ruled out"] = -30
-        return Hypothesis(
-            segment, replace(best.path, spans=()), {**best.costs, **costs}, reason="not in the grammar"
-        ), ratios
+        meaningful = np.array([self._is_meaningful(one.word) for one in spans]) & ~np.array(sentence.free)
+        seconds = {one: (one.end - one.start) / model.scorer.frame_rate for one in compress(spans, meaningful)}
+        paces = (length / min(map(len, self._sounds.of(one.word)), default=1) for one, length in seconds.items())
+        hurry = max(1 - min(paces, default=np.inf) / _USUAL_PHONE_SECONDS, 0)
+        evidence = np.array([*ratios.whole(meaningful, sentence.free), hurry, math.log1p(segment.finishing_cost)])
+        costs = {**best.costs, "other_sound": float(model.calibration.other_sound(evidence))}
+        if min(seconds.values(), default=np.inf) < model.policy.shortest_word:
+            costs |= RULES_OUT
+        path = replace(best.path, spans=())
+        return Hypothesis(segment, path, costs, reason="not in the grammar", evidence=evidence), ratios
 
     def _explained(self, sentence: Heard, found: Sequence[Heard]) -> Heard | None:
-        """The best change, if it adds only an aside or puts words to GARBAGE. It would hide any other from the search."""
-        if not found or found[0].gain < self._model.policy.aside_cost + 2:
+        """The best change, if it only adds an aside or puts words to GARBAGE. It hides any other from the search."""
+        if not found or found[0].gain < self._model.policy.restart_gain:
             return None
         best, words, language = found[0], self._words(sentence), self._language
-        edit, hesitations = self._edit(sentence, best), language.hesitation_words
-        if GARBAGE in edit.old and set(edit.old) == {GARBAGE} and not self._negates_beside_garbage(edit):
-            added = self._spans(best)[edit.at : edit.at + len(edit.new)]
-            free = [one or span in added for span, one in zip(best.path.spans, best.free, strict=True)]
-            return self._whole(sentence, Heard(best.path, free))
-        if edit.old or (edit.new and not edit.is_aside(words, language)):
+        edit = Edit.between(words, self._words(best))
+        added, free, spans = self._spans(best)[edit.at : edit.at + len(edit.new)], best.free, best.path.spans
+        if set(edit.old) == {GARBAGE} and not edit.has_negation_at_an_edge(language):
+            free = [one or span in added for span, one in zip(spans, free, strict=True)]
+        elif not edit.old and (not edit.new or edit.is_aside(words, language)):
+            close = (Edit.between(words, self._words(one)) for one in found[1:] if one.gain > best.gain - 1)
+            if any(one.negates(language) or one.is_opposite(language) for one in close):  # "unlock" is not "uh, lock"
+                return None
+            added += [span for span in spans if span.word in self._hesitations]
+            spans = tuple(span._replace(word=aside_symbol(span.word)) if span in added else span for span in spans)
+        else:
             return None
-        close = (self._edit(sentence, one) for one in found[1:] if one.gain > best.gain - 1)
-        if any(one.negates(language) or one.is_opposite(language) for one in close):  # "unlock" is not "uh, lock"
-            return None
-        added = self._spans(best)[edit.at : edit.at + len(edit.new)]
-        spans = tuple(
-            span._replace(word=aside_symbol(span.word))
-            if span in added or (span.word in hesitations and span.word not in words)
-            else span
-            for span in best.path.spans
-        )
-        return self._whole(sentence, Heard(replace(best.path, spans=spans), best.free))
-
-    def _whole(self, sentence: Heard, fuller: Heard) -> Heard:
-        """The second search left out the quiet at each end, which the first one paid for."""
-        return fuller._replace(path=replace(fuller.path, acoustic_cost=sentence.path.acoustic_cost - fuller.gain))
+        # The second search left out the quiet at each end, which the first one paid for.
+        return Heard(replace(best.path, spans=spans, acoustic_cost=sentence.path.acoustic_cost - best.gain), free)
 
     def _rivals(
         self,
@@ -114,130 +98,40 @@ class Rivals:
         sentence: Heard,
         found: Sequence[Heard],
         ratios: BestSoundRatios,
-        read: set[tuple[str, ...]],
+        read: Set[object],
     ) -> Iterator[Hypothesis]:
-        assert best.match
-        segment, language, grammar = best.segment, self._language, self._grammar
-        words, spans = self._words(sentence), self._spans(sentence)
+        language, words, spans = self._language, self._words(sentence), self._spans(sentence)
         free = [one for span, one in zip(sentence.path.spans, sentence.free, strict=True) if span in spans]
-        harmless, harmful = list[tuple[Edit, float]](), list[tuple[Edit, Heard, bool]]()
+        harmless, harmful = list[tuple[Edit, Heard]](), list[tuple[Edit, Heard]]()
         for heard in found:
-            edit, said = self._edit(sentence, heard), self._words(heard)
-            touched = free[edit.at : edit.end] if edit.old else [any(free[max(edit.at - 1, 0) : edit.at + 1])]
-            if tuple(said) in read and (edit.old or edit.new):
-                continue
-            if accepted := not all(touched) and GARBAGE not in words and grammar.accepts(said):
-                is_harmless = self._meaning(grammar.match(said)) == self._meaning(best.match)
-            elif (
-                GARBAGE in words and set(edit.old) <= {GARBAGE} and GARBAGE in words[max(edit.at - 1, 0) : edit.end + 1]
-            ):
-                is_harmless = not self._negates_beside_garbage(edit)
-            else:
-                is_harmless = (
-                    (all(touched) and grammar.accepts(said))
-                    or edit.is_aside(words, language)
-                    or edit.is_slip(language)
-                    or self._sounds.are_same(edit.old, edit.new)
-                )
-            if is_harmless:
-                harmless.append((edit, heard.gain))
-            else:
-                harmful.append((edit, heard, accepted))
-        loudest, count = segment.loudness(spans[0].start, spans[-1].end), max(sum(map(self._is_meaningful, words)), 1)
-        for edit, heard, accepted in harmful:
-            new, old = self._spans(heard)[edit.at : edit.at + len(edit.new)], spans[edit.at : edit.end]
-            negates, number = edit.negates(language), edit.changes_number(language)
-            changed = new or old
-            near = [gain for other, gain in harmless if other.at <= edit.end and edit.at <= other.end]
-            beside = [span.word in language.number_words for span in spans[max(edit.at - 1, 0) : edit.end + 1]]
-            start, end = min(one.start for one in (*new, *old)), max(one.end for one in (*new, *old))
-            costs = {
-                "rival": 1.0,
-                "gain": heard.gain,
-                "harmless": max([*near, 0]),
-                "seconds": (end - start) / segment.searcher.frame_rate,
-                "usual": ratios.usual,
-                "mask": ratios.masking,
-                "fit_new": ratios.of(new) if new else ratios.usual,
-                "fit_old": ratios.of(old) if old else ratios.usual,
-                "loud": segment.loudness(changed[0].start, changed[-1].end) - loudest,
-                "n_new": len(edit.new),
-                "n_old": len(edit.old),
-                "m_new": sum(map(self._is_meaningful, edit.new)),
-                "m_old": sum(map(self._is_meaningful, edit.old)),
-                "count": count,
-                "words": len(words),
-                "first": edit.at == 0,
-                "last": edit.end == len(words),
-                "negates": negates,
-                "number": number,
-                "by_number": any(beside),
-                "opposite": edit.is_opposite(language),
-                "accepted": accepted,
-                "synonym": bool(best.slots)
-                and len(edit.old) == 1
-                and heard.gain > 0
-                and self._has_synonym(tuple(words), edit.at),
-                "uni_new": float(unigram_costs(edit.new, self._model, language).sum()),
-                "uni_old": float(unigram_costs(edit.old, self._model, language).sum()),
-                "tri_new": self._trigram_cost(self._words(heard), edit.at, edit.at + len(edit.new)),
-                "tri_old": self._trigram_cost(words, edit.at, edit.end),
-                "uni_after": float(
-                    unigram_costs([*words, "</s>"][edit.end : edit.end + 2], self._model, language).sum()
-                ),
-                "distance": _distance(
-                    *(sum((self._sounds.of(w)[0] for w in ws if self._sounds.of(w)), ()) for ws in (edit.old, edit.new))
-                ),
-                "phones": sum(len(self._sounds.of(w)[0]) for w in edit.old if self._sounds.of(w)),
-                "gap": min(
-                    [max(a.start - changed[-1].end, changed[0].start - a.end, 0) for a in spans if a not in old] or [0]
-                )
-                / segment.searcher.frame_rate,
-            }
-            reason: Reason = (
-                "negated" if negates else "out of range" if number and any(beside) else "not in the grammar"
-            )
+            edit = Edit.between(words, said := self._words(heard))
+            if said == words or tuple(said) not in read:
+                (harmless if self._is_harmless(best, words, free, edit, said) else harmful).append((edit, heard))
+        evidence_about = RivalEvidence(self._model, language, self._sounds, spans, ratios)
+        for edit, heard in harmful:
+            near = [one.gain for other, one in harmless if other.at <= edit.end and edit.at <= other.end]
             path = replace(heard.path, spans=tuple(self._spans(heard)))
-            yield Hypothesis(segment, path, {**best.costs, **costs}, reason=reason)
+            evidence = np.array(evidence_about(edit, path.spans, heard.gain, max([0, *near])))
+            reason: Reason = "out of range" if edit.changes_number(words, language) else "not in the grammar"
+            costs = {**best.costs, "rival": float(self._model.calibration.rival(evidence))}
+            yield Hypothesis(best.segment, path, costs, None, "negated" if edit.negates(language) else reason, evidence)
 
-    def _trigram_cost(self, words: Sequence[str], start: int, end: int) -> float:
-        """Of those words, and of the two after them."""
-        if not (trigram := self._model.trigram):
-            return float(unigram_costs(words[start:end], self._model, self._language).sum())
-        padded = ["<s>", *words, "</s>"]
-        return sum(trigram.cost(padded[: at + 1]) for at in range(start + 1, min(end + 3, len(padded))))
+    def _is_harmless(self, best: Hypothesis, words: list[str], free: list[bool], edit: Edit, said: list[str]) -> bool:
+        """Whether an application would be right to act on `best`, if the speaker had said that."""
+        grammar, language, around = self._grammar, self._language, slice(max(edit.at - 1, 0), edit.end + 1)
+        if set(edit.old) <= {GARBAGE} and GARBAGE in words[around]:
+            return not edit.has_negation_at_an_edge(language)
+        is_free = all(free[edit.at : edit.end]) if edit.old else any(free[around])
+        if (is_free or GARBAGE not in words) and best.match and grammar.accepts(said):
+            return is_free or self._meaning(grammar.match(said)) == self._meaning(best.match)
+        return edit.is_aside(words, language) or edit.is_slip(language) or self._sounds.are_same(edit.old, edit.new)
 
     def _is_meaningful(self, word: str) -> bool:
         return word != GARBAGE and word not in self._language.function_words and not aside_words(word)
 
-    def _negates_beside_garbage(self, edit: Edit) -> bool:
-        return any(word in self._language.leading_negations for word in (*edit.new[:1], *edit.new[-1:]))
-
     def _spans(self, heard: Heard) -> list[Span]:
         """Without its asides and hesitations."""
-        hesitations = self._hesitations
-        return [span for span in heard.path.spans if not (aside_words(span.word) or span.word in hesitations)]
-
-    @property
-    def _hesitations(self) -> set[str]:
-        return {*self._language.hesitation_words}.difference(self._grammar.words)
+        return [span for span in heard.path.spans if not (aside_words(span.word) or span.word in self._hesitations)]
 
     def _words(self, heard: Heard) -> list[str]:
         return [span.word for span in self._spans(heard)]
-
-    def _edit(self, sentence: Heard, other: Heard) -> Edit:
-        return Edit.between(self._words(sentence), self._words(other))
-
-    def _find_synonym(self, words: Sequence[str], at: int) -> bool:
-        """Whether the word only carries the others: the grammar means the same with another, or with none."""
-        grammar, before, after = self._grammar, words[:at], words[at + 1 :]
-        others = [[], *([other] for other in grammar.next_words(before) if word_key(other) != words[at])]
-        sentences = ([*before, *other, *after] for other in others[:_MOST_SYNONYMS_TRIED])
-        meant = self._meaning(grammar.match(words))
-        return any(grammar.accepts(one) and self._meaning(grammar.match(one)) == meant for one in sentences)
-
-
-def _distance(a, b):
-    from rapidfuzz.distance import Levenshtein
-
-    return Levenshtein.distance(a, b)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wfst_asr.rescore.hypothesis import Hypothesis
 from wfst_asr.search.searcher import Searcher
@@ -25,14 +25,9 @@ class SecondLook:
         if segment.is_live and policy.surely_wrong <= self.confidence(hypotheses) < policy.surely_right:
             hypotheses = self.look(segment := Segment.of_samples(searcher, segment.samples, segment.times[0]))
         if _is_large(searcher) and segment.has_speech and self.confidence(hypotheses) < 0.5:
-            beam, most = (
-                policy.wider_beam * searcher.options.beam,
-                policy.wider_max_active * searcher.options.max_active,
-            )
-            wider = segment.searched_by(
-                replace(searcher, options=replace(searcher.options, beam=beam, max_active=round(most)))
-            )
-            before, after = segment.decoder.finish(), wider.decoder.finish()
+            beam, most = searcher.options.beam, round(policy.wider_max_active * searcher.options.max_active)
+            wider = segment.searched_by(searcher.with_options(beam=policy.wider_beam * beam, max_active=most))
+            before, after = segment.finished, wider.finished
             if after.complete and (after.cost < before.cost - 0.1 or not before.complete):
                 hypotheses = self.look(wider)
         return hypotheses

@@ -62,11 +62,11 @@ class BestSoundRatios:
         lattice_ratio = np.log((1.01 - posteriors) / (posteriors + 0.01))
         return np.array([self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
-    def whole(self, meaningful: Sequence[bool], free: Sequence[bool]) -> list[float]:
-        """The path's features as a command, in the order of `OTHER_SOUND`. Free speech fits anything: no evidence."""
+    def whole(self, meaningful: Array, free: Sequence[bool]) -> list[float]:
+        """The path's features as a command. Free speech fits anything: no evidence."""
         path, in_word, beside = self._path, self._covered(0), self._covered(self._beside)
         fixed = ~np.array(free) | all(free)
-        worst = self._per_frame[np.array(meaningful) if any(meaningful) else fixed].max()
+        worst = self._per_frame[meaningful if meaningful.any() else fixed].max()
 
         # Phones over silence in the pauses, though no more than the path loses there: it may have a hesitation.
         most = max(self._best_until[-1] + path.acoustic_cost / self._scale - self._by_word.sum(), 0)
@@ -82,7 +82,7 @@ class BestSoundRatios:
         unspoken = np.mean(self._scores[in_word, 0] <= self._scores[in_word, 1]) if in_word.any() else 1.0
         length, pauses = np.log(fixed.sum()), np.log1p([burst, 3 * adjoining])
         of_words = worst, self._per_frame[fixed].max(), -length
-        return [1.0, *of_words, *pauses, faint, unspoken, self.masking, self.usual, self.usual * length]
+        return [*of_words, *pauses, faint, unspoken, self.masking, self.usual, self.usual * length]
 
     def _covered(self, margin: int) -> Array:
         edges = np.zeros(len(self._scores) + 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,9 @@ class Searcher:
     @property
     def frame_rate(self) -> float:
         return self.model.scorer.frame_rate
+
+    def with_options(self, **changes: Any) -> Searcher:
+        return replace(self, options=replace(self.options, **changes))
 
     def frames(self, seconds: float) -> int:
         return round(seconds * self.frame_rate)

@@ -12,6 +12,7 @@ from wfst_asr.acoustic.scorer import Scored, scored_anew
 from wfst_asr.arrays import Array
 from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.lattice import Lattice
+from wfst_asr.decoder.path import Path
 from wfst_asr.io.stretches import stretches
 from wfst_asr.search.searcher import Searcher
 
@@ -77,6 +78,17 @@ class Segment:
     def samples(self) -> Array:
         """At the model's rate."""
         return np.concatenate([stretch.samples for stretch in self._stretches])
+
+    @cached_property
+    def finished(self) -> Path:
+        """The best path that ends a sentence, if there is one."""
+        return self.decoder.finish()
+
+    @cached_property
+    def finishing_cost(self) -> float:
+        """What that costs beyond the best path of all, in the model's `cost_unit`."""
+        cost = max(self.finished.cost - self.decoder.partial().cost, 0) if self.finished.complete else np.inf
+        return cost / self.searcher.model.tuning.cost_unit
 
     @cached_property
     def lattice(self) -> Lattice:

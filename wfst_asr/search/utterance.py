@@ -76,11 +76,11 @@ class LiveUtterance:
         return True
 
     def preview(self) -> Partial:
-        if self._due < math.inf and self._previewed < len(self.chunks):
-            if ahead := self.tracker.fork() if self._ahead is self.tracker else self._ahead:
-                ahead.hear(np.concatenate(self.chunks[self._previewed :]))
-                self._ahead, self._previewed = ahead, len(self.chunks)
-                self._note_speaking()
+        has_more = self._due < math.inf and self._previewed < len(self.chunks)
+        if has_more and (ahead := self.tracker.fork() if self._ahead is self.tracker else self._ahead):
+            ahead.hear(np.concatenate(self.chunks[self._previewed :]))
+            self._ahead, self._previewed = ahead, len(self.chunks)
+            self._note_speaking()
         return self.partial
 
     def pauses(self, gate: Gate) -> Pauses:

@@ -23,6 +23,8 @@ class Access:
     allow_origin: Sequence[str] = ()
     max_connections: int = 500
     idle_timeout: float = 60.0
+    client_memory: int = 400
+    """In megabytes."""
 
     def check(self, *, has_tokens: bool) -> None:
         """Refuse to be open to the network by accident."""

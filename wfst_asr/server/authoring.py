@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,7 +17,9 @@ from wfst_asr.grammar.rules import MAX_TOKEN
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.model.model import Model
+from wfst_asr.recognizer.labels import Label, commands_in, mark
 from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.result import Result
 from wfst_asr.server.replies import Reply
 from wfst_asr.server.served import ServedGrammar
 
@@ -34,15 +37,30 @@ def compiled(recognizer: Recognizer, served_grammar: ServedGrammar) -> Reply:
         "guessed": dict(islice(guesses, _MOST_GUESSES)),
         "notes": grammar.notes if grammar else [],
         "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
-        "lists": list(served_grammar.recipe.lists_in(grammar)),
+        "lists": list(served_grammar.files.lists_in(grammar)),
     }
 
 
-def answer(recognizer: Recognizer, message: Mapping[str, Any]) -> Reply:
-    question = next(key for key in QUESTIONS if key in message)
-    if not isinstance(subject := message[question], str) or len(subject) > _MOST_SENTENCE_CHARACTERS:
+def answer(recognizer: Recognizer, question: str, subject: Any) -> Reply:
+    if question != "mark" and not (isinstance(subject, str) and len(subject) <= _MOST_SENTENCE_CHARACTERS):
         raise AsrError(f"'{question}' takes text, within the limit of {_MOST_SENTENCE_CHARACTERS:,} characters")
     return QUESTIONS[question](recognizer, subject)
+
+
+def _mark(recognizer: Recognizer, subject: Any) -> Reply:
+    """As `evaluate` would mark those accepted results against that label."""
+    try:
+        label, accepted = subject["label"], subject["accepted"]
+        results = [Result("ok", (), one["intent"], dict(one["slots"]), written=str(one["written"])) for one in accepted]
+        if len(json.dumps(label)) > 10 * _MOST_SENTENCE_CHARACTERS:
+            raise AsrError("the label is too long")
+        commands = commands_in(label, recognizer.graph.grammar)
+    except (TypeError, KeyError, ValueError, RecursionError):
+        raise AsrError("'mark' takes a label, and the accepted results") from None
+    if not recognizer.graph.grammar:  # dictation may be cut anywhere
+        commands = [Label(text=" ".join(one.text or "" for one in commands))]
+        results = [Result("ok", written=" ".join(one.written for one in results))]
+    return {"mark": mark(commands, results), "commands": len(commands)}
 
 
 def _parse(recognizer: Recognizer, text: str) -> Reply:
@@ -108,7 +126,9 @@ def _rules(recognizer: Recognizer) -> Grammar:
     return recognizer.graph.grammar
 
 
-QUESTIONS: dict[str, Callable[[Recognizer, str], Reply]] = {
+QUESTIONS: dict[str, Callable[[Recognizer, Any], Reply]] = {
+    "mark": _mark,
+    "own_lexicon": lambda recognizer, _: {"lexicon": recognizer.own_lexicon.to_text()},
     "parse": _parse,
     "examples": _examples,
     "sound_alikes": _sound_alikes,

@@ -1,15 +1,18 @@
-"""What a client has compiled for itself. It is small, and can name no file that the served grammar does not."""
+"""A client's changes to a served grammar. They are small, and can name no file that the served grammar does not."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from wfst_asr.errors import GrammarError, LexiconError, Place
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import parse_rules, suffix_for
-from wfst_asr.grammar.rules import MAX_TOKEN, Repeat, Rule, RuleSet, choice
+from wfst_asr.grammar.rules import MAX_ARCS, MAX_TOKEN, Repeat, Rule, RuleSet, choice
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.server.served import MOST_CHARACTERS, ServedGrammar
@@ -21,8 +24,6 @@ MOST_ENTRIES, MOST_LIST_CHARACTERS = 20_000, 500_000
 
 @dataclass(frozen=True)
 class Changes:
-    """Changes to one served grammar."""
-
     lists: Mapping[str, Any] = field(default_factory=dict)
     phrases: Sequence[str] = ()
     """Vosk's `phrase_list`, in place of the grammar."""
@@ -63,12 +64,29 @@ class Changes:
             raise LexiconError(f"a lexicon gives each word a list of pronunciations, in {MOST_CHARACTERS:,} characters")
         return Changes(self.lists, (), text, suffix_for(text, str(suffix).lower()) if text else "", words)
 
-    def compiled(self, served_grammar: ServedGrammar) -> Recognizer:
-        recognizer = served_grammar.recognizer.copy()
+    @cached_property
+    def digest(self) -> bytes:
+        lists = sorted(self.lists.items())
+        return hashlib.sha256(json.dumps([lists, self.phrases, self.text, self.suffix, self.words]).encode()).digest()
+
+    @cached_property
+    def characters(self) -> int:
+        return len(json.dumps([self.lists, self.phrases, self.text, self.words]))
+
+    def split(self) -> tuple[Changes, Changes]:
+        """What to compile first, and the one change that is left: the shortest list, if there are any."""
+        if self.phrases or not self.lists:
+            return Changes(), self
+        name = min(self.lists, key=lambda name: (len(self.lists[name]), name))
+        earlier = replace(self, lists={other: one for other, one in self.lists.items() if other != name})
+        return earlier, Changes({name: self.lists[name]})
+
+    def applied(self, recognizer: Recognizer, served: ServedGrammar) -> Recognizer:
+        recognizer = recognizer.copy()
         if self.phrases:
             return _bag_of_words(recognizer, self.phrases)
-        if self.text not in (None, served_grammar.text):
-            recognizer = recognizer.with_grammar(_draft(served_grammar, self.text, self.suffix), self.words)
+        if self.text not in (None, served.text):
+            recognizer = recognizer.with_grammar(_draft(served, self.text, self.suffix), self.words)
         elif self.words:
             recognizer.add_words(self.words)
         for name, entries in self.lists.items():
@@ -80,22 +98,17 @@ def _is_short_text(parts: Sequence[object]) -> bool:
     return sum(len(part) if isinstance(part, str) else MOST_CHARACTERS + 1 for part in parts) <= MOST_CHARACTERS
 
 
-def _draft(served_grammar: ServedGrammar, text: str, suffix: str) -> Grammar:
-    """With the server's own settings, and the very lists that it is using."""
-    rule_set, served = (
-        parse_rules(text, served_grammar.folder, suffix, served_grammar.recipe.depth),
-        served_grammar.recognizer.graph.grammar,
-    )
-    recipe = replace(
-        served_grammar.recipe,
-        rules=[name for name in served_grammar.recipe.rules if name in rule_set.rules],
-        wake=served.wake if served else "",
-    )
-    return recipe.grammar(rule_set, served.parts if served else {}, MOST_ARCS)
+def _draft(served: ServedGrammar, text: str, suffix: str) -> Grammar:
+    """With the server's own settings, the very lists that it is using, and room to grow well past its size."""
+    files, grammar = served.files, served.recognizer.graph.grammar
+    rule_set = parse_rules(text, served.folder, suffix, files.depth)
+    rules, wake = [name for name in files.rules if name in rule_set.rules], grammar.wake if grammar else ""
+    most_arcs = min(MOST_ARCS + 3 * served.arcs, MAX_ARCS)
+    return replace(files, rules=rules, wake=wake).grammar(rule_set, grammar.parts if grammar else {}, most_arcs)
 
 
 def _bag_of_words(recognizer: Recognizer, phrases: Sequence[str]) -> Recognizer:
-    """As in Vosk: the words of the phrases in any changes, and `[unk]` for anything else. Unsayable words are skipped."""
+    """As in Vosk: the phrases' words in any order, and `[unk]` for anything else. Unsayable words are skipped."""
     words = dict.fromkeys(
         GARBAGE if word == WordBag.garbage_word else word for phrase in phrases for word in phrase.split()
     )

@@ -13,10 +13,10 @@ from wfst_asr.server.served import ServedGrammar
 from wfst_asr.server.service import Service
 
 HEADERS = {
-    "Content-Security-Access": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Access": "no-referrer",
+    "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -46,19 +46,19 @@ def for_author(service: Service, path: str) -> Document | None:
 
 
 def _described(served_grammar: ServedGrammar) -> dict[str, Any]:
-    recipe, recognizer, name_of = served_grammar.recipe, served_grammar.recognizer, os.path.basename
+    files, recognizer, name_of = served_grammar.files, served_grammar.recognizer, os.path.basename
     read = served_grammar.folder.only if served_grammar.folder else None
     return {
         "version": served_grammar.version,
-        "file": name_of(os.path.normpath(recipe.source)),
+        "file": name_of(os.path.normpath(files.source)),
         "text": served_grammar.text,
         "model": name_of(recognizer.model.name),
         "sensitivity": recognizer.task.policy.sensitivity,
         "wake": recognizer.graph.grammar.wake if recognizer.graph.grammar else "",
-        "rules": list(recipe.rules),
-        "lists": {name: name_of(file) for name, file in recipe.slots.items()},
-        "lexicons": [name_of(file) for file in recipe.lexicon],
-        "imports": sorted(name_of(file) for file in read or () if file != os.path.abspath(recipe.source)),
+        "rules": list(files.rules),
+        "lists": {name: name_of(file) for name, file in files.slots.items()},
+        "lexicons": [name_of(file) for file in files.lexicon],
+        "imports": sorted(name_of(file) for file in read or () if file != os.path.abspath(files.source)),
     }
 
 

@@ -24,6 +24,7 @@ class Metrics:
         self.capacity = gauge("stream_capacity", "The most streams that will be admitted.")
         self.load = gauge("load", "Threads at work on live streams, for each core.")
         self.behind = gauge("behind_seconds", "How far the slowest stream is behind real time.")
+        self.client_bytes = gauge("client_bytes", "What clients' lists, drafts and files take of their budget.")
         self.broken = gauge("grammar_broken", "Whether the grammar's files no longer compile.", "grammar")
         self.refusals = counter("refusals", "Clients that were turned away.", "cause")
         self.audio = counter("audio_seconds", "Audio that has been heard.")

@@ -46,6 +46,8 @@ def _shown(result: Result, config: Config) -> Reply:
         "start": result.start,
         "end": result.end,
     }
+    if result.error:
+        shown |= {"error": result.error}
     if result.reason:
         shown |= {"reason": result.reason, "heard": result.heard}
     if result.alternatives and (result.reason or not config.alternatives):  # Vosk's clients act on "alternatives"

@@ -10,9 +10,11 @@ import time
 import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import watchfiles
 
 from wfst_asr.errors import AsrError, GrammarError, some_of
 from wfst_asr.grammar.grammar import Grammar, Source
@@ -30,7 +32,7 @@ log = logging.getLogger("wfst_asr")
 DEFAULT = "default"
 MOST_CHARACTERS = 100_000
 """Of a grammar that travels between the server and a client."""
-_WATCH_SECONDS, _RETRY_PATIENCE = 0.4, 100
+_SETTLING_SECONDS, _LOOK_MILLISECONDS, _RETRY_PATIENCE = 0.4, 1_000, 100
 
 _Stamps = dict[str, tuple[int, ...]]
 
@@ -68,7 +70,7 @@ class ServedGrammar:
     """A served grammar, as its files once stood."""
 
     recognizer: Recognizer
-    recipe: GrammarFiles = field(default_factory=lambda: GrammarFiles(""))
+    files: GrammarFiles = field(default_factory=lambda: GrammarFiles(""))
     text: str | None = None
     """If it is short enough to edit."""
     folder: Folder | None = None
@@ -76,7 +78,14 @@ class ServedGrammar:
 
     @property
     def lists(self) -> list[str]:
-        return list(self.recipe.lists_in(self.recognizer.graph.grammar))
+        return list(self.files.lists_in(self.recognizer.graph.grammar))
+
+    @property
+    def arcs(self) -> int:
+        """The size of the rules that a draft would replace, as the limit on arcs counts it."""
+        graph = self.recognizer.graph
+        own = graph, *(part for name, part in graph.parts.items() if name not in self.files.slots)
+        return sum(max(len(one.grammar.table.arcs), len(one.network.records) // 25) for one in own if one.grammar)
 
 
 class Served:
@@ -91,7 +100,7 @@ class Served:
         for name, one in grammars.items():
             self.grammars[name] = self._compiled(name, one) if isinstance(one, GrammarFiles) else ServedGrammar(one)
         _check_lists(self.grammars.values())
-        if any(one.recipe.favour for one in self.grammars.values()) and not any(
+        if any(one.files.favour for one in self.grammars.values()) and not any(
             one.recognizer.favoured for one in self.grammars.values()
         ):
             raise GrammarError("phrases can be favoured only when dictation or an n-gram model is compiled")
@@ -101,21 +110,33 @@ class Served:
             raise GrammarError(f"no grammar is named '{name[:50]}'; there are {some_of(self.grammars)}")
         return self.grammars[name]
 
+    def unheard_lists(self, name: str, draft: Recognizer) -> list[str]:
+        """Those that no grammar would have a rule for, if this one's file held that draft."""
+        return _unheard_lists((self.grammars | {name: replace(self[name], recognizer=draft)}).values())
+
     async def watch(self) -> None:
-        """A file is read once it has stopped changing, since half a list is still a list."""
-        seen: dict[str, _Stamps] = {}
+        """It also looks every second, since a network or container mount may report no changes."""
         while True:
-            await asyncio.sleep(_WATCH_SECONDS)
-            for name, stamps in self._stamps.items():
-                before, seen[name] = seen.get(name), _stamps(stamps)
-                is_due = stamps != seen[name] or time.monotonic() > self._retries.get(name, math.inf)
-                if is_due and seen[name] == before:
-                    await asyncio.to_thread(self._renew, name)
+            folders = self._folders()
+            async for _ in watchfiles.awatch(
+                *folders, recursive=False, debounce=200, rust_timeout=_LOOK_MILLISECONDS, yield_on_timeout=True
+            ):
+                for name, stamps in self._stamps.items():
+                    if stamps != (seen := _stamps(stamps)) or time.monotonic() > self._retries.get(name, math.inf):
+                        await asyncio.sleep(_SETTLING_SECONDS)  # half a list is still a list
+                        if seen == _stamps(stamps):
+                            await asyncio.to_thread(self._renew, name)
+                if folders != self._folders():
+                    break
+
+    def _folders(self) -> set[str]:
+        folders = {os.path.dirname(path) for stamps in self._stamps.values() for path, one in stamps.items() if one}
+        return {folder for folder in folders if os.path.isdir(folder) and os.access(folder, os.R_OK)}
 
     def _renew(self, name: str) -> None:
         began = time.monotonic()
         try:
-            grammars = self.grammars | {name: self._compiled(name, self.grammars[name].recipe)}
+            grammars = self.grammars | {name: self._compiled(name, self.grammars[name].files)}
             _check_lists(grammars.values())
         except (AsrError, OSError, MemoryError) as error:
             if self.faults.get(name) != str(error):
@@ -127,47 +148,50 @@ class Served:
             self.faults = {other: fault for other, fault in self.faults.items() if other != name}
             log.info("compiled the grammar '%s' again", name)
 
-    def _compiled(self, name: str, recipe: GrammarFiles) -> ServedGrammar:
-        source, text, folder = recipe.source, None, None
-        files = [source, *recipe.lexicon, *filter(None, [recipe.favour])]
-        stamps = self._stamps[name] = _stamps([*self._stamps[name], *files, *recipe.slots.values()])
+    def _compiled(self, name: str, files: GrammarFiles) -> ServedGrammar:
+        source, text, folder = files.source, None, None
+        paths = [source, *files.lexicon, *filter(None, [files.favour])]
+        stamps = self._stamps[name] = _stamps([*self._stamps[name], *paths, *files.slots.values()])
         language: Any = source
         if is_rule_file(language):
             with noting_inputs() as read:
                 try:
-                    rule_set = read_rules(source, recipe.depth)
+                    rule_set = read_rules(source, files.depth)
                 finally:  # an import may be the broken one
                     stamps |= _stamps(read) | stamps
-            folder, files = Folder(Path(source).parent, set(_stamps(read))), [*files, *map(str, read)]
+            folder, paths = Folder(Path(source).parent, set(_stamps(read))), [*paths, *map(str, read)]
             if os.path.isfile(source) and os.path.getsize(source) <= MOST_CHARACTERS:
                 with suppress(AsrError):  # it may be a binary FST
                     text = read_source(Path(source))
-            language = recipe.grammar(rule_set, {})
+            language = files.grammar(rule_set, {})
         else:
-            language = read_g_source(language, rules=recipe.rules, wake=recipe.wake)
+            language = read_g_source(language, rules=files.rules, wake=files.wake)
         saved = language.grammar if isinstance(language, Graph) else None
         is_free = language.has_free_speech if isinstance(language, Grammar) else not isinstance(language, Graph)
         recognizer = Recognizer(
             language,
-            slots=recipe.lists_in(saved),
-            lexicon=recipe.lexicon,
-            favour=Path(recipe.favour) if recipe.favour and is_free else (),
-            strict=recipe.strict,
-            language=recipe.language,
-            **{**recipe.options, "model": self._model or recipe.options.get("model")},
+            slots=files.lists_in(saved),
+            lexicon=files.lexicon,
+            favour=Path(files.favour) if files.favour and is_free else (),
+            strict=files.strict,
+            language=files.language,
+            **{**files.options, "model": self._model or files.options.get("model")},
         )
         self._model = recognizer.model
         recognizer.warm_up()
-        served_grammar = ServedGrammar(recognizer, recipe, text, folder)
-        files += [recipe.slots[rule] for rule in served_grammar.lists]
-        self._stamps[name] = {path: stamps[path] for path in map(os.path.abspath, files)}
+        served_grammar = ServedGrammar(recognizer, files, text, folder)
+        paths += [files.slots[rule] for rule in served_grammar.lists]
+        self._stamps[name] = {path: stamps[path] for path in map(os.path.abspath, paths)}
         return served_grammar
 
 
+def _unheard_lists(grammars: Collection[ServedGrammar]) -> list[str]:
+    return sorted({name for one in grammars for name in one.files.slots}.difference(*(one.lists for one in grammars)))
+
+
 def _check_lists(grammars: Collection[ServedGrammar]) -> None:
-    offered = {name for one in grammars for name in one.recipe.slots}
-    if unheard := offered.difference(*(one.lists for one in grammars)):
-        raise GrammarError(f"no rule <{min(unheard)}> is defined or used, so its slot list would go unheard")
+    for name in _unheard_lists(grammars):
+        raise GrammarError(f"no rule <{name}> is defined or used, so its slot list would go unheard")
 
 
 def _stamps(paths: Iterable[PathLike]) -> _Stamps:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-import logging
 import time
 import wave
 from collections.abc import Iterator
@@ -13,23 +12,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wfst_asr.arrays import Array
-from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import as_frames
 from wfst_asr.result import Result
 from wfst_asr.server.access import Access
+from wfst_asr.server.client_graphs import ClientGraphs, is_not_a_clients
 from wfst_asr.server.lanes import CORES, FEWEST_STREAMS, Lane, most_streams
 from wfst_asr.server.logs import log, log_event
+from wfst_asr.server.memory import Budget, Full
 from wfst_asr.server.metrics import Metrics
 from wfst_asr.server.served import DEFAULT, Served
 
 _ACTIVE_SECONDS = 5.0
 _BUSY, _FULL = 0.4, 1.05
 _MOST_BEHIND, _ON_TRIAL_SECONDS = 0.5, 20.0
-_CLIENTS_COMPILER = "clients-compiler"
-
-
-class Full(AsrError):
-    """The server can take no more just now."""
 
 
 @dataclass(eq=False)
@@ -60,7 +55,8 @@ class Service:
         self, served: Served, access: Access, *, log_words: bool = False, save_audio: Path | None = None
     ) -> None:
         self.served, self.access, self.save_audio, self._log_words = served, access, save_audio, log_words
-        self.decoding, self.compiling = Lane("decoder", CORES + 1), Lane(_CLIENTS_COMPILER, 2)
+        self.decoding, self.budget = Lane("decoder", CORES + 1), Budget(access.client_memory)
+        self.graphs = ClientGraphs(self.budget)
         self.metrics, self.capacity = Metrics(), most_streams(served[DEFAULT].recognizer)
         self._visits, self._numbers = set[Visit](), itertools.count(1)
         if save_audio:
@@ -68,10 +64,6 @@ class Service:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        def is_not_a_clients(record: logging.LogRecord) -> bool:
-            """The compiler's warnings quote the words that it is given."""
-            return not (record.threadName or "").startswith(_CLIENTS_COMPILER)
-
         watching = asyncio.create_task(self.served.watch())
         log.addFilter(is_not_a_clients)
         try:
@@ -142,6 +134,7 @@ class Service:
         metrics.connections.set(len(self._visits))
         metrics.streams.set(self._streams())
         metrics.capacity.set(self.capacity)
+        metrics.client_bytes.set(self.budget.used)
         metrics.load.set(self.decoding.load)
         metrics.behind.set(max((visit.behind for visit in self._visits if visit.is_active), default=0))
         for name in self.served.grammars:

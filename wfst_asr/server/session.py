@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,19 +13,19 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.pcm import PcmReader
-from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.recognizer.stream import Stream
 from wfst_asr.result import Result
 from wfst_asr.server import authoring
-from wfst_asr.server.changes import Changes
+from wfst_asr.server.client_graphs import Compiled
 from wfst_asr.server.config import ENDPOINTS, Config
 from wfst_asr.server.logs import log
 from wfst_asr.server.replies import Reply, error_reply, final_reply
-from wfst_asr.server.served import ServedGrammar
 from wfst_asr.server.service import Service, Visit
+from wfst_asr.server.upload import Upload
 from wfst_asr.tasks.task import Task
 
 MOST_MESSAGE_SECONDS = 70
+_QUESTIONS = "file", "next_block", *authoring.QUESTIONS
 _LEAST_SECONDS, _MOST_SECONDS = 0.08, 0.5
 """Of audio in one job. Less is not worth a thread's time, and more would keep other clients waiting."""
 
@@ -33,7 +34,8 @@ class Session:
     def __init__(self, service: Service, visit: Visit, rate: int, partials: bool) -> None:
         self.ended = False
         self._service, self._visit, self._config, self._partials = service, visit, Config(rate), partials
-        self._compiled: dict[str, tuple[ServedGrammar, Changes, Recognizer]] = {}
+        self._compiled: dict[str, Compiled] = {}
+        self._upload: Upload | None = None
         self._served = service.served[self._config.grammar]
         self._recognizer = self._served.recognizer
         self._pcm: PcmReader | None = None
@@ -50,6 +52,9 @@ class Session:
     async def answer(self, message: str | bytes) -> Reply | None:
         if self._served is not self._service.served[self._config.grammar]:
             await self._follow_the_files()
+        if isinstance(message, bytes) and self._upload:
+            self._upload.add(message)
+            return {"missing": self._upload.missing}
         if isinstance(message, bytes):
             return await self._hear(message)
         try:
@@ -58,12 +63,13 @@ class Session:
             command = None
         match command:
             case {"config": dict(config)}:
+                _check_keys(command, "config")
                 await self._configure(config)
                 return None
             case {"eof": _} | {"reset": _}:
                 self.ended = "eof" in command
                 return final_reply(await self._decode(finishing=True) if self._pcm else [], self._config)
-            case dict() if "grammar" in command or command.keys() & authoring.QUESTIONS:
+            case dict() if command.keys() & {"grammar", *_QUESTIONS}:
                 try:
                     return await self._answer_author(command)
                 except AsrError as error:
@@ -79,25 +85,35 @@ class Session:
             self._stream.endpointing = config.endpointing
 
     async def _answer_author(self, command: dict[str, Any]) -> Reply:
-        if "grammar" not in command:
-            return await self._service.compiling.run(partial(authoring.answer, self._recognizer, command))
-        changes = self._config.changes.with_draft(
-            command["grammar"], command.get("suffix", ""), command.get("lexicon", {})
-        )
-        await self._adopt(self._config.with_changes(changes))
-        reply = await self._service.compiling.run(partial(authoring.compiled, self._recognizer, self._served))
-        return reply | {"suffix": changes.suffix}
+        service, graphs = self._service, self._service.graphs
+        if "grammar" in command:
+            _check_keys(command, "grammar", "suffix", "lexicon")
+            draft = command["grammar"], command.get("suffix", ""), command.get("lexicon", {})
+            await self._adopt(self._config.with_changes(changes := self._config.changes.with_draft(*draft)))
+            reply = await graphs.quick.run(partial(authoring.compiled, self._recognizer, self._served))
+            unheard = service.served.unheard_lists(self._config.grammar, self._recognizer)
+            return reply | {"suffix": changes.suffix, "unheard": unheard}
+        _check_keys(command, question := next(key for key in _QUESTIONS if key in command))
+        if question == "file":
+            self._upload, upload = None, Upload(command["file"], self._config.rate)
+            service.budget.charge(upload, upload.size)
+            self._upload = upload
+            return {"missing": upload.missing}
+        if question != "next_block":
+            lane = graphs.slow if question == "sound_alikes" else graphs.quick
+            return await lane.run(partial(authoring.answer, self._recognizer, question, command[question]))
+        if not self._upload or self._upload.missing:
+            raise AsrError("send the whole of a file first")
+        return await graphs.quick.run(self._upload.next_block)
 
     async def _adopt(self, config: Config) -> None:
         """Nothing changes unless it compiles."""
-        served_grammar, changes = self._service.served[config.grammar], config.changes
-        if self._compiled.get(config.grammar, ())[:2] != (served_grammar, changes):
-            job = partial(changes.compiled, served_grammar)
-            own = served_grammar.recognizer if changes == Changes() else await self._service.compiling.run(job)
-            self._compiled[config.grammar] = served_grammar, changes, own
-        own = self._compiled[config.grammar][2]
-        self._recognizer = own if config.sensitivity is None else own.with_sensitivity(config.sensitivity)
-        self._config, self._served = config, served_grammar
+        served, own = self._service.served[config.grammar], self._compiled.get(config.grammar)
+        if not own or (own.served, own.changes) != (served, config.changes):
+            own = await self._service.graphs.compiled(served, config.changes)
+        recognizer = own.recognizer
+        self._recognizer = recognizer if config.sensitivity is None else recognizer.with_sensitivity(config.sensitivity)
+        self._compiled[config.grammar], self._config, self._served = own, config.with_changes(own.changes), served
 
     async def _follow_the_files(self) -> None:
         name = self._config.grammar
@@ -108,7 +124,7 @@ class Session:
                 "connection %d keeps the old grammar '%s', since its own changes need it", self._visit.number, name
             )
             self._served = self._service.served[name]
-            self._compiled[name] = self._served, *self._compiled[name][1:]
+            self._compiled[name] = replace(kept := self._compiled[name], served=self._served, base=kept)
 
     async def _hear(self, pcm: bytes) -> Reply:
         if not (self._pcm or self._visit.is_active):
@@ -160,6 +176,11 @@ class Session:
 
     def _task(self) -> Task:
         return self._recognizer.task
+
+
+def _check_keys(command: dict[str, Any], *known: str) -> None:
+    if unknown := [key for key in command if key not in known]:
+        raise AsrError(f"a '{known[0]}' message has no key '{unknown[0][:50]}'")
 
 
 class _Tape:

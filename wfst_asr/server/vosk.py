@@ -22,8 +22,9 @@ from wfst_asr.io.samples import check_rate
 from wfst_asr.server import documents
 from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
 from wfst_asr.server.logs import log
+from wfst_asr.server.memory import Full
 from wfst_asr.server.replies import error_reply
-from wfst_asr.server.service import Full, Service, Visit
+from wfst_asr.server.service import Service, Visit
 from wfst_asr.server.session import Session
 
 _MOST_SILENT_SOCKETS = 300

@@ -1,9 +1,8 @@
-"""Home Assistant's Wyoming protocol: a JSON line, then as much data and payload as it announces."""
+"""Home Assistant's Wyoming protocol."""
 
 from __future__ import annotations
 
 import asyncio
-import json
 import math
 import time
 from collections.abc import AsyncIterator
@@ -12,11 +11,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from wyoming.asr import Transcript
+from wyoming.error import Error
+from wyoming.event import Event, async_read_event, async_write_event
+from wyoming.info import AsrModel, AsrProgram, Attribution, Info
+from wyoming.ping import Pong
 
 from wfst_asr import __version__
 from wfst_asr.arrays import Array
-from wfst_asr.errors import AsrError
-from wfst_asr.io.samples import Converter
+from wfst_asr.errors import AsrError, GrammarError
+from wfst_asr.io.samples import Converter, Pcm16
+from wfst_asr.result import Result
 from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
 from wfst_asr.server.documents import Document, for_operator
 from wfst_asr.server.served import DEFAULT, ServedGrammar
@@ -25,8 +30,6 @@ from wfst_asr.server.service import Service, Visit
 LONGEST_SECONDS = 60
 _SPARE_SOCKETS = 16
 """For monitors, and for telling a client that it is one too many."""
-
-Event = tuple[str, dict[str, Any]]
 
 
 @asynccontextmanager
@@ -44,7 +47,7 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
                         return
                     await _converse(service, reader, writer)
                 except AsrError as error:
-                    await asyncio.wait_for(_write(writer, ("error", {"text": str(error)})), 1)
+                    await asyncio.wait_for(async_write_event(Error(str(error)).event(), writer), 1)
         finally:
             del clients[writer]
             writer.transport.abort()
@@ -68,8 +71,8 @@ async def _converse(service: Service, reader: asyncio.StreamReader, writer: asyn
     session = _Session(service, visit := service.admit())
     try:
         while True:
-            if reply := await session.answer(*await asyncio.wait_for(_read(line, reader), patience)):
-                await asyncio.wait_for(_write(writer, reply), patience)
+            if reply := await session.answer(await asyncio.wait_for(_read(line, reader), patience)):
+                await asyncio.wait_for(async_write_event(reply, writer), patience)
             line = await asyncio.wait_for(_line(reader), patience)
     except (AsrError, TimeoutError) as error:
         visit.ending = "error" if isinstance(error, AsrError) else "idle"
@@ -100,39 +103,44 @@ class _Session:
         self._rate = service.served[DEFAULT].recognizer.model.scorer.rate
         self._clear()
 
-    async def answer(self, kind: str, data: dict[str, Any], payload: bytes) -> Event | None:
-        match kind:
+    async def answer(self, event: Event) -> Event | None:
+        data = event.data
+        match event.type:
             case "describe":
-                return "info", self._info()
+                return self._info().event()
             case "ping":
-                return "pong", {"text": data.get("text")}
+                return Pong(data.get("text")).event()
             case "transcribe":  # clients that were set up for another server send its models' names
                 self._grammar = name if (name := str(data.get("name"))) in self._service.served.grammars else DEFAULT
             case "audio-start":
                 self._clear()
             case "audio-chunk":
-                self._add(data, payload)
+                self._add(data, event.payload or b"")
             case "audio-stop":
-                return "transcript", await self._transcript()
+                return (await self._transcript()).event()
         return None
 
-    async def _transcript(self) -> dict[str, Any]:
+    async def _transcript(self) -> Transcript:
         service, served_grammar, began = self._service, self._service.served[self._grammar], time.monotonic()
         samples = np.concatenate([*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)])
         self._clear()
         self._visit.received(seconds := len(samples) / self._rate)
         service.metrics.audio.inc(seconds)
-        result = await service.decoding.run(partial(served_grammar.recognizer.decode, samples, rate=self._rate), began)
+        try:
+            job = partial(served_grammar.recognizer.decode, samples, rate=self._rate)
+            result = await service.decoding.run(job, began)
+        except GrammarError as error:  # a tag that fails costs one result
+            result = Result("error", error=str(error))
         service.report(self._visit, self._grammar, result, time.monotonic() - began, samples, self._rate)
         # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
         written = {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
-        return {"text": written.pop() if len(written) == 1 else "", "language": _language(served_grammar)}
+        return Transcript(written.pop() if len(written) == 1 else "", language=_language(served_grammar))
 
     def _clear(self) -> None:
         self._blocks: list[Array] = []
         self._resample: Converter | None = None
         self._layout: list[Any] = []
-        self._rest, self._seconds = b"", 0.0
+        self._rest, self._seconds, self._check_not_floats = b"", 0.0, Pcm16()
 
     def _add(self, data: dict[str, Any], payload: bytes) -> None:
         rate, width, channels = layout = [data.get(name) for name in ("rate", "width", "channels")]
@@ -145,6 +153,8 @@ class _Session:
             raise AsrError(
                 f"a request must keep one audio format, and stay within the limit of {LONGEST_SECONDS} seconds"
             )
+        if width == 2:
+            self._check_not_floats(payload)
         payload = self._rest + payload
         frames = len(payload) // (width * channels)
         widened = np.zeros((frames * channels, 4), np.uint8)  # signed little-endian samples of any width, as int32
@@ -152,19 +162,17 @@ class _Session:
         self._rest = payload[frames * channels * width :]
         self._blocks.append(self._resample(widened.view("<i4").reshape(frames, channels)))
 
-    def _info(self) -> dict[str, Any]:
-        about = {"attribution": {"name": "wfst-asr", "url": ""}, "installed": True, "version": __version__}
+    def _info(self) -> Info:
+        about = Attribution("wfst-asr", ""), True
         models = [
-            {"name": "grammar" if name == DEFAULT else name, "description": "A grammar", "languages": [_language(one)]}
-            | about
+            AsrModel("grammar" if name == DEFAULT else name, *about, "A grammar", __version__, [_language(one)])
             for name, one in self._service.served.grammars.items()
         ]
-        program = {"name": "wfst-asr", "description": "Speech recognition against a grammar", "models": models}
-        return {"asr": [program | about]}
+        return Info([AsrProgram("wfst-asr", *about, "Speech recognition against a grammar", __version__, models)])
 
 
 def _language(served_grammar: ServedGrammar) -> str:
-    return served_grammar.recipe.language or served_grammar.recognizer.language
+    return served_grammar.files.language or served_grammar.recognizer.language
 
 
 async def _line(reader: asyncio.StreamReader) -> bytes:
@@ -174,20 +182,22 @@ async def _line(reader: asyncio.StreamReader) -> bytes:
         raise AsrError("not a Wyoming event") from None
 
 
-async def _read(line: bytes, reader: asyncio.StreamReader) -> tuple[str, dict[str, Any], bytes]:
-    """The `wyoming` package's own reader believes any length that a client announces."""
-    try:
-        header = json.loads(line)
-        sizes = [header.get(name) or 0 for name in ("data_length", "payload_length")]
-        if not all(0 <= size <= MOST_MESSAGE_BYTES for size in sizes):
+class _Bounded(asyncio.StreamReader):
+    """The rest of an event whose line has been read. The library would believe any length that a client announces."""
+
+    def __init__(self, line: bytes, reader: asyncio.StreamReader) -> None:
+        super().__init__()
+        self.feed_data(line)
+        self._rest = reader
+
+    async def readexactly(self, n: int) -> bytes:
+        if n > MOST_MESSAGE_BYTES:
             raise AsrError(f"an event is past the limit of {MOST_MESSAGE_BYTES:,} bytes")
-        data = {**(header.get("data") or {}), **json.loads(await reader.readexactly(sizes[0]) or b"{}")}
-        return header["type"], data, await reader.readexactly(sizes[1])
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise AsrError("not a Wyoming event") from None
+        return await self._rest.readexactly(n)
 
 
-async def _write(writer: asyncio.StreamWriter, event: Event) -> None:
-    data = json.dumps(event[1]).encode()
-    writer.write(json.dumps({"type": event[0], "data_length": len(data)}).encode() + b"\n" + data)
-    await writer.drain()
+async def _read(line: bytes, reader: asyncio.StreamReader) -> Event:
+    with suppress(TypeError, KeyError, AttributeError, RecursionError):
+        if event := await async_read_event(_Bounded(line, reader)):
+            return Event(event.type, {**(event.data or {})}, event.payload)
+    raise AsrError("not a Wyoming event")

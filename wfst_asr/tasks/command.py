@@ -13,7 +13,7 @@ from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
 from wfst_asr.graph.graph import Graph
-from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis
 from wfst_asr.rescore.ngrams import NGramRescorer
 from wfst_asr.rescore.readings import Readings
 from wfst_asr.rescore.rivals import Rivals
@@ -50,27 +50,21 @@ class Command(Task):
         """Equal for readings that an application would treat alike. Free words have confidences of their own."""
         if any(match.free):
             fixed = (word for word, free in zip(match.words, match.free, strict=True) if not free)
-            return (
-                match.intent,
-                *fixed,
-                repr({name: one for name, one in match.slots.items() if name not in match.free}),
-            )
-        return (
-            repr((match.intent, sorted(match.slots.items())))
-            if match.intent or match.slots
-            else word_key(" ".join(match.words))
-        )
+            return match.intent, *fixed, repr([pair for pair in match.slots.items() if pair[0] not in match.free])
+        if match.intent or match.slots:
+            return repr((match.intent, sorted(match.slots.items())))
+        return word_key(" ".join(match.words))
 
     def hypotheses(self, segment: Segment, nbest: int = 0) -> list[Hypothesis]:
         second_look = SecondLook(lambda again: self._look(again, nbest), lambda found: self.verdict(found).confidence)
         hypotheses = second_look(segment, self._look(segment, nbest))
-        if not self.policy.least_confidence and not any(one.match for one in hypotheses):  # a choice is forced
-            unpruned = replace(self.searcher, options=replace(self.searcher.options, beam=np.inf))
+        if self.policy.forces_choice and not any(one.match for one in hypotheses):
+            unpruned = self.searcher.with_options(beam=np.inf)
             return self._look(segment.searched_by(unpruned), nbest) if segment.has_speech else hypotheses
         return hypotheses
 
     def verdict(self, hypotheses: Sequence[Hypothesis]) -> Verdict:
-        return Verdict(hypotheses, self.searcher.model.calibration, self.meaning)
+        return Verdict(hypotheses, self.meaning)
 
     def decide(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int = 0) -> Result:
         blank = silence(segment)
@@ -79,30 +73,19 @@ class Command(Task):
 
     def of_recording(self, recording: Stretches, nbest: int, listen: Callable[[Stretches], list[Result]]) -> Result:
         """It is a stream that is fed at once. So if all its speech is one command, no endpoints need be found."""
-        held, results = [], []
+        held, refusals = [], []
         for start, samples in recording:
             held.append((start, samples))
             if start > LONGEST_COMMAND_SECONDS:
                 break
         else:
-            segment = Segment.of(self.searcher, [self._sounding(*one) for one in held])
-            if _is_settled(whole := self.result(segment, nbest)):
+            segment = self.segment(held)
+            if _is_settled(whole := self.result(segment, nbest)) or not (apart := self._set_apart(segment)):
                 return whole
-            apart = self._set_apart(segment)
-            if not apart or self.result(segment.part(*apart)).confidence < self.policy.surely_wrong:
+            if self.result(segment.part(*apart)).confidence < self.policy.surely_wrong:
                 return whole
-            results = [whole]
-        results += listen(chain(held, recording))
-        if (
-            len(
-                commands := [one for one in results if _is_settled(one) or one.reason == "negated"][
-                    bool(results and results[0].reason == "negated") :
-                ]
-            )
-            > 1
-        ):
-            return Result("no-match", reason="several commands", alternatives=tuple(one for one in commands if one.ok))
-        return max(commands or results or [Result("no-speech")], key=lambda one: one.confidence)
+            refusals = [whole]
+        return only_command(listen(chain(held, recording)), *refusals)
 
     def of_utterance(
         self, utterance: LiveUtterance, leave: int, nbest: int, is_clear: bool, negation: Negation | None
@@ -134,16 +117,16 @@ class Command(Task):
         self._rivals.search.warm_up(self.searcher)
 
     def _look(self, segment: Segment, nbest: int) -> list[Hypothesis]:
-        finished, free, unit = segment.decoder.finish(), segment.decoder.partial(), self.searcher.model.tuning.cost_unit
-        is_finished = finished.complete and finished.cost - free.cost < self.policy.unfinished_cost * unit
+        is_finished = segment.finishing_cost < self.policy.unfinished_cost
         hypotheses: list[Hypothesis] = []
-        if is_finished or (finished.complete and not self.policy.least_confidence):
+        if is_finished or (segment.finished.complete and self.policy.forces_choice):
             paths, readings = NGramRescorer(max(nbest, self.policy.readings)), Readings(self.grammar, self._sounds)
             for rescorer in paths, readings, *self.rescorers, self._rivals:
                 hypotheses = list(rescorer(segment, hypotheses))
         if not is_finished or (self.grammar.has_free_speech and not hypotheses):
+            free = segment.decoder.partial()
             said = replace(free, spans=tuple(span for span in free.spans if not aside_words(span.word)))
-            hypotheses.append(Hypothesis(segment, said, {"ruled out": -30}, reason="unfinished"))
+            hypotheses.append(Hypothesis(segment, said, RULES_OUT, reason="unfinished"))
         return hypotheses
 
     def _commands(self, segment: Segment, nbest: int, negation: Negation | None) -> list[Result]:
@@ -222,6 +205,14 @@ class WordBag(Command):
 
     def meaning(self, match: Match) -> Hashable:
         return None
+
+
+def only_command(results: Sequence[Result], *refusals: Result) -> Result:
+    """A stream's results as one. It refuses to pick among several commands."""
+    commands = [one for one in results if _is_settled(one) or one.reason == "negated"]
+    if len(commands) > 1:
+        return Result("no-match", reason="several commands", alternatives=tuple(one for one in commands if one.ok))
+    return max(commands or [*refusals, *results] or [Result("no-speech")], key=lambda one: one.confidence)
 
 
 def _is_settled(result: Result) -> bool:

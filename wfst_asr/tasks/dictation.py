@@ -7,17 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from wfst_asr.model.calibration import chance_of_right
 from wfst_asr.rescore.hypothesis import Hypothesis
 from wfst_asr.rescore.ngrams import NGramRescorer
 from wfst_asr.result import Result, Word
-from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.endpoints import GrammarState
 from wfst_asr.search.segment import Segment
 from wfst_asr.search.tracker import Tracker
 from wfst_asr.search.utterance import LiveUtterance
 from wfst_asr.tasks.negations import Negation
-from wfst_asr.tasks.task import Stretches, Task, silence, timed_words
+from wfst_asr.tasks.task import Stretches, Task, silence, timed_words, word_features
 
 _TRACKED_TOKENS = 1_000
 
@@ -30,13 +28,13 @@ class Dictation(Task):
         return hypotheses
 
     def decide(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int = 0) -> Result:
-        ranked, blank = sorted(hypotheses, key=lambda one: sum(one.costs.values())), silence(segment)
+        ranked, blank = sorted(hypotheses, key=lambda one: one.cost), silence(segment)
         if not (ranked and ranked[0].words):
             return blank
         if not (ranked[0].path.complete or self.searcher.graph.language_model):  # another toolkit's may be a grammar
             return replace(blank, status="no-match", reason="unfinished", heard=" ".join(ranked[0].words))
         ranked = [one for one in ranked if one.words][: max(nbest, 1)]
-        costs = np.array([sum(one.costs.values()) for one in ranked])
+        costs = np.array([one.cost for one in ranked])
         shares = (np.exp(costs[0] - costs) / np.exp(costs[0] - costs).sum()).round(3).tolist()
         best, *others = (_transcript(blank, self._words(one)) for one in ranked)
         others = [
@@ -46,14 +44,10 @@ class Dictation(Task):
 
     def of_recording(self, recording: Stretches, nbest: int, listen: Callable[[Stretches], list[Result]]) -> Result:
         """Its cuts serve as endpoints, so no search need follow the speech to find them."""
-        results = [
-            self.result(Segment.of(self.searcher, [self._sounding(*one)], keep=False), nbest) for one in recording
-        ]
-        return (
-            _transcript(results[0], [word for one in results for word in one.words])
-            if results[1:] and not results[0].reason
-            else results[0]
-        )
+        first, *rest = (self.result(self.segment([one], keep=False), nbest) for one in recording)
+        if not rest or first.reason:
+            return first
+        return _transcript(first, [word for one in (first, *rest) for word in one.words])
 
     def of_utterance(
         self, utterance: LiveUtterance, leave: int, nbest: int, is_clear: bool, negation: Negation | None
@@ -68,11 +62,10 @@ class Dictation(Task):
         return GrammarState.COULD_STOP
 
     def _words(self, one: Hypothesis) -> list[Word]:
-        features = BestSoundRatios(self.searcher, one.path, one.segment.best_scores).words
-        return timed_words(one, one.words, chance_of_right(self.searcher.model.calibration.dictated_word, features))
+        return timed_words(one, one.words, self.searcher.model.calibration.dictated_word.chance(word_features(one)))
 
 
 def _transcript(blank: Result, words: Sequence[Word]) -> Result:
     confidence = round(sum(word.confidence for word in words) / max(len(words), 1), 3)
-    status, written = "ok" if words else "no-speech", " ".join(word.word for word in words)
-    return Result(status, tuple(words), confidence=confidence, start=blank.start, end=blank.end, written=written)  # type: ignore[arg-type]
+    result = Result("ok" if words else "no-speech", tuple(words), None, {}, confidence, blank.start, blank.end)
+    return replace(result, written=result.text)

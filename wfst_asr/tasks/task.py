@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -12,6 +12,7 @@ from wfst_asr.features.steadiness import sounding_span
 from wfst_asr.model.policy import Policy
 from wfst_asr.rescore.hypothesis import Hypothesis, Rescorer
 from wfst_asr.result import Result, Word
+from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.endpoints import GrammarState
 from wfst_asr.search.searcher import Searcher
 from wfst_asr.search.segment import Segment
@@ -70,14 +71,19 @@ class Task(ABC):
     def warm_up(self) -> None:  # noqa: B027
         """Load what only real speech would make it load."""
 
-    def _sounding(self, start: float, samples: Array) -> tuple[float, Array]:
-        """Without the quiet at each end, which a stream would not score either."""
-        low, high = sounding_span(samples, rate := self.searcher.model.scorer.rate)
-        return start + low / rate, samples[low:high]
+    def segment(self, recording: Iterable[tuple[float, Array]], *, keep: bool = True) -> Segment:
+        """Without the quiet at the ends of each stretch, which a stream would not score either."""
+        rate = self.searcher.model.scorer.rate
+        spans = ((start, samples, *sounding_span(samples, rate)) for start, samples in recording)
+        return Segment.of(self.searcher, [(at + low / rate, one[low:high]) for at, one, low, high in spans], keep=keep)
 
 
 def silence(segment: Segment) -> Result:
     return Result("no-speech", start=float(segment.times[0]), end=float(segment.times[-1]))
+
+
+def word_features(one: Hypothesis) -> Array:
+    return BestSoundRatios(one.segment.searcher, one.path, one.segment.best_scores).words
 
 
 def timed_words(

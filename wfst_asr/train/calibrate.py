@@ -8,69 +8,69 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy.special
 
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import Utterance
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.io.audio import read_audio
-from wfst_asr.model.calibration import Calibration
+from wfst_asr.model.calibration import Calibration, Regression
 from wfst_asr.model.model import Model
-from wfst_asr.recognizer.engine import Engine
-from wfst_asr.recognizer.judge import is_finished
 from wfst_asr.recognizer.recognizer import Recognizer
-from wfst_asr.recognizer.search import Search
-from wfst_asr.recognizer.verify.evidence import Doubt, doubts_about, loop_ratios
+from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.tasks.command import Command
+from wfst_asr.tasks.task import word_features
 from wfst_asr.train.augment.noise import coloured, impacts
-from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH, SAID, Recording, TrialMaker
+from wfst_asr.train.regression import fit_regressions
+from wfst_asr.train.trials import OTHER_SPEECH, Recording, Trial, TrialMaker, Words
 
-_NEAR_MISSES_OF = {
-    "contrast": NEAR_MISSES[1:],
-    "neighbour": (NEAR_MISSES[0], *OTHER_SPEECH[:2], SAID),
-    "other_sound": (*OTHER_SPEECH, NOISE, SAID),
-}
-_WEIGHTS = {"contrast": 0.7, "neighbour": 0.3, "other_sound": 0.25, NOISE: 4.0}
-"""Of a wrong result against a right one. They set how much is rejected at the default sensitivity."""
+_COSTS = "reading", "rival", "other_sound"
+_WRONG_WEIGHT = 0.6
+"""Of all the wrong results together, beside all the right ones. Confidence is true where speech has this mix."""
 _FEWEST_EXAMPLES = 12
-_MOST_UTTERANCES = 100
+_MOST_UTTERANCES, _STIFFNESS = 100, 3.0
+
+
+class Competitor(NamedTuple):
+    """A hypothesis other than the best reading."""
+
+    regression: str
+    evidence: Array | None
+    other_costs: float
+    """Those that the regression did not give, less the best reading's."""
 
 
 class Outcome(NamedTuple):
     kind: str
-    inside: bool
-    """Whether the speech was in the grammar."""
     right: bool
-    doubts: Sequence[Doubt] | None = None
-    """None where the search found no whole sentence."""
-    word_features: Array | None = None
-    right_words: Array | None = None
+    """Whether the best reading is what was said."""
+    competitors: Sequence[Competitor]
+    word_features: Array
+    right_words: Array | None
+    weight: float = 1.0
 
 
 def run_trials(model: Model, recordings: Iterable[Recording]) -> Iterator[Outcome]:
-    """Each recording is scored once, for all the grammars that it is tried against."""
+    """Those in which a reading is found. Each recording is scored once, for all the grammars that it is tried on."""
+    # With no confidence that is surely wrong, all the evidence is gathered, whatever the old calibration thinks.
+    model = replace(model, policy=replace(model.policy, surely_wrong=1e-30))
 
     @lru_cache(32)
-    def engine_for(grammar: Grammar) -> Engine:
-        return Recognizer(grammar, model=model).engine
+    def task_for(grammar: Grammar | Words | str) -> Command:
+        task = Recognizer(grammar, model=model).task
+        assert isinstance(task, Command)
+        return task
 
     for samples, trials in recordings:
-        scored = model.scorer.scored(samples)
-        for kind, grammar, is_right, said in trials:
-            search = Search(engine_for(grammar))
-            search.consume(scored)
-            search.close()
-            if not is_finished(search) or not (path := search.lattice().best()).spans:
-                yield Outcome(kind, is_right is not None, False)
-                continue
-            right = bool(is_right and is_right(grammar.parse(path.words)))
-            marks = None if said is None else right_words(said, path.words)
-            yield Outcome(
-                kind,
-                is_right is not None,
-                right,
-                doubts_about(search, path, [False] * len(path.spans)),
-                loop_ratios(search, path).words,
-                marks,
-            )
+        segment = None
+        for trial in trials:
+            task = task_for(trial.grammar)
+            segment = segment.searched_by(task.searcher) if segment else task.segment([(0.0, samples)])
+            if (verdict := task.verdict(task.hypotheses(segment))).readings:
+                best = verdict.readings[0]
+                others = [_competitor(one, best) for one in verdict.competitors if one is not best]
+                marks = None if trial.said is None else right_words(trial.said, best.words)
+                yield Outcome(trial.kind, _is_right(task, best, trial), others, word_features(best), marks)
 
 
 def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
@@ -82,21 +82,39 @@ def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
     return right
 
 
-def fitted(outcomes: Sequence[Outcome], fallback: Calibration) -> Calibration:
-    """Whatever the trials hold too few examples of stays as in `fallback`."""
-    weights = {name: _regression(*_examples(outcomes, name)) for name in _NEAR_MISSES_OF}
-    weights["command_word"] = word_regression(outcomes)
-    return replace(fallback, **{name: found for name, found in weights.items() if found})
+def fitted(outcomes: Sequence[Outcome], start: Calibration, stiffness: float) -> Calibration:
+    """`stiffness` is how strongly each weight is held to `start`. Too few examples change nothing."""
+    right = np.array([one.right for one in outcomes], bool)
+    if min(right.sum(), (~right).sum()) < _FEWEST_EXAMPLES:
+        return start
+    weights = np.array([one.weight for one in outcomes])
+    weights[~right] *= _WRONG_WEIGHT * weights[right].sum() / weights[~right].sum()
+    rows = [(at, one) for at, outcome in enumerate(outcomes) for one in outcome.competitors]
+    groups = [[(at, one) for at, one in rows if one.regression == name] for name in (*_COSTS, "")]
+    trial = np.array([at for group in groups for at, _ in group])
+    other_costs = np.array([one.other_costs for group in groups for _, one in group])
+
+    def loss(costs: Array) -> tuple[float, Array]:
+        """The cross entropy of each best reading's confidence."""
+        odds = np.exp(-np.clip(np.r_[costs, np.zeros(len(groups[-1]))] + other_costs, -300, 300))
+        against = np.bincount(trial, odds, len(outcomes)) + 1e-200
+        total, slopes = _cross_entropy(np.log(against), right, weights)
+        return total, -(odds * (slopes / against)[trial])[: len(costs)]
+
+    evidence = [np.array([one.evidence for _, one in group]) for group in groups[:-1]]
+    found = fit_regressions([getattr(start, name) for name in _COSTS], evidence, loss, stiffness)
+    weighted = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
+    words = word_regression(weighted, start.command_word, stiffness)
+    return replace(start, **dict(zip(_COSTS, found, strict=True)), command_word=words)
 
 
-def word_regression(outcomes: Sequence[Outcome]) -> list[float] | None:
-    marked = [one for one in outcomes if one.right_words is not None and one.word_features is not None]
-    rows = [
-        (features, not right, 1.0 if one.inside else _WEIGHTS["other_sound"])
-        for one in marked
-        for features, right in zip(one.word_features, one.right_words, strict=True)  # type: ignore[arg-type]
-    ]
-    return _regression(*map(np.array, zip(*rows, strict=True))) if rows else None
+def word_regression(outcomes: Sequence[Outcome], start: Regression, stiffness: float) -> Regression:
+    if not (marked := [(one, one.right_words) for one in outcomes if one.right_words is not None]):
+        return start
+    right = np.concatenate([marks for _, marks in marked])
+    weights = np.concatenate([np.full(len(marks), one.weight) for one, marks in marked])
+    features = np.concatenate([one.word_features for one, _ in marked])
+    return fit_regressions([start], [features], lambda odds: _cross_entropy(odds, right, weights), stiffness)[0]
 
 
 def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> Model:
@@ -116,43 +134,28 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
                 yield last._replace(samples=disguised(last.samples))
             if last:  # speech backwards stands for the words that the corpus lacks
                 (samples, (listed, *_)), strange = last, utterances[index].samples(rate)[::-1]
-                other = listed._replace(is_right=None, said=None)
+                other = Trial(OTHER_SPEECH[0], listed.grammar)
                 extra = strange[: round(len(strange) * random.uniform(0.5, 1))]
                 for longer in np.r_[extra, samples], np.r_[samples, extra]:
                     yield Recording(disguised(longer), [other._replace(kind=OTHER_SPEECH[2])])
                 if number % 2:
-                    yield Recording(disguised(strange), [other._replace(kind=OTHER_SPEECH[0])])
+                    yield Recording(disguised(strange), [other])
             if number % 5 == 0 and maker.has_words:
                 yield maker.noise(impacts(random, 2 * rate) + coloured(random, 2 * rate, 0.1))
 
-    return replace(model, calibration=fitted(list(run_trials(model, recordings())), model.calibration))
+    return replace(model, calibration=fitted(list(run_trials(model, recordings())), model.calibration, _STIFFNESS))
 
 
-def _examples(outcomes: Sequence[Outcome], regression: str) -> tuple[Array, Array, Array]:
-    """The right results, and the wrong ones that this regression is to catch, each by its strongest such doubt."""
-    rows = []
-    for one in outcomes:
-        own = [doubt.features for doubt in one.doubts or () if doubt.regression == regression]
-        if own and (one.right or one.kind.startswith(_NEAR_MISSES_OF[regression])):
-            strongest = max(own, key=lambda features: features[0] + 0.6 * features[5:].sum())
-            rows.append(
-                (strongest, not one.right, 1.0 if one.right else _WEIGHTS[NOISE if one.kind == NOISE else regression])
-            )
-    features, wrong, weights = zip(*rows, strict=True) if rows else ((), (), ())
-    return np.array(features), np.array(wrong, bool), np.array(weights)
+def _cross_entropy(log_odds_against: Array, right: Array, weights: Array) -> tuple[float, Array]:
+    """And its slope in each."""
+    losses = np.logaddexp(0, np.where(right, log_odds_against, -log_odds_against))
+    return float(weights @ losses), weights * (scipy.special.expit(log_odds_against) - ~right)
 
 
-def _regression(features: Array, wrong: Array, weights: Array) -> list[float] | None:
-    """Every feature is a sign of error. Any that the data would make reassuring is left out."""
-    from sklearn.linear_model import LogisticRegression
+def _competitor(one: Hypothesis, best: Hypothesis) -> Competitor:
+    name = next((name for name in reversed(one.costs) if name in _COSTS), "") if one.evidence is not None else ""
+    return Competitor(name, one.evidence, one.cost - one.costs.get(name, 0) - best.cost)
 
-    if min(wrong.sum(), (~wrong).sum()) < _FEWEST_EXAMPLES:
-        return None
-    # With single words, several features are one and the same, and together would slip the penalty on large weights.
-    distinct = np.isin(np.arange(features.shape[1]), np.unique(features, axis=1, return_index=True)[1])
-    used = distinct & (np.ptp(features, axis=0) > 0)
-    while True:
-        found = LogisticRegression(C=5, max_iter=1_000).fit(features * used, wrong, weights)
-        if (found.coef_[0] >= 0).all():
-            return np.r_[found.intercept_, found.coef_[0]].round(3).tolist()
-        used[found.coef_[0].argmin()] = False
+
+def _is_right(task: Command, best: Hypothesis, trial: Trial) -> bool:
+    return trial.label.accepted and not trial.label.confusions(task.decide(best.segment, [best]))

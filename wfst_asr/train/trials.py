@@ -14,7 +14,7 @@ from wfst_asr.lexicon.lexicon import sphinx_text
 from wfst_asr.lexicon.neighbours import Neighbours
 from wfst_asr.lexicon.table import phone_numbers
 from wfst_asr.model.model import Model
-from wfst_asr.recognizer.evaluation import Label
+from wfst_asr.recognizer.labels import Label
 from wfst_asr.text.language import language_of
 from wfst_asr.text.words import word_key
 from wfst_asr.train.align import Interval, align

@@ -1,21 +1,34 @@
 // Audio as 16-bit mono samples at the server's rate: reading it, writing it and playing it.
 
-import {RATE} from "./server.js";
+import {Line, RATE} from "./server.js";
 
-const MOST_BYTES = 200e6, MOST_SECONDS = 3600;
+const STEP_BYTES = 1e6;
 
 export const pcm = floats => new Int16Array(floats.map(sample => Math.min(Math.max(Math.round(sample * 32768), -32768), 32767)));
 export const clip = (samples, {start, end}) => samples.slice(Math.round(start * RATE), Math.round(end * RATE));
 
+/** The server reads the file, so the page takes whatever `wfst-asr decode` does. */
 export async function samplesOf(file) {
-  const tooLong = new Error(`${file.name} is past the limit of 200 MB or one hour.`);
-  if (file.size > MOST_BYTES) throw tooLong;
-  const audio = await new OfflineAudioContext(1, 1, RATE).decodeAudioData(await file.arrayBuffer()).catch(() => {
-    throw new Error(`This browser cannot read ${file.name} as audio.`);
-  });
-  if (audio.duration > MOST_SECONDS) throw tooLong;
-  const channels = Array.from({length: audio.numberOfChannels}, (_, index) => audio.getChannelData(index));
-  return pcm(channels[0].map((_, at) => channels.reduce((sum, channel) => sum + channel[at], 0) / channels.length));
+  const line = new Line(), blocks = [];
+  const request = async message => {
+    const reply = await line.request(message);
+    if (reply.error) throw new Error(`${file.name}: ${reply.error.replace(/^audio: /, "")}`);
+    return reply;
+  };
+  try {
+    await request({file: file.size});
+    for (let at = 0; at < file.size; at += STEP_BYTES) await request(new Uint8Array(await file.slice(at, at + STEP_BYTES).arrayBuffer()));
+    for (let block; (block = (await request({next_block: 1})).pcm) !== null;) blocks.push(bytesOf(atob(block)));
+  } finally {
+    line.close();
+  }
+  return new Int16Array(await new Blob(blocks).arrayBuffer());
+}
+
+function bytesOf(text) {
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
 }
 
 /** Little-endian fields: [bytes, number] pairs, and strings. */

@@ -11,6 +11,18 @@ export function element(tag, properties, ...content) {
 export const button = (text, className, onclick, ariaLabel = null) =>
   element("button", {type: "button", className, onclick, ariaLabel}, text);
 
+/** The second click of a double one would land on the button of the item that moves up. */
+export const removeButton = (text, remove, ariaLabel = null) => button(text, "small", event => event.detail > 1 || remove(), ariaLabel);
+
+/** Until something else is removed. */
+export function offerUndo(what, restore) {
+  const undo = () => {
+    byId("undo").replaceChildren();
+    restore();
+  };
+  byId("undo").replaceChildren(`Removed ${what}. `, button("Undo", "small", undo));
+}
+
 export function download(name, ...parts) {
   const href = URL.createObjectURL(new Blob(parts, {type: "application/octet-stream"}));
   element("a", {href, download: name}).click();

@@ -11,7 +11,9 @@ export const draft = {
   storageFault: "",
 };
 
-const storageKey = () => `wfst-asr draft ${draft.name}`;
+const PREFIX = "wfst-asr draft ";
+const storageKey = () => PREFIX + draft.name;
+const storedDrafts = () => Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX)).map(([key, work]) => [key, JSON.parse(work)]);
 const servedText = () => draft.served.text ?? "";
 export const isEdited = () => draft.work.text !== servedText();
 export const hasServerMoved = () => isEdited() && draft.work.base !== servedText();
@@ -35,6 +37,10 @@ export function change(changes) {
   const work = {...draft.work, ...changes};
   if (work.text === servedText()) Object.assign(work, {base: work.text, file: draft.served.text === null ? "grammar.jsgf" : draft.served.file});
   try {
+    // The server has one lexicon for all its grammars, so every draft has the same corrections.
+    for (const [key, other] of changes.lexicon ? storedDrafts() : []) {
+      if (key !== storageKey()) localStorage.setItem(key, JSON.stringify({...other, lexicon: work.lexicon}));
+    }
     localStorage.setItem(storageKey(), JSON.stringify(work));
     draft.storageFault = "";
   } catch {
@@ -56,8 +62,8 @@ export function follow(name, served) {
   Object.assign(draft, {name, served});
   sessionStorage.setItem("wfst-asr grammar", name);
   const work = isSame ? draft.work : JSON.parse(localStorage.getItem(storageKey()));
-  const blank = {text: "", base: "", file: "", lexicon: {}, aside: []};
-  change({...blank, ...work, ...(work?.text === work?.base && {text: servedText()})});
+  const lexicon = Object.fromEntries([...storedDrafts(), [name, work]].flatMap(([, one]) => Object.entries(one?.lexicon ?? {})));
+  change({text: "", base: "", file: "", aside: [], ...work, lexicon, ...(work?.text === work?.base && {text: servedText()})});
 }
 
 export function judged(verdict) {

@@ -1,6 +1,6 @@
 // The grammar's panel: opening and saving, whether it compiles, and what is in use with it.
 
-import {button, byId, download, element, onFilesChosen} from "./dom.js";
+import {button, byId, download, element, offerUndo, onFilesChosen, removeButton} from "./dom.js";
 import {change, draft, hasServerMoved, isEdited, judged, on, order, replace} from "./draft.js";
 import {goToFault, showCaret, showText} from "./editor.js";
 import {check} from "./server.js";
@@ -45,7 +45,7 @@ function showDraft() {
   byId("aside-box").hidden = !work.aside.length;
   byId("aside").replaceChildren(...work.aside.map(one => element("li", "bar",
     button(`${one.file}, set aside ${new Date(one.time).toLocaleString()}`, "link", () => swapIn(one)),
-    element("span", "actions", button("Discard", "small", () => discard(one))))));
+    element("span", "actions", removeButton("Discard", () => discard(one))))));
   byId("notice").textContent = draft.storageFault
     || (served.fault && `The server cannot compile its files as they now stand, and keeps the old grammar: ${served.fault}`)
     || (hasServerMoved() ? `${served.file === work.file ? `The server's ${served.file} has changed` : `The server now has ${served.file}`}. This page shows and uses your draft.` : "");
@@ -65,10 +65,13 @@ function showVerdict(verdict) {
   }
   const guesses = Object.entries(verdict.guessed).map(([word, [way]]) => element("li", "", button(`${word}: ${way}`, "", () => showWord(word))));
   const {model, sensitivity, wake, rules, lists, lexicons, imports} = draft.served;
-  const missing = rules.filter(rule => !verdict.intents.includes(rule)).map(rule => `There is no <${rule}>, which --rule names. The server would refuse this file.`);
+  const missing = rules.filter(rule => !verdict.intents.includes(rule));
+  const refusals = [...missing.map(rule => `<${rule}>, which --rule names`), ...verdict.unheard.map(rule => `<${rule}>, which --slot fills`)];
   verdictBox.replaceChildren(
-    element("p", "good", "The grammar compiles.", isEdited() && fileName() !== draft.work.file && ` Its format has changed, so it will be saved as ${fileName()}.`),
-    ...[...missing, ...verdict.notes].map(note => element("p", "notice", placed(note))),
+    element("p", refusals.length ? "bad" : "good",
+      refusals.length ? `The server would refuse this file: there is no ${refusals.join(", and no ")}.` : "The grammar compiles.",
+      isEdited() && fileName() !== draft.work.file && ` Its format has changed, so it will be saved as ${fileName()}.`),
+    ...verdict.notes.map(note => element("p", "notice", placed(note))),
     element("ul", "chips", guesses.length && [element("span", {className: "quiet", role: "listitem"}, "Guessed:"), ...guesses]));
   byId("in-use").replaceChildren(...[
     `model ${model}`,
@@ -91,6 +94,11 @@ function swapIn(other) {
 }
 
 function discard(one) {
+  const name = draft.name;
+  offerUndo(`the earlier draft of ${one.file}`, () => {
+    if (name !== draft.name) Object.assign(byId("served"), {value: name}).onchange();
+    change({aside: [one, ...draft.work.aside]});
+  });
   change({aside: draft.work.aside.filter(other => other !== one)});
   area.focus({preventScroll: true});
 }

@@ -4,18 +4,22 @@ import {byId, element} from "./dom.js";
 import {draft, follow} from "./draft.js";
 import {compile, openGrammar} from "./grammar.js";
 import "./microphone.js";
-import {addFiles} from "./recordings.js";
+import {addFiles, TEXT_FILE} from "./recordings.js";
 import "./sentences.js";
 import {servedGrammars} from "./server.js";
 
 const WATCH_MILLISECONDS = 1500;
-const GRAMMAR_FILE = /\.(jsgf|gram|abnf|grxml|xml|fsg|ya?ml|txt)$/i;
+const GRAMMAR_FILE = /\.(jsgf|gram|abnf|gbnf|grxml|xml|fsg|ya?ml)$/i;
+const REFUSALS = {
+  401: "The server does not take this token. Put its new one in the address, after ?token=.",
+  403: "The server refuses this host name; see --allow-origin.",
+};
 const picker = byId("served");
 let grammars = {};
 
 async function watch() {
-  const described = await servedGrammars().catch(() => null), wasLost = byId("connection").textContent;
-  byId("connection").textContent = described ? "" : "The server does not answer. Your work is kept in this browser.";
+  const {described, status} = await servedGrammars().catch(() => ({})), wasLost = byId("connection").textContent;
+  byId("connection").textContent = described ? "" : `${REFUSALS[status] ?? "The server does not answer."} Your work is kept in this browser.`;
   setTimeout(watch, WATCH_MILLISECONDS);
   if (!described) return;
   if (JSON.stringify(described) !== JSON.stringify(grammars)) {
@@ -31,9 +35,11 @@ async function watch() {
 picker.onchange = () => follow(picker.value, grammars[picker.value]);
 document.addEventListener("dragover", event => event.dataTransfer.types.includes("Files") && event.preventDefault());
 document.ondrop = event => {
-  const files = [...event.dataTransfer.files], grammar = files.find(file => GRAMMAR_FILE.test(file.name));
+  const files = [...event.dataTransfer.files];
   if (!files.length) return;
   event.preventDefault();
+  // Text by itself is a list of phrases. With audio, it is a transcript.
+  const grammar = files.find(file => GRAMMAR_FILE.test(file.name) || files.length === 1 && TEXT_FILE.test(file.name));
   if (grammar) openGrammar(grammar);
   addFiles(files.filter(file => file !== grammar));
 };

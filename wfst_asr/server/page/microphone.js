@@ -4,9 +4,14 @@ import {pcm} from "./audio.js";
 import {byId} from "./dom.js";
 import {draft, on, order} from "./draft.js";
 import {addRecording} from "./recordings.js";
-import {Line, RATE} from "./server.js";
+import {failed, Line, RATE} from "./server.js";
 
 const KEPT_SECONDS = 60, NEGATION_SECONDS = 2;
+const NO_MICROPHONE = {
+  NotAllowedError: "The microphone was refused. Allow it for this page, in the browser's or the system's settings.",
+  NotFoundError: "This machine has no microphone.",
+  NotReadableError: "The microphone cannot be opened. Another program may be using it.",
+};
 const [speak, partial] = [byId("speak"), byId("partial")];
 let session = null;
 
@@ -42,7 +47,7 @@ class Session {
     speak.classList.remove("live");
     const reply = await this.line.request({eof: 1});
     this.line.close();
-    if (reply.error && this.#speaking) this.#keep({start: this.#last.end, end: Infinity});
+    if (failed(reply) && this.#speaking) this.#keep({start: this.#last.end, end: Infinity});
     else this.#keepResults(reply);
   }
 
@@ -54,7 +59,7 @@ class Session {
   async #hear(block) {
     if (this.#blocks.push(block) * block.length > KEPT_SECONDS * RATE) this.#first += this.#blocks.shift().length;
     const reply = await this.line.request(block);
-    if (reply.error) return this.stop(`The microphone has stopped. ${reply.error}`);
+    if (failed(reply)) return this.stop(`The microphone has stopped. ${reply.error}`);
     this.#speaking = Boolean(reply.speech);
     this.#keepResults(reply);
     if (this.#stopped) return;
@@ -66,7 +71,9 @@ class Session {
   #keepResults(reply) {
     for (const result of reply.utterances ?? [reply]) {
       if (!result.status || result.status === "no-speech") continue;
-      const follows = result.reason === "negated" && result.start < this.#last.end + NEGATION_SECONDS;
+      // A negation and the command after it are one recording, or the command would run again without it.
+      const follows = result.reason === "negated" && this.#last.status !== "ok" && this.#last.reason !== "negated"
+        && result.start < this.#last.end + NEGATION_SECONDS;
       this.#keep({start: follows && this.#last.end ? this.#last.start : result.start, end: result.end});
       this.#last = result;
     }
@@ -84,6 +91,8 @@ speak.onclick = () => {
   const started = session = new Session();
   [speak.textContent, partial.textContent] = ["Stop", "Opening the microphone…"];
   speak.classList.add("live");
-  started.start().catch(error => started.stop(`No microphone (it needs localhost or https): ${error.message}`));
+  started.start().catch(error => started.stop(
+    !navigator.mediaDevices ? "A browser allows the microphone only on localhost or https."
+      : NO_MICROPHONE[error.name] ?? `The microphone cannot be used: ${error.message}`));
 };
 on("checked", verdict => verdict.compiled && session?.line.use(order()));

@@ -2,6 +2,7 @@
 
 import {clip, toggle} from "./audio.js";
 import {button, element, meaningView} from "./dom.js";
+import {draft} from "./draft.js";
 
 const WHY = {
   "negated": "it was negated",
@@ -9,6 +10,7 @@ const WHY = {
   "not in the grammar": "it is not in the grammar",
   "out of range": "the number is out of range",
   "ambiguous": "it is ambiguous",
+  "unsure": "it is likely, but not sure enough",
 };
 
 export const clock = seconds => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
@@ -19,11 +21,17 @@ export function playButton(text, label, samplesOf) {
   return made;
 }
 
+function whyNot({reason, heard = ""}) {
+  const {wake} = draft.served, mayLackWake = wake && reason === "not in the grammar" && !heard.toLowerCase().startsWith(wake.toLowerCase());
+  return mayLackWake ? `it does not start with “${wake}”, or it is not in the grammar` : WHY[reason] ?? reason;
+}
+
 function resultView(result) {
+  if (result.error) return element("div", "bad", `A tag failed: ${result.error}`);
   if (result.status !== "ok") {
     return element("div", "",
-      element("span", "bad", `No match: ${WHY[result.reason] ?? result.reason}.`),
-      result.heard && element("span", "quiet", ` It sounded like “${result.heard}”.`),
+      element("span", "bad", `No match: ${whyNot(result)}.`),
+      /[^… ]/.test(result.heard ?? "") && element("span", "quiet", ` It sounded like “${result.heard}”.`),
       (result.readings ?? []).map(reading => meaningView(reading)));
   }
   const words = (result.result ?? []).map(({word, conf}) =>
@@ -31,10 +39,10 @@ function resultView(result) {
   return element("div", "", element("div", "words", words), meaningView(result, element("span", "quiet", `confidence ${result.confidence.toFixed(2)}`)));
 }
 
-/** Where there are several, each has its time and can be played, and those that were rejected are folded away. */
+/** Where there are several, each has its time and can be played, and those that were like no command are folded away. */
 export function resultsView(results, samples) {
   if (results.length < 2) return [results.length ? resultView(results[0]) : element("p", "quiet", "No speech.")];
-  const rows = accepted => results.filter(({status}) => accepted === (status === "ok")).map(result => element("div", "utterance",
+  const rows = shown => results.filter(({reason}) => shown === !["not in the grammar", "unfinished"].includes(reason)).map(result => element("div", "utterance",
     playButton(clock(result.start), `Play from ${clock(result.start)}`, () => clip(samples, result)), resultView(result)));
   const [commands, others] = [rows(true), rows(false)];
   const summary = `${others.length} ${commands.length ? "other " : ""}${others.length > 1 ? "stretches" : "stretch"} of sound matched nothing`;

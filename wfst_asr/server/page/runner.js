@@ -1,13 +1,13 @@
 // Running one recording through the server, as a live client would send it.
 
 import {slotText} from "./dom.js";
-import {Line, RATE} from "./server.js";
+import {failed, Line, RATE} from "./server.js";
 
 const STEP = 0.32 * RATE;
 
 /** What a result means. Two that differ only in confidence or time are the same. */
 function gist({status, reason, intent, slots, text}) {
-  if (status !== "ok") return `no match (${reason})`;
+  if (status !== "ok") return `no match (${reason ?? status})`;
   return [intent, ...Object.entries(slots).sort().map(slotText)].filter(Boolean).join(", ") || text.toLowerCase();
 }
 
@@ -17,26 +17,20 @@ export function gists(results) {
   return (accepted.length ? accepted.map(gist) : [...new Set(results.map(gist))]).join("; ") || "no speech";
 }
 
-/** Gives `results`, and `isRight` if the author has typed what was said; or else an `error`. */
-export async function run({samples, said}, order, signal, onProgress) {
+/** Gives `results`, or else an `error`. */
+export async function run(samples, order, signal, onProgress) {
   const line = new Line(), results = [];
   signal.onabort = () => line.close();
   try {
     const verdict = await line.use(order);
     if (verdict.error) return verdict;
-    const typed = said.trim() && await line.request({parse: said});
     for (let at = 0; at < samples.length + STEP; at += STEP) {
       const reply = await line.request(at < samples.length ? samples.subarray(at, at + STEP) : {eof: 1});
-      if (reply.error) return reply;
+      if (failed(reply)) return reply;
       results.push(...(reply.utterances ?? [reply]).filter(({status}) => status && status !== "no-speech"));
       onProgress(at / samples.length);
     }
-    if (!typed) return {results};
-    const letters = text => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-    if (typed.error) return {results, isRight: letters(results.map(({text}) => text).join("")) === letters(said)};  // dictation
-    const [meaning] = typed.meanings;
-    if (!meaning) return {results, isOutside: true, isRight: results.every(({status}) => status !== "ok")};
-    return {results, isRight: gists(results) === gist({status: "ok", text: typed.words.join(" "), ...meaning})};
+    return {results};
   } finally {
     line.close();
   }

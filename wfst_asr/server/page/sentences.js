@@ -2,12 +2,12 @@
 
 import {button, byId, element, latestOnly, meaningView} from "./dom.js";
 import {draft, on, order} from "./draft.js";
-import {ask} from "./server.js";
+import {ask, askApart} from "./server.js";
 
 const input = byId("sentence");
-let seed = 0;
+let seed = 0, searching = new AbortController();
 
-const answer = question => draft.verdict?.compiled ? ask(order(), question) : {error: "The grammar has yet to compile."};
+const answer = (question, send = ask) => draft.verdict?.compiled ? send(order(), question) : {error: "The grammar has yet to compile."};
 const remark = (tag, text) => element(tag, {className: "quiet", role: tag === "span" ? "listitem" : null}, text);
 const choice = (text, sentence) => element("li", "", button(text, "", () => type(sentence)));
 
@@ -26,6 +26,7 @@ function stopView({words, matched, may_end}) {
 }
 
 const showMeaning = latestOnly(async isLatest => {
+  byId("meaning").replaceChildren();
   const reply = input.value.trim() && await answer({parse: input.value});
   if (!isLatest()) return;
   if (!reply || reply.error) return byId("meaning").replaceChildren(...reply ? [remark("p", reply.error)] : []);
@@ -44,12 +45,17 @@ const showExamples = latestOnly(async isLatest => {
   if (isLatest()) byId("examples").replaceChildren(...error ? [remark("span", error)] : examples.map(one => choice(one, one)));
 });
 
+/** It can take a minute, so it has a socket of its own, and an edit ends it. */
 const showAlikes = latestOnly(async isLatest => {
-  const {error, pairs = []} = await answer({sound_alikes: ""});
+  searching.abort();
+  searching = new AbortController();
+  byId("alikes").replaceChildren(remark("li", "Searching…"));
+  const {error, pairs = []} = await answer({sound_alikes: ""}, (...asked) => askApart(...asked, searching.signal));
   const rows = pairs.map(([one, other]) => element("li", "notice", `“${one}” and “${other}”`));
   if (isLatest()) byId("alikes").replaceChildren(...rows.length ? rows : [remark("li", error ?? "None that mean different things.")]);
 });
 
 input.oninput = showMeaning;
 byId("more").onclick = () => showExamples(seed++);
+on("changed", () => draft.verdict || [showMeaning, showAlikes].forEach(show => show()));
 on("checked", () => [showMeaning, showExamples, showAlikes].forEach(show => show()));

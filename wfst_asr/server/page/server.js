@@ -5,11 +5,14 @@ const NO_ANSWER = "The server does not answer, or is full.";
 
 const address = path => Object.assign(new URL(path, location.href), {search: location.search}).href;
 
+/** What the server serves, or else the HTTP `status` of its refusal. */
 export async function servedGrammars() {
   const response = await fetch(address("grammars"), {signal: AbortSignal.timeout(10_000)});
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  return response.ok ? {described: await response.json()} : {status: response.status};
 }
+
+/** A result whose tag has failed has an `error` too, and the stream goes on. */
+export const failed = reply => reply.error && !reply.status;
 
 /** A socket on which every request gets one reply, in order. */
 export class Line {
@@ -24,6 +27,7 @@ export class Line {
       this.#socket.onmessage = event => this.#waiting.shift()?.(JSON.parse(event.data));
       this.#socket.onclose = () => resolve(this.close());
     });
+    this.#send({config: {sample_rate: RATE}});
   }
 
   /** Never rejects: a failure is a reply with `error`, and with `lost` if the socket has closed. */
@@ -34,7 +38,7 @@ export class Line {
   }
 
   use({name, text, suffix, lexicon}) {
-    this.#send({config: {sample_rate: RATE, grammar: name}});
+    this.#send({config: {grammar: name}});
     return this.request({grammar: text, suffix, lexicon});
   }
 
@@ -61,4 +65,14 @@ export function check(order) {
 export function ask(order, question) {
   check(order);
   return line.request(question);
+}
+
+/** On a socket of its own, so that no other question waits for it. With no order, it is about the served grammar. */
+export async function askApart(order, question, signal = {}) {
+  const own = new Line();
+  signal.onabort = () => own.close();
+  if (order) own.use(order);
+  const reply = await own.request(question);
+  own.close();
+  return reply;
 }

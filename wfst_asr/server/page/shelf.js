@@ -5,19 +5,26 @@ const settled = request => new Promise((resolve, reject) => {
   request.onerror = () => reject(request.error);
 });
 
-const opening = indexedDB.open("wfst-asr", 1);
-opening.onupgradeneeded = () => opening.result.createObjectStore("recordings", {keyPath: "id"});
+const STORES = ["recordings", "labels"];
+const opening = indexedDB.open("wfst-asr", 2);
+opening.onupgradeneeded = ({oldVersion}) => STORES.slice(oldVersion).forEach(name => opening.result.createObjectStore(name, {keyPath: "id"}));
 const database = settled(opening);
 
-async function inStore(action) {
-  const transaction = (await database).transaction("recordings", "readwrite");
-  const request = action(transaction.objectStore("recordings"));
+async function inStore(name, action) {
+  const transaction = (await database).transaction(name, "readwrite");
+  const request = action(transaction.objectStore(name));
   return new Promise((resolve, reject) => {
     transaction.oncomplete = () => resolve(request.result);
     transaction.onabort = () => reject(transaction.error);
   });
 }
 
-export const shelved = () => inStore(store => store.getAll());
-export const shelve = ({id, name, samples, said}) => inStore(store => store.put({id, name, samples, said}));
-export const unshelve = ({id}) => inStore(store => store.delete(id));
+export async function shelved() {
+  const [recordings, labels] = await Promise.all(STORES.map(name => inStore(name, store => store.getAll())));
+  return recordings.map(one => ({...one, ...labels.find(({id}) => id === one.id)}));
+}
+
+export const shelve = ({id, name, samples, said}) => inStore("recordings", store => store.put({id, name, samples, said}));
+/** Apart from the samples, which can take seconds to write. */
+export const shelveLabel = ({id, said}) => inStore("labels", store => store.put({id, said}));
+export const unshelve = ({id}) => STORES.forEach(name => inStore(name, store => store.delete(id)));

@@ -1,8 +1,8 @@
 // Looking a word's pronunciation up, and correcting it.
 
-import {button, byId, download, element, latestOnly} from "./dom.js";
+import {button, byId, download, element, latestOnly, offerUndo, removeButton} from "./dom.js";
 import {change, draft, on, order} from "./draft.js";
-import {ask} from "./server.js";
+import {ask, askApart} from "./server.js";
 
 const [input, phones, fault] = ["word", "phones", "phones-fault"].map(byId);
 const word = () => input.value.trim().toLowerCase();
@@ -34,6 +34,8 @@ async function correct(event) {
 }
 
 function forget(forgotten) {
+  const ways = draft.work.lexicon[forgotten];
+  offerUndo(`the correction of ${forgotten}`, () => change({lexicon: {...draft.work.lexicon, [forgotten]: ways}}));
   change({lexicon: Object.fromEntries(Object.entries(draft.work.lexicon).filter(([other]) => other !== forgotten))});
   input.focus();
   lookUp();
@@ -45,7 +47,7 @@ function showCorrections() {
   byId("corrections").replaceChildren(...entries.map(([corrected, ways]) => element("li", "bar",
     button(corrected, "link", () => showWord(corrected)),
     element("code", "quiet", ways.join(" | ")),
-    element("span", "actions", button("Remove", "small", () => forget(corrected), `Remove the correction of ${corrected}`)))));
+    element("span", "actions", removeButton("Remove", () => forget(corrected), `Remove the correction of ${corrected}`)))));
 }
 
 function insert(phone) {
@@ -60,9 +62,18 @@ async function showKey() {
     element("span", "", Object.entries(examples).map(([example, way]) => element("div", "", `${example} `, element("code", "", way)))))));
 }
 
+/** With the entries that the server has already, so that the file can take the place of its own. */
+async function save() {
+  const {error, lexicon: served} = await askApart(null, {own_lexicon: ""}), own = draft.work.lexicon;
+  fault.textContent = error ? `Nothing was saved, since the server's own entries could not be read. ${error}` : "";
+  if (error) return;
+  const kept = served.split("\n").filter(line => line && !Object.hasOwn(own, line.split(/\s/)[0].toLowerCase()));
+  const corrected = Object.entries(own).flatMap(([one, ways]) => ways.map(way => `${one} ${way}`));
+  download("corrections.dict", [...kept, ...corrected, ""].join("\n"));
+}
+
 on("changed", showCorrections);
 input.oninput = lookUp;
 byId("correction").onsubmit = correct;
 byId("key-box").ontoggle = event => event.target.open && showKey();
-byId("save-lexicon").onclick = () =>
-  download("corrections.dict", ...Object.entries(draft.work.lexicon).flatMap(([corrected, ways]) => ways.map(way => `${corrected} ${way}\n`)));
+byId("save-lexicon").onclick = save;

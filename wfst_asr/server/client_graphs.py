@@ -1,0 +1,84 @@
+"""The graphs that clients have compiled for themselves. Equal changes share one, and all share a budget."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakValueDictionary
+
+from wfst_asr.graph.graph import Graph
+from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.recognizer.stream import release_free_memory
+from wfst_asr.server.changes import Changes
+from wfst_asr.server.lanes import Lane
+from wfst_asr.server.memory import Budget
+from wfst_asr.server.served import ServedGrammar
+
+_THREADS = "clients-compiler"
+_LARGE_CHARACTERS, _LARGE_ARCS = 10_000, 20_000
+_LEAST_BYTES, _BYTES_OF_A_CHARACTER = 200_000, 40
+"""Of the objects that stand beside a graph's arrays."""
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """It is kept, and counts against the budget, while any session holds it."""
+
+    served: ServedGrammar
+    changes: Changes
+    recognizer: Recognizer
+    base: Compiled | None = None
+    """The same without the shortest list, so that clients who differ only in that share the rest."""
+
+
+class ClientGraphs:
+    def __init__(self, budget: Budget) -> None:
+        self._budget, self._made = budget, WeakValueDictionary[tuple[str, bytes], Compiled]()
+        self.quick, self.slow = Lane(_THREADS, 2), Lane(_THREADS, 1)
+        """For authors' questions."""
+        # Large compiles go one at a time, which bounds their peak, and hold up no small one.
+        self._small, self._large = (self.quick, asyncio.Semaphore(2)), (Lane(_THREADS, 1), asyncio.Semaphore())
+
+    async def compiled(self, served: ServedGrammar, changes: Changes) -> Compiled:
+        if changes == Changes():
+            return Compiled(served, changes, served.recognizer)
+        if found := self._made.get(key := (served.version, changes.digest)):
+            return found
+        earlier, last = changes.split()
+        base = await self.compiled(served, earlier)
+        is_large = last.characters > _LARGE_CHARACTERS or (last.text is not None and served.arcs > _LARGE_ARCS)
+        lane, turn = self._large if is_large else self._small
+        async with turn:
+            if found := self._made.get(key):
+                return found
+            self._budget.check(size := _LEAST_BYTES + _BYTES_OF_A_CHARACTER * last.characters)
+            job = partial(last.applied, base.recognizer, served)
+            recognizer = await lane.run(partial(_tidily, job) if is_large else job)
+            size += sum(map(_array_bytes, _graphs(recognizer) - _graphs(base.recognizer)))
+            self._budget.charge(made := Compiled(served, changes, recognizer, base), size)
+            return self._made.setdefault(key, made)
+
+
+def is_not_a_clients(record: logging.LogRecord) -> bool:
+    """A filter for the log, since the compiler's warnings quote the words that it is given."""
+    return not (record.threadName or "").startswith(_THREADS)
+
+
+def _tidily(job: Callable[[], Recognizer]) -> Recognizer:
+    gc.collect()  # the graphs of clients that have left
+    try:
+        return job()
+    finally:
+        release_free_memory()
+
+
+def _graphs(recognizer: Recognizer) -> set[Graph]:
+    return {one for one in (recognizer.graph, *recognizer.graph.parts.values()) if one.grammar}
+
+
+def _array_bytes(graph: Graph) -> int:
+    return graph.network.records.nbytes + (graph.grammar.table.arcs.nbytes if graph.grammar else 0)
