@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -8,6 +10,7 @@ import pytest
 from benchmarks.data import DATA
 
 import wfst_asr as asr
+from wfst_asr.io.audio import read_audio
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +38,18 @@ def barista(shared):
 @pytest.fixture(scope="session")
 def home():
     return asr.Recognizer(Path(__file__).parents[1] / "grammars/home.jsgf")
+
+
+@pytest.fixture(scope="session")
+def say():
+    """Synthetic speech, at 16 kHz."""
+    if not shutil.which("espeak-ng"):
+        pytest.skip("install espeak-ng")
+
+    def say(text, voice="en-us"):
+        return read_audio(subprocess.check_output(["espeak-ng", "-v", voice, "-s", "150", "--stdout", text]), 16_000)
+
+    return say
 
 
 @pytest.fixture
@@ -73,6 +88,6 @@ def cli(capfd, monkeypatch):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome = "failed"
     return report

@@ -26,6 +26,15 @@ def jsgf(rules, **options):
     return asr.parse_grammar(f"#JSGF V1.0;\ngrammar test;\n{rules}", **options)
 
 
+def quiet(seconds):
+    return np.random.default_rng(0).normal(0, 3e-4, round(seconds * 16_000)).astype(np.float32)
+
+
+def listen(recognizer, *parts):
+    stream = recognizer.stream()
+    return stream.feed(np.concatenate([quiet(0.5), *parts, quiet(2)])) + stream.finish()
+
+
 def accepts(grammar, *sentences):
     return [grammar.parse(sentence).ok for sentence in sentences]
 

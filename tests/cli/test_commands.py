@@ -212,3 +212,15 @@ def test_evaluate(cli, write, tmp_path):
     ).out
     write("takes/labels.jsonl", '{"id": "right"}')
     assert "labels.jsonl:1: a label needs" in cli("evaluate", HOME, tmp_path / "takes").err
+    write("takes/labels.jsonl", '{"id": "right", "intent": "switch", "slot": {"room": "hall"}}')
+    assert "labels.jsonl:1: a label has no key 'slot'" in cli("evaluate", HOME, tmp_path / "takes").err
+
+
+def test_evaluate_marks_every_command_of_a_recording(cli, write, tmp_path):
+    on, hall = {"text": CLIP_TEXT}, {"slots": {"room": "hall"}}
+    labels = {"right": [on, on], "wrong": [on, hall], "false_accept": [on], "false_reject": [on, hall, on]}
+    for name in labels:
+        soundfile.write(tmp_path / f"{name}.wav", np.tile(np.pad(soundfile.read(CLIP)[0], 9_000), 2), 16_000)
+    write("labels.jsonl", "\n".join(json.dumps({"id": name, "commands": one}) for name, one in labels.items()))
+    (figures,) = cli("evaluate", HOME, tmp_path, "--json").json
+    assert figures["right"] == 1 and all(one["id"] == one["mark"] for one in figures["failures"])

@@ -77,7 +77,7 @@ def test_a_small_first_pass_rescored_costs_what_the_whole_trigram_does(seed, mon
     for path in lattice.nbest(4):
         alone = system(seed, asr.parse_grammar(f"public <s> = {' '.join(path.words) or '<NULL>'};"))[0]
         sound = shortest(through(scores, alone.fst("HCLG")))[1]
-        assert path.cost == pytest.approx(sound + model.sentence_cost(path.words), abs=0.03)
+        assert path.cost == pytest.approx(sound + model.sentence_cost(path.words), abs=2e-3)
 
 
 def test_rescoring_with_another_model_adds_its_costs():

@@ -71,3 +71,8 @@ def test_a_type_is_a_grammar_by_itself(cli):
 def test_what_is_not_built_in_is_refused_with_its_line(uri):
     with pytest.raises(asr.AsrError, match="grammar:3"):
         jsgf(f"public <a> = <builtin:{uri}>;")
+
+
+@pytest.mark.parametrize(("said", "value"), [("ten past noon", "1210p"), ("quarter to midnight", "1145p")])
+def test_minutes_around_noon_and_midnight(said, value):
+    assert asr.read_grammar("builtin:grammar/time").parse(said).slots == {"time": value}

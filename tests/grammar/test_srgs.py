@@ -72,3 +72,8 @@ def test_a_grammar_from_text_can_name_no_file(write):
     other = write("other.gram", "#ABNF 1.0;\nlanguage en; root $x; $x = secret;")
     with pytest.raises(asr.AsrError, match="cannot refer"):
         abnf(f"$main = $<{other}>;")
+
+
+def test_an_unknown_root_is_reported_at_its_line():
+    with pytest.raises(asr.AsrError, match=r":3\b.*mian"):
+        asr.parse_grammar("#ABNF 1.0;\nlanguage en;\nroot $mian;\n$main = go;")

@@ -25,6 +25,19 @@ def test_files_of_format_1_still_open():
     assert asr.G2P.load(ROOT / "tests/data/g2p-v1.g2p").guess("tam")[0].phones == ("T", "A", "M")
 
 
+def test_files_of_format_2_still_open(shared, tmp_path):
+    old = asr.Recognizer(ROOT / "tests/data/graph-v2.wfst")
+    old.graph.save(tmp_path / "again.wfst")
+    for recognizer in old, asr.Recognizer(tmp_path / "again.wfst"):
+        assert recognizer.decode(CLIP).slots == CLIP_SLOTS | {"room": "zebra"}
+        assert recognizer.decode(shared / "faults/dont-turn-on.flac").reason == "negated"
+    old.set_slot("room", {"zebra": "Z", "hall": "H"})
+    assert old.decode(CLIP).slots["room"] == "Z"
+    model = asr.load_model(ROOT / "tests/data/model-v2")
+    assert asr.Recognizer(["on", "off"], model=model, sensitivity=1).decode(CLIP).ok
+    assert asr.Recognizer(["on", "off"], model=model).decode(CLIP).status == "no-match"
+
+
 @pytest.mark.parametrize("keep", [0, 5, 12, 200, -5000, -1])
 def test_a_truncated_graph_gets_a_message(keep, saved):
     saved.write_bytes(saved.read_bytes()[:keep])

@@ -49,6 +49,12 @@ def test_saved_logits_decode_without_torch_and_unknown_words_are_spelled(write, 
     assert old.decode(tmp_path / "logits.npy").text == "call zyzzx the office"
 
 
+def test_a_ctc_model_is_saved_whole_with_its_policy(wav2vec2, tmp_path):
+    save_model(changed := replace(wav2vec2, policy=replace(wav2vec2.policy, sensitivity=0.4)), tmp_path)
+    assert (saved := asr.load_model(tmp_path)).policy == changed.policy
+    assert asr.Recognizer(HOME, model=saved).decode(CLIP) == asr.Recognizer(HOME, model=changed).decode(CLIP)
+
+
 def test_a_users_own_ctc_scorer_gets_all_that_ours_does(wav2vec2, tmp_path, monkeypatch):
     ours, asked = wav2vec2.scorer, set()
 
@@ -67,7 +73,8 @@ def test_a_users_own_ctc_scorer_gets_all_that_ours_does(wav2vec2, tmp_path, monk
     save_model(replace(wav2vec2, scorer=Own()), tmp_path)
     own = asr.Recognizer(HOME, model=tmp_path)
     assert (
-        own.decode(CLIP) == asr.Recognizer(HOME, model=wav2vec2).decode(CLIP) and own.engine.options.blank == ours.blank
+        own.decode(CLIP) == asr.Recognizer(HOME, model=wav2vec2).decode(CLIP)
+        and own.task.searcher.options.blank == ours.blank
     )
     stream = own.stream()
     assert [result.text for result in stream.feed(read_audio(CLIP, 16_000)) + stream.finish()] == [CLIP_TEXT] and asked

@@ -12,7 +12,7 @@ import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
-from wfst_asr.recognizer import dictation
+from wfst_asr.recognizer import english
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def builds(monkeypatch, tmp_path):
         made.append(train_ngrams(Text.from_sentences(["turn on the light", "the chicken turned", "on the hall"])))
         return made[-1]
 
-    monkeypatch.setattr(dictation, "english_ngrams", small)
+    monkeypatch.setattr(english, "english_ngrams", small)
     monkeypatch.setenv("WFST_ASR_CACHE", str(tmp_path))
     return made
 

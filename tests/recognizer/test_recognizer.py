@@ -153,8 +153,7 @@ def test_isolated_words_by_forward_and_by_viterbi(gmm):
 def test_a_phone_loop_and_its_look_up(home):
     loop = PhoneLoop(home.model)
     assert word_error_rate(["T ER N AA N DH AH K IH CH AH N L AY T"], [" ".join(loop.phones(CLIP))]) < 40
-    rooms = asr.Recognizer(jsgf("public <s> = turn on the (hall | kitchen | garage) (light | fan) | stop;"))
-    assert loop.look_up(rooms.cascade())(CLIP) == CLIP_TEXT.split()
+    assert loop.look_up(home.cascade())(CLIP) == CLIP_TEXT.split()
 
 
 def test_every_change_from_any_thread_holds():

@@ -1,28 +1,17 @@
 """Never act on what was not said. The clips in `faults` are synthetic, except for the order."""
 
-from collections import defaultdict
-
 import numpy as np
 import pytest
 from benchmarks.data import BARISTA, RATE, orders, transcribed
-from benchmarks.trials import checking_trials
-from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT, jsgf
-from wfst_asr.recognizer.verify.evidence import verdict
+from benchmarks.errors import decided, error_rates
+from benchmarks.trials import Places, checking_trials
+from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT, jsgf, listen, quiet
 
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
-from wfst_asr.train.calibrate import run_trials
+from wfst_asr.train.augment.surroundings import Surroundings
 
 SAMPLES = read_audio(CLIP, RATE)
-
-
-def quiet(seconds):
-    return np.random.default_rng(0).normal(0, 3e-4, round(seconds * RATE)).astype(np.float32)
-
-
-def listen(recognizer, *parts):
-    stream = recognizer.stream()
-    return stream.feed(np.concatenate([quiet(0.5), *parts, quiet(2)])) + stream.finish()
 
 
 @pytest.mark.parametrize(
@@ -122,10 +111,7 @@ def test_a_name_that_a_long_list_lacks_is_not_taken_for_one_in_it(gmm):
         if word.isalpha() and word[:2] in ("ki", "ch", "ke", "pi") and not word.startswith("kitchen")
     ]
     others = [word for word in others if gmm.lexicon[word][0].phones[:3] != ("K", "IH", "CH")]
-    assert len(others) > 2_000 and asr.Recognizer(HOME, slots={"room": others}).decode(CLIP).confidence < 0.35
-    # One vowel away, as "ketchen" is, a name is doubted and may still pass.
-    others = [word for word in others if gmm.lexicon[word][0].phones[:3] != ("K", "EH", "CH")]
-    assert not asr.Recognizer(HOME, slots={"room": others}).decode(CLIP).ok
+    assert len(others) > 2_000 and not asr.Recognizer(HOME, slots={"room": others}).decode(CLIP).ok
 
 
 @pytest.mark.parametrize("model", ["en-us", "en-us-gmm"])
@@ -137,20 +123,16 @@ def test_a_kitchen_and_prose_give_no_commands(model, shared):
     assert not any(recognizer.decode(samples, rate=RATE).ok for samples in transcribed("librispeech-dev", every=10)[0])
 
 
-def test_the_rates_on_real_speech(shared):
-    model, accepted = asr.load_model("en-us"), defaultdict(list)
-    for one in run_trials(model, checking_trials(model, every=4)):
-        accepted[one.kind.partition(",")[0]].append(
-            one.right == one.inside and verdict(one.doubts, model.calibration).confidence >= 0.25
-        )
-    rates = {kind: 100 * np.mean(found) for kind, found in accepted.items()}
-    assert rates.pop("said") > 94 and rates.pop("one sound differs") < 31
-    assert max(rates.pop("one word differs"), rates.pop("more was said")) < 18
-    assert max(rates.pop("other words were said"), rates.pop("nothing was said")) < 3
-    assert len(rates) == 4 and max(rates.values()) < 7
+def test_neither_kind_of_error_grows(shared):
+    """On a fifth of the trials of `tools/benchmark.py rejection`, in synthetic noise and rooms, and the kitchen."""
+    trials = checking_trials(Places(Surroundings.read(), 1), every=5)
+    found = decided(model := asr.load_model("en-us"), trials, [model.policy.sensitivity])
+    rates = {name: rate for name, (rate,) in error_rates(list(found)).items()}
+    bounds = {"lost": 0, "accepted": 0}
+    assert {name: rates[name] for name, bound in bounds.items() if rates[name] > bound} == {}, rates
 
 
-def test_the_murmur_between_orders_negates_none(shared):
+def test_the_background_between_orders_negates_none(shared):
     stream = asr.Recognizer(BARISTA).stream()
     assert sum(one.ok for samples in orders(12, every=4).values() for one in stream.feed(samples)) >= 50  # of 52
 

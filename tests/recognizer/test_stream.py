@@ -6,16 +6,12 @@ import numpy as np
 import pytest
 import soxr
 from benchmarks.data import RATE, is_right, kitchen, orders, transcribed
-from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
+from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, quiet
 
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 
 SAMPLES = read_audio(CLIP, RATE)
-
-
-def quiet(seconds):
-    return np.random.default_rng(0).normal(0, 3e-4, round(seconds * RATE)).astype(np.float32)
 
 
 def listen(recognizer, samples, size=1_600, rate=RATE, **options):

@@ -20,8 +20,9 @@ from websockets.exceptions import InvalidStatus
 from wfst_asr.server import vosk
 from wfst_asr.server.access import Access
 from wfst_asr.server.lanes import Lane
+from wfst_asr.server.memory import Full
 from wfst_asr.server.served import DEFAULT, Served
-from wfst_asr.server.service import Full, Service
+from wfst_asr.server.service import Service
 
 TOKEN = "?token=a+b/c="
 

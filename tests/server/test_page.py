@@ -1,15 +1,18 @@
 """The authors' page in headless Chromium, with a file as the microphone. Screenshots go to pytest's tmp_path."""
 
+import json
+import re
 import shutil
-import zipfile
+import subprocess
 
 import numpy as np
 import pytest
 import soundfile
 from benchmarks.data import BARISTA, RATE, order_slots, orders
-from helpers import CLIP, CLIP_TEXT, HOME
+from helpers import CLIP, CLIP_TEXT, HOME, quiet
 from playwright.sync_api import expect, sync_playwright
 
+import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 
 expect.set_options(timeout=60_000)
@@ -74,6 +77,22 @@ def saved(page, button, folder):
         page.click(button)
     download.value.save_as(path := folder / download.value.suggested_filename)
     return path
+
+
+def evaluated(page, folder, cli):
+    """How many of the saved recordings `evaluate` finds right, and the marks of the others."""
+    subprocess.run(["unzip", "-qo", saved(page, "#save-folder", folder)], cwd=folder, check=True)
+    (figures,) = cli("evaluate", HOME, folder / "recordings", "--json").json
+    return figures["right"], {one["id"]: one["mark"] for one in figures["failures"]}
+
+
+def drop(page, *paths):
+    script = """files => {
+      const dataTransfer = new DataTransfer();
+      for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+      document.dispatchEvent(new DragEvent("drop", {dataTransfer}));
+    }"""
+    page.evaluate(script, [(path.name, list(path.read_bytes())) for path in paths])
 
 
 def row(page, name):
@@ -187,7 +206,7 @@ def test_recordings_are_named_played_explained_and_saved_for_evaluate(scheme, vi
     page, negated = visit(server, color_scheme=scheme), shared / "faults/dont-turn-on.flac"
     soundfile.write(twice := tmp_path / "twice é.wav", np.tile(np.pad(read_audio(CLIP, RATE), RATE), 2), RATE)
     page.set_input_files("#file", [twice, negated, CLIP, HOME])
-    expect(page.locator("#partial")).to_contain_text("cannot read home.jsgf")
+    expect(page.locator("#partial")).to_contain_text("home.jsgf: not readable as audio")
     expect(row(page, negated.name)).to_contain_text("No match: it was negated")
     expect(row(page, twice.name).locator(".intent")).to_have_count(2)
     page.get_by_label(f"Play {twice.name}").click()
@@ -198,9 +217,7 @@ def test_recordings_are_named_played_explained_and_saved_for_evaluate(scheme, vi
     page.screenshot(path=tmp_path / f"{scheme}.png", full_page=True)
     assert page.evaluate(WORST_CONTRAST) >= 4.5
 
-    zipfile.ZipFile(saved(page, "#save-folder", tmp_path)).extractall(tmp_path)
-    (figures,) = cli("evaluate", HOME, tmp_path / "recordings", "--json").json
-    assert (figures["recordings"], figures["right"], figures["wrong"]) == (4, 3, 1)
+    assert evaluated(page, tmp_path, cli) == (2, {CLIP.stem: "wrong"})
 
 
 def test_a_long_file_shows_progress_can_be_cancelled_and_outlives_the_server(visit, serve, order, tmp_path):
@@ -210,7 +227,12 @@ def test_a_long_file_shows_progress_can_be_cancelled_and_outlives_the_server(vis
     page.wait_for_selector("progress[value]")
     page.click("button:text('Cancel')")
     expect(row(page, "long.wav")).to_contain_text("It was cancelled")
+    page.fill("#grammar", HOME.read_text() + "// an edit")
+    page.set_input_files("#file", CLIP)
+    expect(row(page, CLIP.name)).to_contain_text("room = kitchen")
+    expect(row(page, "long.wav")).to_contain_text("It was cancelled")
     page.click("button:text('Run again')")
+    page.wait_for_selector("progress[value]")
     server.stop()
     expect(row(page, "long.wav")).to_contain_text("No result. The server does not answer")
     server.start_again()
@@ -244,3 +266,146 @@ def test_a_second_tab_follows_typing_and_does_not_disturb_it(visit, server):
     page.keyboard.type(typed := "// the quick brown fox jumps over the lazy dog\n")
     for tab in other, page:
         expect(tab.locator("#grammar")).to_have_value(typed + HOME.read_text())
+
+
+def test_the_saved_folder_gets_the_marks_that_the_page_shows(visit, server, say, tmp_path, cli):
+    on, off = CLIP_TEXT, "turn off the hall light"
+    takes = {
+        "café": ([on], on, "Right"),
+        "paused": (["don't", on], f"don't {on}", "Right"),
+        "lost": (["don't", on], on, "Wrong"),
+        "two": ([on, off], f"{on}; {off}", "Right"),
+        "extra": ([on, off], on, "Wrong"),
+    }
+    page = visit(server)
+    for name, (spoken, typed, mark) in takes.items():
+        samples = np.concatenate([part for one in spoken for part in (quiet(0.6), say(one))])
+        soundfile.write(path := tmp_path / f"{name}.wav", samples, RATE)
+        page.set_input_files("#file", path)
+        page.get_by_label(f"What was said in {path.name}").fill(typed)
+        expect(row(page, path.name)).to_contain_text(f"{mark} for what was said")
+    page.reload()
+    expect(page.locator("#tally")).to_contain_text("2 wrong")
+    assert evaluated(page, tmp_path, cli) == (3, {"lost": "false_reject", "extra": "false_accept"})
+
+
+def test_no_label_is_dropped_in_silence(visit, server, tmp_path, cli):
+    page = visit(server)
+    page.set_input_files("#file", CLIP)
+    expect(row(page, CLIP.name)).to_contain_text("room = kitchen")
+    page.fill("#grammar", HOME.read_text().replace("<switch>", "<renamed>"))
+    assert evaluated(page, tmp_path, cli) == (0, {CLIP.stem: "wrong"})
+    page.fill("#grammar", "public <broken> = (")
+    page.set_input_files("#file", shutil.copy(CLIP, tmp_path / "late.flac"))
+    expect(row(page, "late.flac")).to_contain_text("It runs once the grammar compiles")
+    assert evaluated(page, tmp_path, cli) == (0, {CLIP.stem: "wrong"})
+    assert json.loads((tmp_path / "recordings/labels.jsonl").read_text())["intent"] == "renamed"
+    expect(page.locator("#partial")).to_contain_text("before the last edit: synthetic-command.flac")
+    expect(page.locator("#partial")).to_contain_text("nothing is typed: late.flac")
+
+
+def test_it_takes_the_audio_that_decode_does_and_a_transcript_with_it(visit, server, write, tmp_path):
+    samples, page = read_audio(CLIP, RATE), visit(server)
+    soundfile.write(tmp_path / "inverted.wav", np.c_[samples, -samples], RATE)
+    soundfile.write(tmp_path / "apple.aiff", samples, RATE)
+    soundfile.write(tmp_path / "alac.caf", samples, RATE, "ALAC_16")
+    soundfile.write(tmp_path / "gsm.wav", read_audio(CLIP, 8_000), 8_000, "GSM610")
+    drop(page, *(files := sorted(tmp_path.iterdir())), write("apple.txt", CLIP_TEXT))
+    for file in files:
+        expect(row(page, file.name)).to_contain_text("room = kitchen")
+    expect(row(page, "apple.aiff")).to_contain_text("Right for what was said")
+    expect(page.locator("#grammar")).to_have_value(HOME.read_text())
+
+
+def test_a_double_click_removes_one_thing_and_that_can_be_undone(visit, server, tmp_path):
+    page = visit(server)
+    page.set_input_files("#file", [CLIP, shutil.copy(CLIP, tmp_path / "other.flac")])
+    expect(page.locator("#tally")).to_have_text("2 matched")
+    page.get_by_label("Remove other.flac").dblclick(delay=50)
+    expect(page.locator("#tally")).to_have_text("1 matched")
+    page.click("#undo button")
+    expect(page.locator("#tally")).to_have_text("2 matched")
+    for text in "stop", "go":
+        page.fill("#grammar", text)
+        page.click("#revert")
+    page.click("#aside-box summary")
+    page.locator("#aside button:text('Discard')").first.dblclick(delay=50)
+    expect(page.locator("#aside li")).to_have_count(1)
+    page.click("#undo button")
+    expect(page.locator("#aside li")).to_have_count(2)
+
+
+def test_the_saved_lexicon_has_every_correction_and_the_servers_own(visit, serve, write, tmp_path):
+    served = write("served/corrections.dict", "zyxel Z AY K S AH L\nhall HH AO L Z")
+    page = visit(serve("--lexicon", served, "--grammar", f"other={write('other.txt', 'stop')}"))
+    for grammar, word, phones in ("default", "hall", "HH AA L"), ("other", "stop", "S T AO P"):
+        page.select_option("#served", grammar)
+        page.fill("#word", word)
+        expect(page.locator("#phones")).to_have_value(re.compile(f"^{phones[0]}"))
+        page.fill("#phones", phones)
+        page.press("#phones", "Enter")
+        expect(page.locator("#corrections")).to_contain_text(phones)
+    lexicon = asr.Lexicon.read(saved(page, "#save-lexicon", tmp_path))
+    assert {word: [" ".join(way.phones) for way in lexicon[word]] for word in lexicon} == {
+        "zyxel": ["Z AY K S AH L"],
+        "hall": ["HH AA L"],
+        "stop": ["S T AO P"],
+    }
+
+
+def test_a_large_grammar_can_be_edited_and_no_sentence_waits_for_its_sound_alikes(visit, serve, write):
+    types = " | ".join(
+        f"{name} <builtin:grammar/{name}> {{{name}}}" for name in ("date", "currency", "number", "phone")
+    )
+    page = visit(serve(grammar=write("large.jsgf", text := f"grammar g; public <a> = {types};")))
+    page.fill("#sentence", "number seven")
+    expect(page.locator("#meaning")).to_contain_text("number = 7")
+    page.fill("#grammar", text + "\n")
+    page.fill("#sentence", "number nine")
+    assert "7" not in page.inner_text("#meaning")
+    expect(page.locator("#meaning")).to_contain_text("number = 9")
+    expect(page.locator("#verdict")).to_contain_text("The grammar compiles.")
+
+
+def test_messages_name_the_true_cause(visit, serve, write, say, tmp_path):
+    server = serve("--slot", f"room={write('rooms.txt', 'kitchen')}", "--wake", "hey computer", "--token", "old")
+    page = visit(server, "?token=old")
+    soundfile.write(talk := tmp_path / "talk.wav", say("which way did the zebras go"), RATE)
+    page.set_input_files("#file", [CLIP, talk])
+    expect(row(page, CLIP.name)).to_contain_text("does not start with “hey computer”")
+    expect(row(page, talk.name)).to_contain_text("No match")
+    assert "“…”" not in page.inner_text("#results")
+    page.fill("#grammar", HOME.read_text().replace("<room>", "<place>"))
+    expect(page.locator("#verdict")).to_contain_text("would refuse this file: there is no <room>, which --slot fills")
+    page.fill("#grammar", "language: en\nintents:\n  Go:\n    data:\n      - sentences:\n          - go (home")
+    expect(page.locator("#verdict")).to_contain_text("Line 6")
+
+    refuse = "() => Promise.reject(new DOMException('', 'NotAllowedError'))"
+    page.evaluate(f"() => {{ navigator.mediaDevices.getUserMedia = {refuse} }}")
+    page.click("#speak")
+    expect(page.locator("#partial")).to_contain_text("The microphone was refused")
+    page.evaluate("history.replaceState(null, '', '?token=stale')")
+    expect(page.locator("#connection")).to_contain_text("does not take this token")
+
+
+def test_a_negated_command_after_another_is_a_recording_of_its_own(visit, server, say):
+    page, samples = visit(server), np.r_[quiet(0.5), say(CLIP_TEXT), quiet(0.7), say(f"don't {CLIP_TEXT}"), quiet(3)]
+    script = """samples => { navigator.mediaDevices.getUserMedia = async () => {
+      const context = new AudioContext({sampleRate: 16000}), buffer = context.createBuffer(1, samples.length, 16000);
+      buffer.copyToChannel(Float32Array.from(samples), 0);
+      const source = new AudioBufferSourceNode(context, {buffer}), sink = context.createMediaStreamDestination();
+      source.connect(sink);
+      source.start(1);
+      return sink.stream;
+    } }"""
+    page.evaluate(script, samples.tolist())
+    page.click("#speak")
+    expect(page.locator("#results")).to_contain_text("it was negated")
+    expect(page.locator("#tally")).to_have_text("1 matched, 1 did not match")
+    expect(page.locator("#results .intent")).to_have_count(1)
+
+
+def test_the_page_is_served_with_its_security_headers(browser, server):
+    headers = (page := browser.new_page()).goto(f"http://127.0.0.1:{server.port}/").headers
+    page.close()
+    assert "default-src 'none'" in headers["content-security-policy"] and headers["referrer-policy"] == "no-referrer"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME
-from vosk_client import ask, client, pcm, speak
+from vosk_client import ask, client, pcm, speak, turn
 from websockets.asyncio.client import connect as connect_async
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
@@ -163,13 +163,19 @@ def test_a_message_is_limited_in_seconds(server):
         assert "limit of 70 seconds" in ask(connection, bytes(400_000))["error"]
 
 
-def test_an_endless_tag_is_an_error_and_the_server_carries_on(server):
+@pytest.mark.parametrize(("script", "message"), [("for (;;);", "limit of 1 s"), ("out.a = rules.x.y", "TypeError")])
+def test_a_tag_that_fails_costs_one_result(script, message, server):
     with client(server) as connection:
-        ask(connection, {"grammar": f"#ABNF 1.0;\nlanguage en; root $a; $a = {CLIP_TEXT} {{for (;;);}};"})
-        speak(connection, pcm()[:-4_000])
-        assert "limit of 1 s" in ask(connection, {"eof": 1})["error"]
-    with client(server) as connection:
+        ask(connection, {"grammar": f"#ABNF 1.0;\nlanguage en; root $a; $a = {CLIP_TEXT} {{{script}}};"})
+        for _ in range(2):
+            assert (reply := turn(connection))["status"] == "error" and message in reply["error"]
         assert "partial" in ask(connection, bytes(800))
+
+
+def test_an_unknown_key_is_an_error_in_any_message(server):
+    with client(server) as connection:
+        assert "no key 'lexicons'" in ask(connection, {"grammar": "stop", "lexicons": {}})["error"]
+        assert "no key 'slots'" in ask(connection, {"config": {}, "slots": {}})["error"]
 
 
 def test_a_rejection_says_why(server, shared):

@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from wyoming.client import AsyncTcpClient
 from wyoming.info import Describe, Info
 
 from wfst_asr.io.audio import read_audio
+from wfst_asr.server.access import Access
+from wfst_asr.server.served import DEFAULT, Served
+from wfst_asr.server.service import Service
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +95,18 @@ def test_named_grammars_are_models_and_a_monitor_is_answered(serve, write):
     probe = [sys.executable, "-m", "wfst_asr.server.probe"]
     assert subprocess.call(probe, env=os.environ | {"WFST_ASR_PORT": str(server.port)}) == 0
     assert server.get("/")[0] == 404
+
+
+def test_a_lone_client_is_never_refused_however_busy_the_machine(home):
+    service = Service(Served({DEFAULT: home}), Access())
+    service.decoding._load = 50.0, time.monotonic()
+    for _ in range(3):
+        (visit := service.admit()).behind = 9.0
+        service.check_pace(visit)
+        service.leave(visit)
+    assert 'cause="capacity"' not in service.metrics_text()
+
+
+def test_floats_sent_as_16_bit_samples_get_a_hint(port):
+    chunk = AudioChunk(16_000, 2, 1, read_audio(CLIP, 16_000).astype("<f4").tobytes())
+    assert "32-bit floats" in exchange(port, chunk).data["text"]

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from wfst_asr.recognizer.search import Search
 
 import wfst_asr as asr
 from benchmarks.data import transcribed, word_error_rate
@@ -33,9 +32,9 @@ def ctc() -> Figures:
 
     def words_only(scores: Array) -> str:
         """As much as the peers do: no confidences, and no times in seconds."""
-        search = Search(recognizer.engine)
-        search.decoder.advance(scores)
-        return " ".join(search.lattice().best().words)
+        (decoder := asr.Decoder(recognizer.graph, recognizer.task.searcher.options)).advance(scores)
+        lattice, graph = decoder.lattice(), recognizer.graph
+        return " ".join(lattice.rescored(graph.full_model, replacing=graph.language_model).best().words)
 
     decoders: dict[str, Decode] = {
         "greedy": lambda scores: "".join(

@@ -85,7 +85,7 @@ def lattice() -> Figures:
     for model in "en-us", "en-us-gmm":
         recognizer, seconds = asr.Recognizer("dictation", model=model), np.zeros(3)
         recognizer.warm_up()
-        graph, options = recognizer.graph, recognizer.engine.options
+        graph, options = recognizer.graph, recognizer.task.searcher.options
 
         def search(
             scores: np.ndarray, beam: float, graph: asr.Graph = graph, options: asr.SearchOptions = options

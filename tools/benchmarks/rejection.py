@@ -9,82 +9,70 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import scipy.signal
-from wfst_asr.recognizer.verify.evidence import verdict
 
 import wfst_asr as asr
 from benchmarks import sphinx_peer, trials
-from benchmarks.data import BARISTA, HOME, RATE, kitchen, orders, percent_right, transcribed, with_noise
+from benchmarks.data import BARISTA, HOME, RATE, SPEECH, kitchen, orders, percent_right, transcribed
+from benchmarks.errors import decided, error_rates
 from benchmarks.measure import Figures, timed
 from wfst_asr.io.audio import find_audio, read_audio
-from wfst_asr.model.calibration import odds
-from wfst_asr.recognizer import judge
 from wfst_asr.train.augment.surroundings import Surroundings
-from wfst_asr.train.calibrate import Outcome, run_trials
-from wfst_asr.train.trials import NEAR_MISSES
+from wfst_asr.train.trials import NEAR_MISSES, SAID
 
-SENSITIVITIES = 0.3, 0.75, 0.9
+SENSITIVITIES = 0.1, 0.3, 0.5, 0.75, 0.9, 0.999
 
 
 def rejection() -> Figures:
-    """Trials that en-us was not calibrated on: what three sensitivities accept, and confidence against truth."""
-    model = asr.load_model("en-us")
-    outcomes, by_kind = list(run_trials(model, trials.checking_trials(model))), defaultdict(list)
-    confidences = [verdict(one.doubts, model.calibration).confidence for one in outcomes]
-    for one, confidence in zip(outcomes, confidences, strict=True):
-        kind = one.kind.partition(",")[0] if one.kind.startswith(NEAR_MISSES[1:]) else one.kind
-        by_kind[kind].append(confidence * (one.right == one.inside))
-    figures: Figures = {
-        f"{kind} ({len(found)})": [
-            round(100 * float(np.mean(np.array(found) >= 1 - level)), 1) for level in SENSITIVITIES
-        ]
-        for kind, found in sorted(by_kind.items())
-    }
-    commands = [
-        (confidence, one.right, _weight(one))
-        for one, confidence in zip(outcomes, confidences, strict=True)
-        if one.doubts
-    ]
-    return figures | {
-        "commands": _reliability(commands),
-        "command words": _word_reliability(outcomes, model.calibration.command_word),
-        "dictated words": _word_reliability(trials.dictation_outcomes(model, 1), model.calibration.dictated_word),
-    }
+    """Both errors over the sensitivity, on unseen trials. NOISE and ROOMS name folders; MODEL and EVERY may be set."""
+    model = asr.load_model(os.environ.get("MODEL"))
+    folders = ([*filter(None, os.environ.get(name, "").split(os.pathsep))] for name in ("NOISE", "ROOMS"))
+    recordings = trials.checking_trials(trials.Places(Surroundings.read(*folders), 1), int(os.environ.get("EVERY", 1)))
+    found = list(decided(model, recordings, SENSITIVITIES))
+    noisy = [one for one in found if one.kind.endswith(("dB", "rooms", "places", "kitchen", "wake phrase"))]
+    figures: Figures = {"trials": len(found), "sensitivity": SENSITIVITIES} | error_rates(found)
+    for name, chosen in ("all", found), ("noise and rooms", noisy):
+        rows = [(one.confidence, one.right[-1], 1 if one.is_inside else 0.4) for one in chosen if one.ok[-1]]
+        figures[f"confidence, {name}"] = _reliability(rows)
+    return figures
+
+
+def word_confidence() -> Figures:
+    """Of dictated words, against the truth."""
+    regression = (model := asr.load_model("en-us")).calibration.dictated_word
+    return _reliability(
+        (chance, right, 1)
+        for one in trials.dictation_outcomes(model, 1)
+        for chance, right in zip(regression.chance(one.word_features), one.right_words, strict=True)
+    )
 
 
 def near_misses() -> Figures:
     """Real phrases, listed with one thing changed: the share accepted by us and by PocketSphinx."""
-    model, accepted = asr.load_model("en-us"), defaultdict(list)
-    peer = sphinx_peer.bare_decoder()
+    accepted, peer = defaultdict(list), sphinx_peer.bare_decoder()
     for folder in "librispeech-dev", "an4/test":
-        for samples, listed in trials.corpus_trials(folder, model, 1, 2):
-            for trial in listed:
-                if trial.kind.startswith(("said", *NEAR_MISSES)):
-                    theirs = sphinx_peer.transcribe(sphinx_peer.grammar_decoder(trial.grammar, peer), samples)
-                    ours = asr.Recognizer(trial.grammar).decode(samples, rate=RATE).text
-                    matches = map(trial.grammar.parse, (ours, theirs))
-                    accepted[trial.kind.partition(",")[0]].append(
-                        [one.ok and (not trial.is_right or trial.is_right(one)) for one in matches]
-                    )
+        for samples, listed in trials.corpus_trials(SPEECH / folder, 1, 2):
+            for kind, phrases, label, _ in (one for one in listed if one.kind.startswith((SAID, *NEAR_MISSES))):
+                ours = asr.Recognizer(phrases)
+                theirs = sphinx_peer.transcribe(sphinx_peer.grammar_decoder(ours.graph.grammar, peer), samples)
+                texts = ours.decode(samples, rate=RATE).text, theirs
+                accepted[kind.partition(",")[0]].append([one in phrases and label.text in (None, one) for one in texts])
     return {
         f"{kind} ({len(found)}), ours and PocketSphinx %": (100 * np.mean(found, axis=0)).round(1).tolist()
         for kind, found in accepted.items()
     }
 
 
-def verification_cost() -> Figures:
-    """The CPU time that the second search adds to a command."""
-    recognizer, spent, weigh = asr.Recognizer(BARISTA), [], judge.doubts_about
-    recognizer.warm_up()
-
-    def timed_weighing(*arguments: object) -> object:
-        doubts, seconds = timed(weigh, *arguments)
-        spent.append(seconds)
-        return doubts
-
-    judge.doubts_about = timed_weighing
-    whole = sum(timed(recognizer.decode, samples, rate=RATE)[1] for samples in orders().values())
-    return {"ms for each order": 1000 * sum(spent) / len(spent), "added %": 100 * sum(spent) / (whole - sum(spent))}
+def rescoring_cost() -> Figures:
+    """The CPU time of an order's scores and first pass, and of the rescorers, in quiet and at 6 dB."""
+    (recognizer := asr.Recognizer(BARISTA)).warm_up()
+    figures = {}
+    for name, snr in ("quiet", None), ("6 dB", 6):
+        spent = []
+        for samples in orders(snr).values():
+            segment, seconds = timed(recognizer.task.segment, [(0.0, samples)])
+            spent.append((seconds, timed(recognizer.task.result, segment)[1]))
+        figures[f"{name}: ms for the first pass, and for the rest"] = (1000 * np.mean(spent, axis=0)).round(1).tolist()
+    return figures
 
 
 def false_commands() -> Figures:
@@ -106,7 +94,7 @@ def unlisted_names() -> Figures:
     model = asr.load_model("en-us")
     spoken = [
         (samples, listed[0].said[0])
-        for samples, listed in trials.corpus_trials("librispeech-dev", model, 1, 2)
+        for samples, listed in trials.corpus_trials(SPEECH / "librispeech-dev", 1, 2)
         if len(listed[0].said) == 1
     ]
     sounds = {way.phones for _, word in spoken for way in model.lexicon[word]}
@@ -125,58 +113,20 @@ def unlisted_names() -> Figures:
     }
 
 
-def channels() -> Figures:
-    """Orders by telephone and, at 12 dB, across the impulse responses in the folder ROOMS; digit strings."""
-    recognizer, clean = asr.Recognizer(BARISTA), orders()
-    heard = {"8 kHz mu-law": {name: trials.telephone(samples) for name, samples in clean.items()}}
-    if folder := os.environ.get("ROOMS"):
-        (rooms,) = Surroundings.read(rooms=[folder]).rooms
-        heard["across rooms"] = {
-            name: with_noise(scipy.signal.fftconvolve(samples, rooms[number % len(rooms)])[: len(samples)], name, 12)
-            for number, (name, samples) in enumerate(clean.items())
-        }
-    figures = {
-        f"orders {how} %": percent_right(
-            {name: recognizer.decode(samples, rate=RATE) for name, samples in recordings.items()}
-        )
-        for how, recordings in heard.items()
-    }
-    (recordings, texts), digits = transcribed("fsdd/test"), asr.Recognizer("builtin:grammar/digits")
-    by_speaker = sorted(range(len(texts)), key=lambda at: (at % 30 // 5, random.Random(at).random()))
-    strings = [by_speaker[at : at + 5] for at in range(0, len(texts), 5)]
-    right = [
-        digits.decode(np.concatenate([np.pad(recordings[at], RATE // 20) for at in string]), rate=RATE).slots.get(
-            "digits"
-        )
-        == "".join(str(trials.DIGITS.index(texts[at])) for at in string)
-        for string in strings
-    ]
-    return figures | {"FSDD digits in strings of five %": 100 * float(np.mean(right))}
+def by_telephone() -> Figures:
+    """Orders through 8 kHz mu-law."""
+    recognizer = asr.Recognizer(BARISTA)
+    results = {name: recognizer.decode(trials.telephone(samples), rate=RATE) for name, samples in orders().items()}
+    return {"right %": percent_right(results)}
 
 
-def _weight(outcome: Outcome) -> float:
-    """The trials are mostly outside their grammars. This makes such speech about one utterance in five."""
-    return 1.0 if outcome.inside else 0.25
-
-
-def _word_reliability(outcomes: Iterable[Outcome], weights: list[float]) -> dict[str, str]:
-    return _reliability(
-        [
-            (1 / (1 + against), right, _weight(one))
-            for one in outcomes
-            if one.right_words is not None
-            for against, right in zip(odds(weights, one.word_features), one.right_words, strict=True)
-        ]
-    )
-
-
-def _reliability(rows: list[tuple[float, bool, float]]) -> dict[str, str]:
-    said, right, weight = np.array(rows).T
+def _reliability(rows: Iterable[tuple[float, bool, float]]) -> dict[str, str]:
+    said, right, weight = np.array(list(rows)).T
     table = {}
-    for low, high in (0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1):
+    for low, high in (0, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 0.95), (0.95, 1):
         if (inside := (said >= low) & ((said < high) | (high == 1))).any():
             table[f"{low}-{high}"] = f"{np.average(right[inside], weights=weight[inside]):.0%} right, of {inside.sum()}"
     return table
 
 
-BENCHMARKS = rejection, near_misses, verification_cost, false_commands, unlisted_names, channels
+BENCHMARKS = rejection, word_confidence, near_misses, rescoring_cost, false_commands, unlisted_names, by_telephone

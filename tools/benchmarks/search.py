@@ -44,7 +44,7 @@ def search_composed() -> Figures:
     recognizer.warm_up()
     for samples in orders(every=4).values():
         scores = np.concatenate(list(recognizer.model.scorer.scores(samples, recognizer.graph.units)))
-        seconds += [timed(asr.Decoder(graph, recognizer.engine.options).advance, scores)[1] for graph in graphs]
+        seconds += [timed(asr.Decoder(graph, recognizer.task.searcher.options).advance, scores)[1] for graph in graphs]
     return {"ratio": seconds[1] / seconds[0]}
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+import wfst_asr as asr
 from benchmarks.data import BARISTA, RATE, orders
 from benchmarks.measure import Figures, resident_megabytes
 
@@ -90,14 +91,54 @@ def hang_ups() -> Figures:
         return {"MB before": before, "MB after": after, "stops in s": asyncio.run(stop_when_busy(address))}
 
 
+def client_lists() -> Figures:
+    """The server's peak while clients send lists of 20,000 names, and how long a list of one waits behind them."""
+    lexicon = asr.load_model().lexicon
+    words = [word for word in lexicon if word.isalpha() and 3 < len(word) < 9]
+
+    def names(seed: int) -> list[str]:
+        return [" ".join(pair) for pair in np.random.default_rng(seed).choice(words, (20_000, 2))]
+
+    async def compiled(address: str, entries: list[str], done: asyncio.Barrier, delay: float = 0) -> float | None:
+        """Seconds, or None if it is refused."""
+        await asyncio.sleep(delay)
+        async with connect(address, proxy=None) as connection:
+            start = time.monotonic()
+            await connection.send(json.dumps({"config": {"slots": {"coffeeDrink": entries}}}))
+            await connection.send(bytes(2))
+            seconds = None if "error" in json.loads(await connection.recv()) else time.monotonic() - start
+            await done.wait()
+            return seconds
+
+    async def run(address: str, lists: list[list[str]]) -> list[float | None]:
+        done = asyncio.Barrier(len(lists) + 1)
+        return await asyncio.gather(
+            compiled(address, ["tea"], done, 1), *(compiled(address, one, done) for one in lists)
+        )
+
+    figures = {}
+    for name, lists in ("12 equal", [names(0)] * 12), ("24 different", [names(seed) for seed in range(24)]):
+        with _server("--idle-timeout", "600") as (server, address):
+            figures["peak MB at the start"] = _peak_megabytes(server.pid)
+            small, *large = asyncio.run(run(address, lists))
+            figures |= {f"{name}: peak MB": _peak_megabytes(server.pid), f"{name}: refused": large.count(None)}
+            figures |= {f"{name}: s for the first": min(filter(None, large)), f"{name}: s for a list of one": small}
+    return figures
+
+
+def _peak_megabytes(process: int) -> float:
+    with open(f"/proc/{process}/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+
+
 @contextmanager
-def _server() -> Iterator[tuple[subprocess.Popen[str], str]]:
+def _server(*options: str) -> Iterator[tuple[subprocess.Popen[str], str]]:
     command = [sys.executable, "-m", "wfst_asr", "serve", str(BARISTA), "--port", "0", "--rate", str(RATE)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as server:
         try:
             yield server, next(line for line in server.stderr if line.startswith("listening")).split()[-1]
         finally:
             server.terminate()
 
 
-BENCHMARKS = load, hang_ups
+BENCHMARKS = load, hang_ups, client_lists

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -20,10 +20,12 @@ from wfst_asr.arrays import Array
 from wfst_asr.corpus import read_corpus
 from wfst_asr.io.audio import read_audio
 from wfst_asr.recognizer.labels import Label
+from wfst_asr.tasks.task import word_features
 from wfst_asr.train.align import align
 from wfst_asr.train.augment.degrade import degrade, synthetic_room
 from wfst_asr.train.augment.noise import coloured, impacts
 from wfst_asr.train.augment.surroundings import Surroundings
+from wfst_asr.train.calibrate import Outcome, right_words
 from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH, SAID, Recording, Trial, TrialMaker
 
 DIGITS = tuple("zero one two three four five six seven eight nine".split())
@@ -116,16 +118,17 @@ def order_trials(half: int, places: Places, every: int, takes: int) -> Iterator[
         yield Recording(negated, [Trial(f"{NEAR_MISSES[3]}, before an order", str(BARISTA))])
 
 
-def corpus_trials(folder: Path, start: int = 0, every: int = 1) -> Iterator[Recording]:
+def corpus_trials(folder: Path, start: int = 0, every: int = 1, draw: int = 0) -> Iterator[Recording]:
     """`TrialMaker`'s, with whether one word was said in each trial's kind."""
     utterances, model = read_corpus(folder).utterances, asr.load_model("en-us")
-    maker = TrialMaker(model, [word for one in utterances for word in one.words or ()], np.random.default_rng(start))
+    random = np.random.default_rng(start + 2 * draw)
+    maker = TrialMaker(model, [word for one in utterances for word in one.words or ()], random)
     for utterance in utterances[start::every]:
         for samples, trials in maker.recordings(utterance):
             yield Recording(samples, named(trials, "one word" if len(trials[0].said or ()) == 1 else "a phrase"))
 
 
-def in_noise(recordings: Iterator[Recording], places: Places) -> Iterator[Recording]:
+def in_noise(recordings: Iterable[Recording], places: Places) -> Iterator[Recording]:
     """Each as it is, and at 12 dB. A long word is also a wake phrase, alone in its list, at 10 dB."""
     for samples, trials in recordings:
         yield Recording(samples, trials)
@@ -163,15 +166,31 @@ def digit_string_trials(folder: str, every: int) -> Iterator[Recording]:
         trials = [
             Trial(kind, f"builtin:grammar/digits?length={len(words) + more}", label) for kind, more, label in kinds
         ]
-        yield Recording(samples, named(trials, "digits"))
+        any_length = Trial(f"{SAID}, of any length", "builtin:grammar/digits", right)
+        yield Recording(samples, named([*trials, any_length], "digits"))
+
+
+def long_list_trials(recordings: Sequence[Recording], random: np.random.Generator) -> Iterator[Recording]:
+    """The single words among them, against 5,000 words of the dictionary. That has every second one that is said."""
+    lexicon = asr.load_model("en-us").lexicon
+    spoken = [(samples, said[0]) for samples, (first, *_) in recordings if len(said := first.said or ()) == 1]
+    words = list(dict.fromkeys(word for _, word in spoken))
+    sounds, listed = {way.phones for word in words for way in lexicon[word]}, words[::2]
+    others = [one for one in lexicon if one.isalpha() and sounds.isdisjoint(way.phones for way in lexicon[one])]
+    phrases = (*listed, *random.choice(others, 5_000, replace=False).tolist())
+    for samples, word in spoken:
+        kind, label = (SAID, Label(text=word)) if word in listed else (OTHER_SPEECH[0], OUTSIDE)
+        yield Recording(samples, [Trial(f"{kind}, against 5,000 words", phrases, label, (word,))])
 
 
 def fitting_trials(places: Places, corpora: Sequence[Path] = (), every: int = 1) -> Iterator[Recording]:
     """Never the kitchen or `voices`. `corpora` are more transcribed speech."""
     random = places.random
     yield from order_trials(0, places, every, takes=8)
-    for folder, step in (SPEECH / "librispeech-dev", 2), (SPEECH / "an4/test", 2), *((one, 1) for one in corpora):
-        yield from in_noise(corpus_trials(folder, 0, step * every), places)
+    unseen = [(SPEECH / folder, 2 * every, draw) for folder in ("librispeech-dev", "an4/test") for draw in range(4)]
+    for folder, step, draw in *unseen, *((one, every, draw) for one in corpora for draw in range(2)):
+        yield from in_noise(recordings := list(corpus_trials(folder, 0, step, draw)), places)
+        yield from long_list_trials(recordings, random) if not draw else ()
     for samples, trials in *digit_trials("train", 3 * every), *digit_string_trials("train", every):
         yield Recording(samples, trials)
         if random.random() < 0.5:
@@ -201,3 +220,10 @@ def checking_trials(places: Places, every: int = 1) -> Iterator[Recording]:
         yield Recording(
             kitchen()[at : at + 2 * RATE], [Trial(NOISE, one, OUTSIDE, ()) for one in (SHORT_WORDS, str(HOME))]
         )
+
+
+def dictation_outcomes(model: asr.Model, half: int, every: int = 1) -> Iterator[Outcome]:
+    task = asr.Recognizer("dictation", model=model).task
+    for samples, text in list(zip(*transcribed("librispeech-dev"), strict=True))[half :: 2 * every]:
+        (best,) = task.hypotheses(task.segment([(0.0, samples)], keep=False))
+        yield Outcome("dictation", True, True, (), word_features(best), right_words(text.split(), best.words))

@@ -100,7 +100,7 @@ searching = group(
         "--sensitivity",
         type=float,
         metavar="0..1",
-        help="Higher accepts more doubtful commands; 1 rejects none for doubt.",
+        help="Accept a command whose confidence is at least 1 minus this; 1 forces a choice. [default: 0.5]",
     ),
     click.option("--beam", type=float, help="Wider is slower and surer."),
     click.option("--max-active", type=int, metavar="N", help="The most paths kept in each frame."),

@@ -230,6 +230,9 @@ class Grammar:
     def next_words(self, words: Sequence[str]) -> list[str]:
         return self._matcher.next_words(words)
 
+    def choices(self, words: Sequence[str]) -> int:
+        return self._matcher.choices(words)
+
     def may_continue(self, words: Sequence[str]) -> bool:
         """Whether a longer sentence starts with these words."""
         return self._matcher.can_end_or_go_on(words)[1]

@@ -172,6 +172,11 @@ class Matcher:
     def next_words(self, words: Sequence[str]) -> list[str]:
         return self._next_words(self._states_after(words))
 
+    def choices(self, words: Sequence[str]) -> int:
+        """About how many words could come next. It is quick, however long a list is."""
+        within = ((self._matchers[part], state) for part, _, state in self._states_after(words))
+        return sum(len(one._table.leaving(state)) for one, state in within if one)
+
     def _states_after(self, words: Sequence[str]) -> frozenset[_State]:
         """The subset construction, made as far as it is needed. It keeps no paths, and so is quick."""
         states = self._after(None, "")

@@ -21,14 +21,13 @@ class Regression:
     """A weighted sum of features, plus a layer of tanh units. Those are bounded, so the sum decides extreme cases."""
 
     linear: Sequence[float]
-    """Its constant comes first."""
     hidden: Sequence[Sequence[float]] = ()
-    """For each unit: its constant, its weights, and the weight of its output."""
+    """For each unit: its weights, and then the weight of its output."""
 
     def __call__(self, features: Array) -> Array:
-        """Of one row of features, or of each of many."""
+        """Of one row of features, or of each of many. A feature that is always 1 gives it a constant."""
         linear, hidden = self.arrays
-        return linear[0] + features @ linear[1:] + np.tanh(hidden[:, 0] + features @ hidden[:, 1:-1].T) @ hidden[:, -1]
+        return features @ linear + np.tanh(features @ hidden[:, :-1].T) @ hidden[:, -1]
 
     def chance(self, features: Array) -> Array:
         """The probability of being right, if this gives the log odds of being wrong."""

@@ -11,17 +11,28 @@ from rapidfuzz.distance import Levenshtein
 
 from wfst_asr.arrays import Array
 from wfst_asr.decoder.path import Span
+from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.model.model import Model
+from wfst_asr.phones import GARBAGE
 from wfst_asr.rescore.any_words import unigram_costs
 from wfst_asr.rescore.edits import Edit
+from wfst_asr.rescore.hypothesis import Hypothesis
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.search.best_sounds import BestSoundRatios
-from wfst_asr.text.language import Language
 
 
-def of_reading(behind: float, ratios: BestSoundRatios) -> Array:
-    """`behind` is its cost in the search. In noise, the same lead means less."""
-    return math.sqrt(max(behind, 0) / 4) * np.array([1, math.sqrt(max(behind, 0) / 4), ratios.usual, ratios.masking])
+def of_readings(readings: Sequence[Hypothesis], *, has_free_speech: bool) -> Array:
+    """A row for each, from the best of the search on. In noise a lead means less, and short sentences gain one."""
+    best, searcher = readings[0], readings[0].segment.searcher
+    ratios = BestSoundRatios(searcher, best.path, best.segment.best_scores)
+    clarity = [1, math.exp(-4 * max(ratios.usual, 0)), math.exp(-2 * max(ratios.masking, 0))]
+    rows = []
+    for one in readings:
+        spans = [span for span in one.path.spans if span.word != GARBAGE and not has_free_speech]
+        seconds = sum(span.end - span.start for span in spans) / searcher.frame_rate
+        behind = one.cost / searcher.model.tuning.cost_unit
+        rows.append(np.outer([behind / 2, len(spans), 3 * seconds], clarity).ravel())
+    return np.array(rows)
 
 
 @dataclass(frozen=True)
@@ -29,14 +40,14 @@ class RivalEvidence:
     """About the rivals of one sentence."""
 
     model: Model
-    language: Language
+    grammar: Grammar
     sounds: Sounds
     sentence: Sequence[Span]
     ratios: BestSoundRatios
 
     def __call__(self, edit: Edit, rival: Sequence[Span], gain: float, harmless_gain: float) -> list[float]:
         """`gain` is how much better the rival fits. A harmless change at the same place has `harmless_gain`."""
-        language, rate, ratios = self.language, self.model.scorer.frame_rate, self.ratios
+        language, rate, ratios = self.grammar.language, self.model.scorer.frame_rate, self.ratios
         new, old = rival[edit.at : edit.at + len(edit.new)], self.sentence[edit.at : edit.end]
         words, both, changed = [span.word for span in self.sentence], [*new, *old], new or old
 
@@ -59,12 +70,13 @@ class RivalEvidence:
             min(3 * max(min(gaps, default=0), 0) / rate, 2),
         ]
         length = math.log(max(sum(word not in language.function_words for word in words), 1))
-        of_sentence = [ratios.usual, ratios.masking, length, len(words) == 1]
-        return [*of_sound, *of_words, *contrasts, tempered * any(contrasts), *of_edit, *of_sentence]
+        choices = math.log1p(self.grammar.choices(words[: edit.at]) / 10) / 2
+        of_sentence = [ratios.usual, ratios.masking, length, len(words) == 1, choices]
+        return [1, *of_sound, *of_words, *contrasts, tempered * any(contrasts), *of_edit, *of_sentence]
 
     def _trigram_cost(self, words: Sequence[str], start: int, end: int) -> float:
         """Of those words, and of the two after them."""
         if not (trigram := self.model.trigram):
-            return float(unigram_costs(words[start:end], self.model, self.language).sum())
+            return float(unigram_costs(words[start:end], self.model, self.grammar.language).sum())
         padded = ("<s>", *words, "</s>")
         return sum(trigram.cost(padded[max(at - 2, 0) : at + 1]) for at in range(start + 1, min(end + 3, len(padded))))

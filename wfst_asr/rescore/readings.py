@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.rescore.edits import Edit
-from wfst_asr.rescore.evidence import of_reading
+from wfst_asr.rescore.evidence import of_readings
 from wfst_asr.rescore.hypothesis import Hypothesis
 from wfst_asr.rescore.sounds import Sounds
-from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.segment import Segment
 from wfst_asr.text.words import word_key
 
@@ -30,25 +31,26 @@ class Readings:
         distinct: dict[tuple[str, ...], Hypothesis] = {}
         for one in map(self._without_asides, hypotheses):
             distinct.setdefault(tuple(map(word_key, one.words)), one)
-        if not next(iter(distinct), None) or not self.grammar.accepts(best := next(iter(distinct))):
+        if not next(iter(distinct), None) or not self.grammar.accepts(next(iter(distinct))):
             return []  # free speech may have been passed through with nothing said
-        return list(self._read(distinct, best))
+        sentences = [one for words, one in distinct.items() if words and self.grammar.accepts(words)]
+        return list(self._read(segment, sentences))
 
-    def _read(self, distinct: dict[tuple[str, ...], Hypothesis], best: tuple[str, ...]) -> Iterator[Hypothesis]:
-        first, ratios = None, None
-        for words, one in distinct.items():
-            if not (words and (match := self.grammar.match(one.words)).ok):
-                continue
-            first, edit, searcher = first or match, Edit.between(best, words), one.segment.searcher
-            is_alike = words == best or (not any(match.free) and self.sounds.are_same(edit.old, edit.new))
+    def _read(self, segment: Segment, sentences: Sequence[Hypothesis]) -> Iterator[Hypothesis]:
+        evidence = of_readings(sentences, has_free_speech=self.grammar.has_free_speech)
+        costs = segment.searcher.model.calibration.reading(evidence)
+        order, first = np.argsort(costs, kind="stable").tolist(), None
+        best = [word_key(word) for word in sentences[order[0]].words]
+        for at in order:
+            one, match = sentences[at], self.grammar.match(sentences[at].words)
+            first, edit = first or match, Edit.between(best, [word_key(word) for word in one.words])
+            is_alike = at == order[0] or (not any(match.free) and self.sounds.are_same(edit.old, edit.new))
             for meaning in match, *match.alternatives:
                 if is_alike:
                     yield replace(one, costs={SOUNDS_THE_SAME: meaning.cost - first.cost}, match=meaning)
-                    continue
-                ratios = ratios or BestSoundRatios(searcher, distinct[best].path, one.segment.best_scores)
-                evidence = of_reading(one.cost / searcher.model.tuning.cost_unit + meaning.cost - match.cost, ratios)
-                cost = max(float(searcher.model.calibration.reading(evidence)), 1e-3 * (1 + one.cost))  # never ahead
-                yield replace(one, costs={"reading": cost}, match=meaning, evidence=evidence)
+                else:
+                    own = {"reading": float(costs[at] - costs[order[0]]), "another parse": meaning.cost - match.cost}
+                    yield replace(one, costs=own, match=meaning, evidence=evidence[at] - evidence[order[0]])
             if match.error:  # each further try could take a script's whole time
                 return
 

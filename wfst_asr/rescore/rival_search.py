@@ -86,8 +86,9 @@ class RivalSearch:
 
     def _searched(self, segment: Segment, graph: Graph, start: int, end: int) -> Decoder:
         policy, unit, options = self._model.policy, self._model.tuning.cost_unit, segment.searcher.options
-        beams = (policy.rival_beam * unit, policy.rival_lattice_beam * unit) if graph.parts else (np.inf, 0.0)
-        decoder = Decoder(graph, replace(options, beam=beams[0], lattice_beam=beams[1], max_active=policy.rival_max_active))
+        beam, lattice_beam = (policy.rival_beam, policy.rival_lattice_beam) if graph.parts else (np.inf, 0.0)
+        options = replace(options, beam=beam * unit, lattice_beam=lattice_beam * unit)
+        decoder = Decoder(graph, replace(options, max_active=policy.rival_max_active))
         for block in segment.scores(graph.units, start, end):
             decoder.advance(block)
         return decoder

@@ -107,7 +107,7 @@ class Rivals:
             edit = Edit.between(words, said := self._words(heard))
             if said == words or tuple(said) not in read:
                 (harmless if self._is_harmless(best, words, free, edit, said) else harmful).append((edit, heard))
-        evidence_about = RivalEvidence(self._model, language, self._sounds, spans, ratios)
+        evidence_about = RivalEvidence(self._model, self._grammar, self._sounds, spans, ratios)
         for edit, heard in harmful:
             near = [one.gain for other, one in harmless if other.at <= edit.end and edit.at <= other.end]
             path = replace(heard.path, spans=tuple(self._spans(heard)))

@@ -60,7 +60,7 @@ class BestSoundRatios:
         """One row of features for each word."""
         posteriors, usual = np.where(self._is_word, self._posteriors, 1), np.full(len(self._frames), self.usual)
         lattice_ratio = np.log((1.01 - posteriors) / (posteriors + 0.01))
-        return np.array([self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
+        return np.array([np.ones(len(usual)), self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
     def whole(self, meaningful: Array, free: Sequence[bool]) -> list[float]:
         """The path's features as a command. Free speech fits anything: no evidence."""
@@ -82,7 +82,7 @@ class BestSoundRatios:
         unspoken = np.mean(self._scores[in_word, 0] <= self._scores[in_word, 1]) if in_word.any() else 1.0
         length, pauses = np.log(fixed.sum()), np.log1p([burst, 3 * adjoining])
         of_words = worst, self._per_frame[fixed].max(), -length
-        return [*of_words, *pauses, faint, unspoken, self.masking, self.usual, self.usual * length]
+        return [1.0, *of_words, *pauses, faint, unspoken, self.masking, self.usual, self.usual * length]
 
     def _covered(self, margin: int) -> Array:
         edges = np.zeros(len(self._scores) + 1)

@@ -16,8 +16,10 @@ from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.io.audio import read_audio
 from wfst_asr.model.calibration import Calibration, Regression
 from wfst_asr.model.model import Model
+from wfst_asr.recognizer.labels import Label
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.result import Result
 from wfst_asr.tasks.command import Command
 from wfst_asr.tasks.task import word_features
 from wfst_asr.train.augment.noise import coloured, impacts
@@ -25,8 +27,8 @@ from wfst_asr.train.regression import fit_regressions
 from wfst_asr.train.trials import OTHER_SPEECH, Recording, Trial, TrialMaker, Words
 
 _COSTS = "reading", "rival", "other_sound"
-_WRONG_WEIGHT = 0.6
-"""Of all the wrong results together, beside all the right ones. Confidence is true where speech has this mix."""
+_OUTSIDE_WEIGHT = 0.5
+"""Of all the trials outside their grammars, beside all those inside. Confidence is true where speech has this mix."""
 _FEWEST_EXAMPLES = 12
 _MOST_UTTERANCES, _STIFFNESS = 100, 3.0
 
@@ -38,10 +40,12 @@ class Competitor(NamedTuple):
     evidence: Array | None
     other_costs: float
     """Those that the regression did not give, less the best reading's."""
+    is_right: bool
 
 
 class Outcome(NamedTuple):
     kind: str
+    is_inside: bool
     right: bool
     """Whether the best reading is what was said."""
     competitors: Sequence[Competitor]
@@ -68,9 +72,10 @@ def run_trials(model: Model, recordings: Iterable[Recording]) -> Iterator[Outcom
             segment = segment.searched_by(task.searcher) if segment else task.segment([(0.0, samples)])
             if (verdict := task.verdict(task.hypotheses(segment))).readings:
                 best = verdict.readings[0]
-                others = [_competitor(one, best) for one in verdict.competitors if one is not best]
+                others = [_competitor(one, best, trial.label) for one in verdict.competitors if one is not best]
                 marks = None if trial.said is None else right_words(trial.said, best.words)
-                yield Outcome(trial.kind, _is_right(task, best, trial), others, word_features(best), marks)
+                right = _is_right(best, trial.label)
+                yield Outcome(trial.kind, trial.label.accepted, right, others, word_features(best), marks)
 
 
 def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
@@ -84,22 +89,26 @@ def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
 
 def fitted(outcomes: Sequence[Outcome], start: Calibration, stiffness: float) -> Calibration:
     """`stiffness` is how strongly each weight is held to `start`. Too few examples change nothing."""
-    right = np.array([one.right for one in outcomes], bool)
-    if min(right.sum(), (~right).sum()) < _FEWEST_EXAMPLES:
+    right, inside = np.array([[one.right for one in outcomes], [one.is_inside for one in outcomes]], bool)
+    if min(right.sum(), (~inside).sum()) < _FEWEST_EXAMPLES:
         return start
     weights = np.array([one.weight for one in outcomes])
-    weights[~right] *= _WRONG_WEIGHT * weights[right].sum() / weights[~right].sum()
+    weights[~inside] *= _OUTSIDE_WEIGHT * weights[inside].sum() / weights[~inside].sum()
     rows = [(at, one) for at, outcome in enumerate(outcomes) for one in outcome.competitors]
     groups = [[(at, one) for at, one in rows if one.regression == name] for name in (*_COSTS, "")]
-    trial = np.array([at for group in groups for at, _ in group])
-    other_costs = np.array([one.other_costs for group in groups for _, one in group])
+    trial, other_costs, is_right = map(
+        np.array, zip(*((at, one.other_costs, one.is_right) for group in groups for at, one in group), strict=True)
+    )
+    # Where no reading is right, any competitor of the best deserves to win.
+    deserves = ~right[trial] & (is_right | (np.bincount(trial, is_right, len(outcomes)) == 0)[trial])
 
     def loss(costs: Array) -> tuple[float, Array]:
-        """The cross entropy of each best reading's confidence."""
-        odds = np.exp(-np.clip(np.r_[costs, np.zeros(len(groups[-1]))] + other_costs, -300, 300))
-        against = np.bincount(trial, odds, len(outcomes)) + 1e-200
-        total, slopes = _cross_entropy(np.log(against), right, weights)
-        return total, -(odds * (slopes / against)[trial])[: len(costs)]
+        """The negative log probability of what deserves to win."""
+        odds = np.exp(-np.clip(np.r_[costs, np.zeros(len(groups[-1]))] + other_costs, -200, 200))
+        total, deserved = (np.bincount(trial, one, len(outcomes)) for one in (odds, odds * deserves))
+        total, deserved = total + 1, deserved + right + 1e-200
+        slopes = weights[trial] * odds * (deserves / deserved[trial] - 1 / total[trial])
+        return float(weights @ np.log(total / deserved)), slopes[: len(costs)]
 
     evidence = [np.array([one.evidence for _, one in group]) for group in groups[:-1]]
     found = fit_regressions([getattr(start, name) for name in _COSTS], evidence, loss, stiffness)
@@ -114,7 +123,12 @@ def word_regression(outcomes: Sequence[Outcome], start: Regression, stiffness: f
     right = np.concatenate([marks for _, marks in marked])
     weights = np.concatenate([np.full(len(marks), one.weight) for one, marks in marked])
     features = np.concatenate([one.word_features for one, _ in marked])
-    return fit_regressions([start], [features], lambda odds: _cross_entropy(odds, right, weights), stiffness)[0]
+
+    def loss(log_odds_against: Array) -> tuple[float, Array]:
+        losses = np.logaddexp(0, np.where(right, log_odds_against, -log_odds_against))
+        return float(weights @ losses), weights * (scipy.special.expit(log_odds_against) - ~right)
+
+    return fit_regressions([start], [features], loss, stiffness)[0]
 
 
 def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> Model:
@@ -146,16 +160,11 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
     return replace(model, calibration=fitted(list(run_trials(model, recordings())), model.calibration, _STIFFNESS))
 
 
-def _cross_entropy(log_odds_against: Array, right: Array, weights: Array) -> tuple[float, Array]:
-    """And its slope in each."""
-    losses = np.logaddexp(0, np.where(right, log_odds_against, -log_odds_against))
-    return float(weights @ losses), weights * (scipy.special.expit(log_odds_against) - ~right)
-
-
-def _competitor(one: Hypothesis, best: Hypothesis) -> Competitor:
+def _competitor(one: Hypothesis, best: Hypothesis, label: Label) -> Competitor:
     name = next((name for name in reversed(one.costs) if name in _COSTS), "") if one.evidence is not None else ""
-    return Competitor(name, one.evidence, one.cost - one.costs.get(name, 0) - best.cost)
+    return Competitor(name, one.evidence, one.cost - one.costs.get(name, 0) - best.cost, _is_right(one, label))
 
 
-def _is_right(task: Command, best: Hypothesis, trial: Trial) -> bool:
-    return trial.label.accepted and not trial.label.confusions(task.decide(best.segment, [best]))
+def _is_right(one: Hypothesis, label: Label) -> bool:
+    result = Result("ok", (), one.intent, one.slots, written=" ".join(one.words))
+    return bool(one.match and label.accepted) and not label.confusions(result)

@@ -20,10 +20,7 @@ def fit_regressions(
     """Each has its own rows of `features`. Moving a weight by 1 from `start` adds half of `stiffness` to the loss."""
     arrays = [array for one in start for array in one.arrays]
     first, ends = np.concatenate([one.ravel() for one in arrays]), np.cumsum([one.size for one in arrays])
-    inputs = [
-        np.c_[np.ones(len(rows)), rows.reshape(-1, len(one.linear) - 1)]
-        for one, rows in zip(start, features, strict=True)
-    ]
+    inputs = [rows.reshape(-1, len(one.linear)) for one, rows in zip(start, features, strict=True)]
     row_ends = np.cumsum([len(rows) for rows in inputs])
 
     def unpacked(weights: Array) -> list[tuple[Array, Array]]:

@@ -99,7 +99,7 @@ def train_neural(
 
             schedule = Schedule(steps, _FINE_TUNING_PACE if tuned else 1.0)
             counts = fit(network, batches, plain_targets(acoustics), schedule, device, folder / "checkpoint", report)
-        scorer = export(network, counts, acoustics)
+        scorer = export(network, counts, acoustics).boosted(acoustics.silence_units, tunings.NEURAL_SILENCE_BOOST)
         if tuned:  # the old priors hold for all that the new recordings lack
             scorer = replace(
                 scorer, log_priors=np.logaddexp(scorer.log_priors, tuned.log_priors) - np.float32(np.log(2))
