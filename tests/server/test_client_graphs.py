@@ -55,12 +55,12 @@ def test_a_small_compile_does_not_wait_for_a_large_one(home, names, monkeypatch)
 
 
 def test_past_the_budget_lists_drafts_and_files_are_refused_until_a_client_leaves(serve, names):
-    server = serve("--client-memory", "4")
+    server = serve("--client-memory", "3")
     with client(server) as first, client(server) as second:
         configure(first, slots={"room": names[:2_000]})
         assert "partial" in ask(first, bytes(2))
-        for message in {"file": 3_000_000}, {"grammar": "\n".join(names[2_000:])}:
-            assert "limit of 4 MB" in ask(second, message)["error"]
+        for message in {"file": 2_000_000}, {"grammar": "\n".join(names[2_000:])}:
+            assert "limit of 3 MB" in ask(second, message)["error"]
         assert "--client-memory" in ask(second, {"config": {"slots": {"room": names[2_000:]}}})["error"]
     server.logged("(?s)ending=.*ending=")
     with client(server) as third:

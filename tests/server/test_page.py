@@ -232,7 +232,7 @@ def test_a_long_file_shows_progress_can_be_cancelled_and_outlives_the_server(vis
     expect(row(page, CLIP.name)).to_contain_text("room = kitchen")
     expect(row(page, "long.wav")).to_contain_text("It was cancelled")
     page.click("button:text('Run again')")
-    page.wait_for_selector("progress[value]")
+    expect(row(page, "long.wav")).to_contain_text("Running")
     server.stop()
     expect(row(page, "long.wav")).to_contain_text("No result. The server does not answer")
     server.start_again()

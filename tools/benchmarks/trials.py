@@ -183,6 +183,18 @@ def long_list_trials(recordings: Sequence[Recording], random: np.random.Generato
         yield Recording(samples, [Trial(f"{kind}, against 5,000 words", phrases, label, (word,))])
 
 
+def free_speech_trials(recordings: Iterable[Recording]) -> Iterator[Recording]:
+    """Each phrase that a trial lists, with all but its first word and perhaps its last two left to free speech."""
+    for number, (samples, trials) in enumerate(recordings):
+        if len(said := trials[0].said or ()) > 3:
+            rest = " ".join(["<DICTATION>", *said[-2:] * (number % 2)])
+            others = [*dict.fromkeys(trial.grammar[0].split()[0] for trial in trials)][1:3]
+            listed = [(SAID, said[0], Label()), *((OTHER_SPEECH[1], other, OUTSIDE) for other in others)]
+            rules = (asr.parse_grammar(f"grammar g; public <a> = {first} {rest};") for _, first, _ in listed)
+            made = [Trial(kind, grammar, label) for (kind, _, label), grammar in zip(listed, rules, strict=True)]
+            yield Recording(samples, named(made, "before free speech"))
+
+
 def fitting_trials(places: Places, corpora: Sequence[Path] = (), every: int = 1) -> Iterator[Recording]:
     """Never the kitchen or `voices`. `corpora` are more transcribed speech."""
     random = places.random
@@ -190,7 +202,8 @@ def fitting_trials(places: Places, corpora: Sequence[Path] = (), every: int = 1)
     unseen = [(SPEECH / folder, 2 * every, draw) for folder in ("librispeech-dev", "an4/test") for draw in range(4)]
     for folder, step, draw in *unseen, *((one, every, draw) for one in corpora for draw in range(2)):
         yield from in_noise(recordings := list(corpus_trials(folder, 0, step, draw)), places)
-        yield from long_list_trials(recordings, random) if not draw else ()
+        if not draw:
+            yield from (*long_list_trials(recordings, random), *free_speech_trials(recordings))
     for samples, trials in *digit_trials("train", 3 * every), *digit_string_trials("train", every):
         yield Recording(samples, trials)
         if random.random() < 0.5:

@@ -47,6 +47,11 @@ class Acoustics:
     def phones(self) -> PhoneSet:
         return self.tying.phones
 
+    @property
+    def identity(self) -> list[object]:
+        """All of it that a compiled graph's states and costs depend on."""
+        return [self.fingerprint, self.filler_costs, self.word_cost, self.topology.loop_cost]
+
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two models exactly when their units mean the same, so that they can share graphs."""

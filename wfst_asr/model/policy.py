@@ -31,8 +31,8 @@ class Policy:
     """Seconds. A word that carries meaning and is shorter was not said."""
     aside_cost: float = 6.0
     """Of a polite phrase at either end. It is compiled into a graph."""
-    restart_gain: float = 8.0
-    """A cost. A restart or a hesitation is taken to be there if it fits the sound this much better."""
+    aside_gain: float = 8.0
+    """A cost. A restart, a hesitation or a slip is taken to be there if it fits the sound this much better."""
 
     readings: int = 12
     """How many sentences of the grammar are compared."""
@@ -58,8 +58,8 @@ class Policy:
     """A ratio: what each frame pays for being other talk, and no part of a command."""
     real_pause: float = 0.3
     """Seconds. Speech that is closer to a command than this is part of it."""
-    negation_cost: float = 3.0
-    """Of hearing a word such as "don't" at the end of other talk."""
+    spotting_cost: float = 3.0
+    """Of hearing a word such as "don't" or "and" in other talk."""
     negation_lasts: float = 1.6
     """Seconds. A command that starts this soon after such a word is `negated`."""
     faint_negation: float = 15.0

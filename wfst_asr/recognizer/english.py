@@ -69,9 +69,9 @@ def dictation_graph(
     def warn(error: AsrError) -> None:
         log.warning("%s; to build the graph only once, set WFST_ASR_CACHE to a folder that can be written", error)
 
-    acoustics, is_english = model.acoustics, model.read_lexicon is english_dictionary
+    is_english = model.read_lexicon is english_dictionary
     inputs = [
-        [_RECIPE, acoustics.fingerprint, acoustics.filler_costs, acoustics.word_cost, acoustics.topology.loop_cost],
+        [_RECIPE, model.acoustics.identity],
         "" if is_english else repr([(word, model.lexicon[word]) for word in model.lexicon]),
         [vocabulary.text, vocabulary.replace, vocabulary.strict, vocabulary.g2p and vocabulary.g2p.ngrams.trie.cost],
         [list(phrases), *(sphinx_file(name).stat().st_size for name in ("en-us.lm.bin", "cmudict-en-us.dict"))],

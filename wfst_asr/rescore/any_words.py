@@ -42,20 +42,14 @@ def small_network(
     acoustics = model.acoustics
     g.arcs["cost"] *= model.tuning.cost_unit
     lg = compose_lg(acoustics.pronounce(words, spoken, hesitations=hesitations), g, ports=len(ports.sites))
-    return expand_hc(
-        acoustics.in_units(lg),
-        acoustics.tying,
-        acoustics.topology,
-        ports=ports,
-        first_port=g.state_count - len(ports.sites),
-    )
+    first_port = g.state_count - len(ports.sites)
+    return expand_hc(acoustics.in_units(lg), acoustics.tying, acoustics.topology, ports=ports, first_port=first_port)
 
 
 def unigram_costs(words: Sequence[str], model: Model, language: Language) -> Array:
     """With no trigram to ask, all the words that the language's file does not name are equally rare."""
-    costs = (
-        model.trigram.unigram_costs(words) if model.trigram else np.full(len(words), math.log(model.policy.rival_words))
-    )
+    rare = np.full(len(words), math.log(model.policy.rival_words))
+    costs = model.trigram.unigram_costs(words) if model.trigram else rare
     return np.where([word in language.named_words for word in words], np.minimum(costs, _NAMED_WORD_COST), costs)
 
 
@@ -63,21 +57,10 @@ def any_words(model: Model, language: Language) -> Graph:
     """Those of the built-in dictionary take a second to compile, and are kept in the cache folder."""
     with _BUILDING:
         if language not in (built := _BUILT.setdefault(model, {})):
-            acoustics, policy = model.acoustics, model.policy
-            inputs = [
-                _RECIPE,
-                acoustics.fingerprint,
-                acoustics.filler_costs,
-                acoustics.word_cost,
-                acoustics.topology.loop_cost,
-            ]
-            inputs += [
-                model.tuning.cost_unit,
-                policy.rival_words,
-                policy.rival_word_scale,
-                sorted(language.named_words),
-            ]
-            if model.read_lexicon is english_dictionary or (acoustics.pieces and model.trigram):
+            policy, named = model.policy, sorted(language.named_words)
+            inputs = [_RECIPE, model.acoustics.identity, model.tuning.cost_unit, named]
+            inputs += [policy.rival_words, policy.rival_word_scale]
+            if model.read_lexicon is english_dictionary or (model.acoustics.pieces and model.trigram):
                 built[language] = cached_graph("words", inputs, lambda: _compiled(model, language), lambda _: None)
             else:
                 built[language] = _compiled(model, language)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,8 +31,10 @@ class Edit(NamedTuple):
         old, new = (sum(word in language.negatives for word in words) for words in (self.old, self.new))
         return new > old
 
-    def has_negation_at_an_edge(self, language: Language) -> bool:
-        return any(word in language.leading_negations for word in (*self.new[:1], *self.new[-1:]))
+    def only_negates(self, language: Language) -> bool:
+        """Unlike "not" for "dot", it leaves the rest of the meaning."""
+        lost = {*self.old} - {*self.new} - language.function_words - {plain for plain, _ in language.negated_forms}
+        return self.negates(language) and not lost
 
     def changes_number(self, sentence: Sequence[str], language: Language) -> bool:
         """Whether a number of the sentence becomes another."""
@@ -42,11 +45,15 @@ class Edit(NamedTuple):
     def is_opposite(self, language: Language) -> bool:
         return any(other in self.new for word in self.old for other in language.opposites(word))
 
+    def is_contrary(self, language: Language) -> bool:
+        return self.negates(language) or self.is_opposite(language)
+
     def is_aside(self, sentence: Sequence[str], language: Language) -> bool:
         """Whether it only adds a function word, a restart, or politeness at either end."""
         if self.old or not (new := list(self.new)):
             return False
-        if self.at in (0, len(sentence)) and " ".join(new) in (language.closers if self.at else language.openers):
+        polite = "|".join(map(re.escape, language.closers if self.at else language.openers))
+        if self.at in (0, len(sentence)) and re.fullmatch(f"(({polite}) )+", " ".join([*new, ""])):
             return True
         repeats = new == list(sentence[max(self.at - len(new), 0) : self.at]) and len(new) < max(len(sentence), 2)
         if repeats and not any(word in language.number_words or len(word) == 1 for word in new):

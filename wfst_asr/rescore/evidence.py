@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -17,45 +16,43 @@ from wfst_asr.phones import GARBAGE
 from wfst_asr.rescore.any_words import unigram_costs
 from wfst_asr.rescore.edits import Edit
 from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.rescore.rival_search import Heard, Role
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.search.best_sounds import BestSoundRatios
 
 
 def of_readings(readings: Sequence[Hypothesis], *, has_free_speech: bool) -> Array:
-    """A row for each, from the best of the search on. In noise a lead means less, and short sentences gain one."""
+    """A row for each, from the search's best on. Noise makes a lead mean less, and stretches a few words over many."""
     best, searcher = readings[0], readings[0].segment.searcher
-    ratios = BestSoundRatios(searcher, best.path, best.segment.best_scores)
-    clarity = [1, math.exp(-4 * max(ratios.usual, 0)), math.exp(-2 * max(ratios.masking, 0))]
+    clarity = math.exp(-2 * max(BestSoundRatios(searcher, best.path, best.segment.best_scores).masking, 0))
     rows = []
     for one in readings:
         spans = [span for span in one.path.spans if span.word != GARBAGE and not has_free_speech]
-        seconds = sum(span.end - span.start for span in spans) / searcher.frame_rate
-        behind = one.cost / searcher.model.tuning.cost_unit
-        rows.append(np.outer([behind / 2, len(spans), 3 * seconds], clarity).ravel())
+        behind = one.cost / searcher.model.tuning.cost_unit / 2
+        rows.append([behind, behind * clarity, len(spans), 3 * _frames(spans) / searcher.frame_rate])
     return np.array(rows)
 
 
-@dataclass(frozen=True)
 class RivalEvidence:
     """About the rivals of one sentence."""
 
-    model: Model
-    grammar: Grammar
-    sounds: Sounds
-    sentence: Sequence[Span]
-    ratios: BestSoundRatios
+    def __init__(self, model: Model, grammar: Grammar, sounds: Sounds, heard: Heard, ratios: BestSoundRatios) -> None:
+        self.model, self.grammar, self.sounds, self.ratios = model, grammar, sounds, ratios
+        path, self.roles, _ = heard.without_hesitations()
+        self.sentence, self.words = path.spans, path.words
 
-    def __call__(self, edit: Edit, rival: Sequence[Span], gain: float, harmless_gain: float) -> list[float]:
-        """`gain` is how much better the rival fits. A harmless change at the same place has `harmless_gain`."""
-        language, rate, ratios = self.grammar.language, self.model.scorer.frame_rate, self.ratios
+    def __call__(self, edit: Edit, heard: Heard, harmless_gain: float) -> list[float]:
+        """A harmless change at the same place has `harmless_gain`."""
+        language, rate, ratios, words = self.grammar.language, self.model.scorer.frame_rate, self.ratios, self.words
+        rival, gain = heard.path.spans, heard.gain
         new, old = rival[edit.at : edit.at + len(edit.new)], self.sentence[edit.at : edit.end]
-        words, both, changed = [span.word for span in self.sentence], [*new, *old], new or old
+        both, changed = [*new, *old], new or old
 
         tempered = math.copysign(math.log1p(abs(gain) / 10), gain)
-        contrasts = [edit.negates(language), edit.is_opposite(language), edit.changes_number(words, language)]
+        contrasts = [edit.only_negates(language), edit.is_opposite(language), edit.changes_number(words, language)]
         of_sound = [tempered, gain / 50, math.log1p(harmless_gain / 10), ratios.of(new) if new else ratios.usual]
         of_words = [
-            self._trigram_cost([span.word for span in rival], edit.at, edit.at + len(edit.new)) / 10,
+            self._trigram_cost(heard.path.words, edit.at, edit.at + len(edit.new)) / 10,
             self._trigram_cost(words, edit.at, edit.end) / 10,
             *(unigram_costs(one, self.model, language).sum() / 10 for one in (edit.new, edit.old)),
         ]
@@ -70,9 +67,15 @@ class RivalEvidence:
             min(3 * max(min(gaps, default=0), 0) / rate, 2),
         ]
         length = math.log(max(sum(word not in language.function_words for word in words), 1))
-        choices = math.log1p(self.grammar.choices(words[: edit.at]) / 10) / 2
+        before = [word for word, role in zip(words[: edit.at], self.roles, strict=False) if role is not Role.ASIDE]
+        choices = math.log1p(self.grammar.choices(before) / 10) / 2
         of_sentence = [ratios.usual, ratios.masking, length, len(words) == 1, choices]
-        return [1, *of_sound, *of_words, *contrasts, tempered * any(contrasts), *of_edit, *of_sentence]
+        stretched = math.tanh(3 * (_frames(rival) - _frames(self.sentence)) / rate)
+        # Beside free speech, the language has chosen the sentence's words too.
+        by_free = Role.FREE in self.roles[max(edit.at - 1, 0) : edit.end + 1]
+        of_free = [by_free, by_free * (of_words[0] - of_words[1]), by_free * tempered]
+        of_contrast = [*contrasts, tempered * any(contrasts)]
+        return [1, *of_sound, *of_words, *of_contrast, *of_edit, *of_sentence, stretched, *of_free]
 
     def _trigram_cost(self, words: Sequence[str], start: int, end: int) -> float:
         """Of those words, and of the two after them."""
@@ -80,3 +83,7 @@ class RivalEvidence:
             return float(unigram_costs(words[start:end], self.model, self.grammar.language).sum())
         padded = ("<s>", *words, "</s>")
         return sum(trigram.cost(padded[max(at - 2, 0) : at + 1]) for at in range(start + 1, min(end + 3, len(padded))))
+
+
+def _frames(spans: Sequence[Span]) -> int:
+    return sum(span.end - span.start for span in spans)

@@ -55,3 +55,10 @@ class Hypothesis:
 
 Rescorer = Callable[[Segment, list[Hypothesis]], list[Hypothesis]]
 """It may drop hypotheses, add some, or add to their costs."""
+
+
+def rescored(segment: Segment, rescorers: Sequence[Rescorer]) -> list[Hypothesis]:
+    hypotheses: list[Hypothesis] = []
+    for rescorer in rescorers:
+        hypotheses = list(rescorer(segment, hypotheses))
+    return hypotheses

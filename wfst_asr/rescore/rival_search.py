@@ -7,24 +7,25 @@
           turn        on        the
             ▼         ▼          ▼
             1'──on──▶ 2'──the──▶ 3' …     the rest of it, from any word on
+
+A word's contrasts, such as "off" from 1 to 2', have arcs of their own at no cost.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from functools import lru_cache
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.compiler.asides import aside_words
 from wfst_asr.compiler.ports import calling
 from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.path import Path
 from wfst_asr.fst.table import ArcTable
-from wfst_asr.grammar.rules import GARBAGE_COST
 from wfst_asr.graph.graph import Graph
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.model.model import Model
@@ -41,104 +42,147 @@ _CHANGE_COST = 2.0
 _MARGIN_SECONDS = 0.3
 
 
+class Role(Enum):
+    FIXED = auto()
+    FREE = auto()
+    ASIDE = auto()
+    HESITATION = auto()
+    NEW = auto()
+
+
+class Changes(Enum):
+    ANY = auto()
+    CONTRASTS = auto()
+    NONE = auto()
+
+
+Said = tuple[tuple[str, Role], ...]
+
+
 class Heard(NamedTuple):
     """A path whose words are keys."""
 
     path: Path
-    free: Sequence[bool]
-    """Whether each word is free speech."""
+    roles: Sequence[Role]
     gain: float = 0.0
     """How much better it fits the sound than the sentence does, whatever the language thinks of its words."""
+
+    def without_hesitations(self) -> Heard:
+        if all(kept := [role is not Role.HESITATION for role in self.roles]):
+            return self
+        path = replace(self.path, spans=tuple(compress(self.path.spans, kept)))
+        return Heard(path, list(compress(self.roles, kept)), self.gain)
 
 
 class RivalSearch:
     def __init__(self, model: Model, language: Language, sounds: Sounds) -> None:
         self._model, self._language, self._sounds = model, language, sounds
-        self._graph_for = lru_cache(16)(self._compile)
+        self._graph_for, self._own_costs = lru_cache(24)(self._compile), lru_cache(8)(self._find_own_costs)
 
     def __call__(self, segment: Segment, sentence: Heard) -> list[Heard] | None:
         """The best changes, in the order of the search. None if the frames do not hold the sentence."""
-        pairs = zip(sentence.path.words, sentence.free, strict=True)
-        runs = groupby(pair for pair in pairs if pair[0] == GARBAGE or self._sounds.of(pair[0]))
-        if not (said := tuple(pair for pair, run in runs for _ in ([pair] if pair[0] == GARBAGE else run))):
-            return []
-        # It covers the words, and any speech around them that the first search has passed over.
-        speech, margin = np.flatnonzero(segment.speech), segment.searcher.frames(_MARGIN_SECONDS)
-        edges = [sentence.path.spans[0].start, sentence.path.spans[-1].end, *speech[:1], *speech[-1:]]
-        frames = int(max(min(edges) - margin, 0)), int(max(edges) + margin)
-        lattice = self._searched(segment, self._graph_for(said, True), *frames).lattice()
-        paths = lattice.nbest(self._model.policy.rivals) if lattice.complete else []
-        found = [self._heard(path, said, frames[0]) for path in paths]
-        unchanged = [one for one, path in zip(found, paths, strict=True) if _is_unchanged(path, said)]
-        if not unchanged:
-            if not (path := self._searched(segment, self._graph_for(said, False), *frames).finish()).complete:
-                return None
-            unchanged = [self._heard(path, said, frames[0])]
-        return [one._replace(gain=one.gain - unchanged[0].gain) for one in found if one is not unchanged[0]]
+        said, frames = self._said(sentence), _frames_of(segment, sentence)
+        found: list[Heard] = []
+        for changes in Changes:  # where odd words fit far better, they crowd the sentence and its contrasts out
+            lattice = self._searched(segment, self._graph_for(said, changes), *frames).lattice()
+            paths = lattice.nbest(self._model.policy.rivals) if lattice.complete else []
+            found += [self._heard(segment, path, said, *frames) for path in paths]
+            if unchanged := next((one for one in found if _is_unchanged(one.roles, said)), None):
+                break
+        else:
+            return None
+        distinct = {tuple(one.path.words): one for one in sorted(found, key=lambda one: one.gain)}
+        others = (one for one in found if distinct[tuple(one.path.words)] is one and one is not unchanged)
+        return [one._replace(gain=one.gain - unchanged.gain) for one in others]
+
+    def filled(self, segment: Segment, sentence: Heard) -> Heard | None:
+        """With any words in place of GARBAGE, which fits all speech badly."""
+        said, frames = self._said(sentence), _frames_of(segment, sentence)
+        path = self._searched(segment, self._graph_for(said, Changes.NONE), *frames).finish()
+        return self._heard(segment, path, said, *frames) if path.complete and path.spans else None
 
     def warm_up(self, searcher: Searcher) -> None:
         """Read the lexicon, build the graph of any words, and load the kernels."""
-        said = tuple((word, False) for word in map(word_key, searcher.graph.words[1:20]) if self._sounds.of(word))[:3]
-        graph = self._graph_for(said, True)
+        words = [word for word in map(word_key, searcher.graph.words[1:20]) if self._sounds.of(word)]
+        graph = self._graph_for(tuple((word, Role.FIXED) for word in words[:3] if word != GARBAGE), Changes.ANY)
         decoder = Decoder(graph, replace(searcher.options, beam=1.0))
         decoder.advance(np.random.default_rng(0).normal(0, 9, (60, len(graph.units))))
         decoder.lattice().nbest(2)
 
+    def _said(self, sentence: Heard) -> Said:
+        pairs = zip(sentence.path.words, sentence.roles, strict=True)
+        runs = groupby(pair for pair in pairs if pair[0] == GARBAGE or self._sounds.of(pair[0]))
+        return tuple(pair for pair, run in runs for _ in ([pair] if pair[0] == GARBAGE else run))
+
     def _searched(self, segment: Segment, graph: Graph, start: int, end: int) -> Decoder:
         policy, unit, options = self._model.policy, self._model.tuning.cost_unit, segment.searcher.options
-        beam, lattice_beam = (policy.rival_beam, policy.rival_lattice_beam) if graph.parts else (np.inf, 0.0)
-        options = replace(options, beam=beam * unit, lattice_beam=lattice_beam * unit)
+        beam = policy.rival_beam * unit if graph.parts else np.inf
+        options = replace(options, beam=beam, lattice_beam=policy.rival_lattice_beam * unit)
         decoder = Decoder(graph, replace(options, max_active=policy.rival_max_active))
         for block in segment.scores(graph.units, start, end):
             decoder.advance(block)
         return decoder
 
-    def _heard(self, path: Path, said: Sequence[tuple[str, bool]], start: int) -> Heard:
-        pairs = [said[int(word)] if word[0] == " " else (word, False) for word in path.words]
+    def _heard(self, segment: Segment, path: Path, said: Said, start: int, end: int) -> Heard:
+        """The frames outside the search are taken to fit as well as anything could."""
+        pairs = [said[int(word)] if word[0] == " " else (word.rstrip(), Role.NEW) for word in path.words]
+        roles, own = [role for _, role in pairs], self._own_costs(said)
+        paid = sum(own[int(word)] for word in path.words if word[0] == " ")
+        paid += self._costs([word for word in path.words if word == word.strip()])
+        gain = paid + _CHANGE_COST * (not _is_unchanged(roles, said)) - path.cost / self._model.tuning.cost_unit
         spans = tuple(
             span._replace(word=word, start=span.start + start, end=span.end + start)
             for span, (word, _) in zip(path.spans, pairs, strict=True)
         )
-        paid = (
-            self._costs([word for word in path.words if word[0] != " "])
-            + self._costs([word for word, free in pairs if free]) / 2
-        )
-        paid += 0 if _is_unchanged(path, said) else _CHANGE_COST
-        return Heard(
-            replace(path, spans=spans), [free for _, free in pairs], paid - path.cost / self._model.tuning.cost_unit
-        )
+        outside = np.delete(segment.best_scores, np.s_[start:end], axis=0).max(axis=1, initial=-np.inf).sum()
+        cost = path.acoustic_cost - outside * segment.searcher.options.acoustic_scale
+        return Heard(replace(path, spans=spans, acoustic_cost=cost), roles, gain)
 
     def _costs(self, words: Sequence[str]) -> float:
         scale = self._model.policy.rival_word_scale
         return scale * float(unigram_costs(words, self._model, self._language).sum()) if words else 0.0
 
-    def _compile(self, said: Sequence[tuple[str, bool]], changed: bool) -> Graph:
-        """The symbol of each word is its place in the sentence. Free words pay half of what any other would."""
-        count, names = len(said), self._model.acoustics.phones.names
-        hub, arcs = count + 1, list[tuple[int, int, int, float]]()
-        for at, (word, free) in enumerate(said):
-            cost = self._model.policy.aside_cost if aside_words(word) else GARBAGE_COST * (word == GARBAGE)
-            cost += self._costs([word] * free) / 2
+    def _find_own_costs(self, said: Said) -> list[float]:
+        """Free words pay half of what a new one would, and both words at an edge of free speech pay all of it."""
+        free = [role is Role.FREE for _, role in said]
+        shares = (1 if len({*free[max(at - 1, 0) : at + 2]}) > 1 else free[at] / 2 for at in range(len(said)))
+        return [share and share * self._costs([word]) for share, (word, _) in zip(shares, said, strict=True)]
+
+    def _compile(self, said: Said, changes: Changes) -> Graph:
+        """A word's symbol is a space and its place in the sentence. A contrast's has a space after it."""
+        count, names, words = len(said), self._model.acoustics.phones.names, ["", *(word for word, _ in said)]
+        changed = changes is not Changes.NONE
+        hub, call, arcs = count + 1, -1, list[tuple[int, int, int, float]]()
+        for at, (word, role) in enumerate(said):
+            label, cost = (call, 0.0) if word == GARBAGE else (at + 1, self._own_costs(said)[at])
             moves = [(at, at + 1), *([(hub, hub + at + 1), (hub + at, hub + at + 1)][: 1 + bool(at)] * changed)]
-            moves += [(target, target) for _, target in moves[:2] if word == GARBAGE]
-            arcs += [(source, target, at + 1, cost) for source, target in moves]
-        arcs += [(at, hub, count + 1, _CHANGE_COST) for at in range(count + 1) if changed]
+            arcs += [(source, target, label, cost) for source, target in moves]
+            others = [(one, hub + at + 1) for one in self._language.confusable(word) if role is Role.FIXED]
+            for other, target in [*others, *((one, hub) for one in self._language.leading_negations if not at)]:
+                if changed and self._sounds.of(other):
+                    arcs.append((at, target, len(words), _CHANGE_COST))
+                    words.append(other)
+        if changes is Changes.ANY:
+            arcs += [(at, hub, call, _CHANGE_COST * self._model.tuning.cost_unit) for at in range(count + 1)]
         final = np.full(2 * count + 2, np.inf)
         final[[count, hub, -1]] = 0
         sources, targets, labels, costs = zip(*arcs, strict=True)
-        g = ArcTable.build(start=0, final=final, source=sources, target=targets, input=labels, cost=costs)
-        g.arcs["cost"][g.arcs["input"] > count] *= self._model.tuning.cost_unit  # a call's cost moves to its port
-        g, ports, sites = calling(g, {count + 1: "any words"})
-        spoken = [
-            [Pronunciation(tuple(names[phone] for phone in way)) for way in self._sounds.of(word)] for word, _ in said
-        ]
-        network = small_network(
-            self._model, g, ["", *(word for word, _ in said)], [(), *spoken], ports, hesitations=True
-        )
+        inputs = np.mod(labels, len(words) + 1)  # a call's label follows the words', and its cost moves to its port
+        g = ArcTable.build(start=0, final=final, source=sources, target=targets, input=inputs, cost=costs)
+        g, ports, sites = calling(g, {len(words): "any words"})
+        spoken = [[Pronunciation(tuple(names[at] for at in way)) for way in self._sounds.of(word)] for word in words]
+        symbols = ["", *(f" {at}" for at in range(count)), *(f"{word} " for word in words[count + 1 :])]
         parts = dict.fromkeys(sites, any_words(self._model, self._language))
-        return Graph(network, ["", *(f" {at}" for at in range(count))], sites=sites, parts=parts)
+        network = small_network(self._model, g, words, spoken, ports, hesitations=True)
+        return Graph(network, symbols, sites=sites, parts=parts)
 
 
-def _is_unchanged(path: Path, said: Sequence[object]) -> bool:
-    runs = (word for word, _ in groupby(path.words)) if (GARBAGE, False) in said else path.words
-    return list(runs) == [f" {at}" for at in range(len(said))]
+def _frames_of(segment: Segment, sentence: Heard) -> tuple[int, int]:
+    """They cover the words, and any speech around them that the first search has passed over."""
+    speech, margin = np.flatnonzero(segment.speech), segment.searcher.frames(_MARGIN_SECONDS)
+    edges = [sentence.path.spans[0].start, sentence.path.spans[-1].end, *speech[:1], *speech[-1:]]
+    return int(max(min(edges) - margin, 0)), min(int(max(edges) + margin), segment.frames)
+
+
+def _is_unchanged(roles: Sequence[Role], said: Said) -> bool:
+    return len(roles) == len(said) and Role.NEW not in roles

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence, Set
+import re
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.compiler.asides import aside_symbol, aside_words
+from wfst_asr.compiler.asides import aside_words
 from wfst_asr.decoder.path import Span
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
@@ -18,7 +20,7 @@ from wfst_asr.phones import GARBAGE
 from wfst_asr.rescore.edits import Edit
 from wfst_asr.rescore.evidence import RivalEvidence
 from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis
-from wfst_asr.rescore.rival_search import Heard, RivalSearch
+from wfst_asr.rescore.rival_search import Heard, RivalSearch, Role
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.result import Reason
 from wfst_asr.search.best_sounds import BestSoundRatios
@@ -26,7 +28,16 @@ from wfst_asr.search.segment import Segment
 from wfst_asr.text.words import word_key
 
 _MOST_SEARCHES = 3
-_USUAL_PHONE_SECONDS = 0.06
+_USUAL_PHONE_SECONDS, _PAUSE_SECONDS = 0.06, 0.05
+
+
+class Change(NamedTuple):
+    """A rival, beside the sentence. Hesitations are no part of its edit."""
+
+    heard: Heard
+    edit: Edit
+    is_free: bool
+    """Whether it changes free speech alone."""
 
 
 class Rivals:
@@ -41,97 +52,116 @@ class Rivals:
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         if not ((best := min(hypotheses, key=lambda one: one.cost, default=None)) and best.match):
             return hypotheses
-        marked = [*zip(best.path.spans, best.match.free, strict=True), *((span, None) for span in best.asides)]
-        marked.sort(key=lambda pair: pair[0].start)
-        spans = tuple(span._replace(word=word_key(span.word)) for span, _ in marked)
-        sentence = Heard(replace(best.path, spans=spans), [slot is not None for _, slot in marked])
-        other, ratios = self._other_sound(best, sentence)
-        if ratios.may_be_noise and other.cost - best.cost < math.log(self._model.policy.surely_wrong):
+        policy, language = self._model.policy, self._language
+        other, ratios = self._other_sound(best, sentence := _sentence_of(best))
+        if ratios.may_be_noise and other.cost - best.cost < math.log(policy.surely_wrong):
             return [*hypotheses, other]
+        if GARBAGE in best.words:
+            if not (filled := self.search.filled(segment, sentence)):
+                return [*hypotheses, other]
+            pairs = zip(filled.path.words, filled.roles, filled.roles[1:], strict=False)
+            if any(word in language.leading_negations and roles == [Role.NEW, Role.FIXED] for word, *roles in pairs):
+                return [*hypotheses, Hypothesis(segment, filled.path, RULES_OUT, reason="negated")]
+            sentence = Heard(filled.path, [Role.FREE if role is Role.NEW else role for role in filled.roles])
+            other, ratios = self._other_sound(best, sentence)
         for searches in range(1, _MOST_SEARCHES + 1):
             if (found := self.search(segment, sentence)) is None:
                 return [*hypotheses, replace(other, costs=RULES_OUT)]
-            if searches == _MOST_SEARCHES or not (fuller := self._explained(sentence, found)):
+            harmless, harmful = list[Change](), list[Change]()
+            for change in (self._change(segment, sentence, one) for one in found):
+                (harmless if self._is_harmless(best.match, sentence, change) else harmful).append(change)
+            # An aside that fits well hides any other change from the search, so it joins the sentence.
+            fuller = max((one.heard for one in harmless if not one.is_free), key=lambda one: one.gain, default=sentence)
+            close = [one.edit for one in harmful if one.heard.gain > fuller.gain - 1]  # "unlock" is not "uh, lock"
+            if fuller.gain < policy.aside_gain or any(one.is_contrary(language) for one in close):
                 break
-            sentence = fuller
-            other, ratios = self._other_sound(best, sentence)
+            if searches < _MOST_SEARCHES:
+                other, ratios = self._other_sound(best, sentence := fuller)
         read = {tuple(map(word_key, one.words)) for one in hypotheses if one.match}
-        return [*hypotheses, other, *self._rivals(best, sentence, found, ratios, read)]
+        evidence = RivalEvidence(self._model, self._grammar, self._sounds, sentence, ratios)
+        rivals = (one for one in harmful if tuple(_meant(one.heard, one.edit)) not in read)
+        return [*hypotheses, other, *(self._rival(best, one, harmless, evidence) for one in rivals)]
 
     def _other_sound(self, best: Hypothesis, sentence: Heard) -> tuple[Hypothesis, BestSoundRatios]:
         segment, model, spans = best.segment, self._model, sentence.path.spans
         ratios = BestSoundRatios(segment.searcher, sentence.path, segment.best_scores)
-        meaningful = np.array([self._is_meaningful(one.word) for one in spans]) & ~np.array(sentence.free)
+        fixed = np.array([role is Role.FIXED for role in sentence.roles])
+        meaningful = fixed & [self._is_meaningful(one.word) for one in spans]
         seconds = {one: (one.end - one.start) / model.scorer.frame_rate for one in compress(spans, meaningful)}
         paces = (length / min(map(len, self._sounds.of(one.word)), default=1) for one, length in seconds.items())
         hurry = max(1 - min(paces, default=np.inf) / _USUAL_PHONE_SECONDS, 0)
-        evidence = np.array([*ratios.whole(meaningful, sentence.free), hurry, math.log1p(segment.finishing_cost)])
+        evidence = np.array([*ratios.whole(meaningful, fixed), hurry, math.log1p(segment.finishing_cost)])
         costs = {**best.costs, "other_sound": float(model.calibration.other_sound(evidence))}
         if min(seconds.values(), default=np.inf) < model.policy.shortest_word:
             costs |= RULES_OUT
         path = replace(best.path, spans=())
         return Hypothesis(segment, path, costs, reason="not in the grammar", evidence=evidence), ratios
 
-    def _explained(self, sentence: Heard, found: Sequence[Heard]) -> Heard | None:
-        """The best change, if it only adds an aside or puts words to GARBAGE. It hides any other from the search."""
-        if not found or found[0].gain < self._model.policy.restart_gain:
-            return None
-        best, words, language = found[0], self._words(sentence), self._language
-        edit = Edit.between(words, self._words(best))
-        added, free, spans = self._spans(best)[edit.at : edit.at + len(edit.new)], best.free, best.path.spans
-        if set(edit.old) == {GARBAGE} and not edit.has_negation_at_an_edge(language):
-            free = [one or span in added for span, one in zip(spans, free, strict=True)]
-        elif not edit.old and (not edit.new or edit.is_aside(words, language)):
-            close = (Edit.between(words, self._words(one)) for one in found[1:] if one.gain > best.gain - 1)
-            if any(one.negates(language) or one.is_opposite(language) for one in close):  # "unlock" is not "uh, lock"
-                return None
-            added += [span for span in spans if span.word in self._hesitations]
-            spans = tuple(span._replace(word=aside_symbol(span.word)) if span in added else span for span in spans)
-        else:
-            return None
-        # The second search left out the quiet at each end, which the first one paid for.
-        return Heard(replace(best.path, spans=spans, acoustic_cost=sentence.path.acoustic_cost - best.gain), free)
+    def _change(self, segment: Segment, sentence: Heard, heard: Heard) -> Change:
+        """Its words get the roles that they would have if it were harmless."""
+        spoken = [not self._is_hesitation(segment, sentence, heard, at) for at in range(len(heard.roles))]
+        before = sentence.without_hesitations()
+        edit = Edit.between(before.path.words, list(compress(heard.path.words, spoken)))
+        old, around = before.roles[edit.at : edit.end], before.roles[max(edit.at - 1, 0) : edit.end + 1]
+        is_free = set(old) == {Role.FREE} if old else bool(edit.new) and Role.FREE in around
+        new = Role.FREE if is_free else Role.FIXED if Role.FIXED in old else Role.ASIDE
+        roles = iter([*before.roles[: edit.at], *[new] * len(edit.new), *before.roles[edit.end :]])
+        return Change(heard._replace(roles=[next(roles) if one else Role.HESITATION for one in spoken]), edit, is_free)
 
-    def _rivals(
-        self,
-        best: Hypothesis,
-        sentence: Heard,
-        found: Sequence[Heard],
-        ratios: BestSoundRatios,
-        read: Set[object],
-    ) -> Iterator[Hypothesis]:
-        language, words, spans = self._language, self._words(sentence), self._spans(sentence)
-        free = [one for span, one in zip(sentence.path.spans, sentence.free, strict=True) if span in spans]
-        harmless, harmful = list[tuple[Edit, Heard]](), list[tuple[Edit, Heard]]()
-        for heard in found:
-            edit = Edit.between(words, said := self._words(heard))
-            if said == words or tuple(said) not in read:
-                (harmless if self._is_harmless(best, words, free, edit, said) else harmful).append((edit, heard))
-        evidence_about = RivalEvidence(self._model, self._grammar, self._sounds, spans, ratios)
-        for edit, heard in harmful:
-            near = [one.gain for other, one in harmless if other.at <= edit.end and edit.at <= other.end]
-            path = replace(heard.path, spans=tuple(self._spans(heard)))
-            evidence = np.array(evidence_about(edit, path.spans, heard.gain, max([0, *near])))
-            reason: Reason = "out of range" if edit.changes_number(words, language) else "not in the grammar"
-            costs = {**best.costs, "rival": float(self._model.calibration.rival(evidence))}
-            yield Hypothesis(best.segment, path, costs, None, "negated" if edit.negates(language) else reason, evidence)
+    def _is_hesitation(self, segment: Segment, sentence: Heard, heard: Heard, at: int) -> bool:
+        """A model that knows only read speech hears "um" as "on" or "arm". Pauses on both sides give it away."""
+        language, spans, (word, start, end, *_) = self._language, heard.path.spans, heard.path.spans[at]
+        if heard.roles[at] is not Role.NEW or word in self._hesitations:
+            return heard.roles[at] in (Role.NEW, Role.HESITATION)
+        if at == len(spans) - 1 or not re.fullmatch(language.like_hesitations, word):
+            return False
+        pause, beside = segment.searcher.frames(_PAUSE_SECONDS), (spans[max(at - 1, 0)].word, spans[at + 1].word)
+        under = (one.word for one in sentence.path.spans if one.start < (start + end) / 2 < one.end)
+        return (
+            all((~segment.speech[max(edge - 2 * pause, 0) : edge + 2 * pause]).sum() >= pause for edge in (start, end))
+            and not any(map(self._is_meaningful, under))
+            and not (word in language.number_words and language.digit_words.intersection(beside))
+        )
 
-    def _is_harmless(self, best: Hypothesis, words: list[str], free: list[bool], edit: Edit, said: list[str]) -> bool:
-        """Whether an application would be right to act on `best`, if the speaker had said that."""
-        grammar, language, around = self._grammar, self._language, slice(max(edit.at - 1, 0), edit.end + 1)
-        if set(edit.old) <= {GARBAGE} and GARBAGE in words[around]:
-            return not edit.has_negation_at_an_edge(language)
-        is_free = all(free[edit.at : edit.end]) if edit.old else any(free[around])
-        if (is_free or GARBAGE not in words) and best.match and grammar.accepts(said):
-            return is_free or self._meaning(grammar.match(said)) == self._meaning(best.match)
+    def _is_harmless(self, match: Match, sentence: Heard, change: Change) -> bool:
+        """Whether an application would be right to act on `match`, if the speaker had said that."""
+        (heard, edit, is_free), grammar, language = change, self._grammar, self._language
+        if (meant := _meant(heard, edit)) == _meant(sentence):
+            return True
+        if grammar.accepts(meant):
+            return is_free or self._meaning(grammar.match(meant)) == self._meaning(match)
+        words = sentence.without_hesitations().path.words
         return edit.is_aside(words, language) or edit.is_slip(language) or self._sounds.are_same(edit.old, edit.new)
 
+    def _rival(self, best: Hypothesis, change: Change, harmless: list[Change], about: RivalEvidence) -> Hypothesis:
+        heard, edit, language = change.heard.without_hesitations(), change.edit, self._language
+        near = [one.heard.gain for one in harmless if one.edit.at <= edit.end and edit.at <= one.edit.end]
+        evidence = np.array(about(edit, heard, max([0, *near])))
+        reason: Reason = "out of range" if edit.changes_number(about.words, language) else "not in the grammar"
+        reason = "negated" if edit.negates(language) else reason
+        costs = {**best.costs, "rival": float(self._model.calibration.rival(evidence))}
+        return Hypothesis(best.segment, heard.path, costs, reason=reason, evidence=evidence)
+
     def _is_meaningful(self, word: str) -> bool:
-        return word != GARBAGE and word not in self._language.function_words and not aside_words(word)
+        return word != GARBAGE and word not in self._language.function_words
 
-    def _spans(self, heard: Heard) -> list[Span]:
-        """Without its asides and hesitations."""
-        return [span for span in heard.path.spans if not (aside_words(span.word) or span.word in self._hesitations)]
 
-    def _words(self, heard: Heard) -> list[str]:
-        return [span.word for span in self._spans(heard)]
+def _sentence_of(reading: Hypothesis) -> Heard:
+    """With its asides, whose words share their time equally."""
+    assert reading.match
+    roles = (Role.FIXED if slot is None else Role.FREE for slot in reading.match.free)
+    marked = list(zip(reading.path.spans, roles, strict=True))
+    for span in reading.asides:
+        role, words = (Role.ASIDE, words) if (words := aside_words(span.word)) else (Role.HESITATION, [span.word])
+        frames = pairwise(np.linspace(span.start, span.end, len(words) + 1).astype(int).tolist())
+        parts = (Span(word, *two, span.acoustic_cost / len(words)) for word, two in zip(words, frames, strict=True))
+        marked += [(part, role) for part in parts]
+    marked.sort(key=lambda pair: pair[0].start)
+    spans = tuple(span._replace(word=word_key(span.word)) for span, _ in marked)
+    return Heard(replace(reading.path, spans=spans), [role for _, role in marked])
+
+
+def _meant(heard: Heard, edit: Edit | None = None) -> list[str]:
+    """Its words without asides. Those that an edit has brought may be no asides, and stay."""
+    heard, new = heard.without_hesitations(), range(edit.at, edit.at + len(edit.new)) if edit else ()
+    return [word for at, word in enumerate(heard.path.words) if heard.roles[at] is not Role.ASIDE or at in new]

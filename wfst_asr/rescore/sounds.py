@@ -8,7 +8,6 @@ from itertools import islice, product
 
 import numpy as np
 
-from wfst_asr.compiler.asides import aside_words
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.pronunciations import Pronunciations
 from wfst_asr.graph.tracing import TracedPronunciations
@@ -37,8 +36,6 @@ class Sounds:
         labels = ((graph.label_of.get(word), table) for graph, table in zip(self._graphs, self._tables, strict=True))
         if own := [phones for label, table in labels if label for phones in table[label] if phones]:
             return list(dict.fromkeys(own))
-        if words := aside_words(word):
-            return sorted(self._ways(words))
         phones = self._model.acoustics.phones
         return [tuple(phone_numbers([one], phones).tolist()) for one in self._model.lexicon.get(word, ())]
 

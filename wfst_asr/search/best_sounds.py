@@ -62,10 +62,10 @@ class BestSoundRatios:
         lattice_ratio = np.log((1.01 - posteriors) / (posteriors + 0.01))
         return np.array([np.ones(len(usual)), self._per_frame, lattice_ratio, usual, -np.log(self._frames)]).T
 
-    def whole(self, meaningful: Array, free: Sequence[bool]) -> list[float]:
+    def whole(self, meaningful: Array, fixed: Array) -> list[float]:
         """The path's features as a command. Free speech fits anything: no evidence."""
         path, in_word, beside = self._path, self._covered(0), self._covered(self._beside)
-        fixed = ~np.array(free) | all(free)
+        fixed = fixed | ~fixed.any()
         worst = self._per_frame[meaningful if meaningful.any() else fixed].max()
 
         # Phones over silence in the pauses, though no more than the path loses there: it may have a hesitation.

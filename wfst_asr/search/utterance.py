@@ -89,8 +89,8 @@ class LiveUtterance:
         speaker = tracker.speech if gate.is_clear else tracker.clear_speech[: None if policy.clear_speech else 0]
         later = tracker.speech[tracker.speech > word + 2 * policy.shortest_speech * rate]
         gap = (later[0] - word) / rate - policy.shortest_speech if len(later) else 0.0
-        since = ((now - last) / rate for last in (word, tracker.speech.max(initial=0), speaker.max(initial=0)))
-        return Pauses(*since, gap if gap >= policy.real_pause else 0.0)
+        since = (now - np.array([word, tracker.speech.max(initial=0), speaker.max(initial=0)])) / rate
+        return Pauses(since[0], since[1], since[2], gap if gap >= policy.real_pause else 0.0)
 
     def chunks_since_quietest(self) -> int:
         """Where best to cut an utterance that has gone on too long."""

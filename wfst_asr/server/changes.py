@@ -103,7 +103,7 @@ def _draft(served: ServedGrammar, text: str, suffix: str) -> Grammar:
     files, grammar = served.files, served.recognizer.graph.grammar
     rule_set = parse_rules(text, served.folder, suffix, files.depth)
     rules, wake = [name for name in files.rules if name in rule_set.rules], grammar.wake if grammar else ""
-    most_arcs = min(MOST_ARCS + 3 * served.arcs, MAX_ARCS)
+    most_arcs = min(max(MOST_ARCS, 3 * served.arcs), MAX_ARCS)
     return replace(files, rules=rules, wake=wake).grammar(rule_set, grammar.parts if grammar else {}, most_arcs)
 
 

@@ -13,7 +13,7 @@ from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
 from wfst_asr.graph.graph import Graph
-from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis
+from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis, rescored
 from wfst_asr.rescore.ngrams import NGramRescorer
 from wfst_asr.rescore.readings import Readings
 from wfst_asr.rescore.rivals import Rivals
@@ -25,13 +25,14 @@ from wfst_asr.search.endpoints import GrammarState
 from wfst_asr.search.segment import Segment
 from wfst_asr.search.tracker import Tracker
 from wfst_asr.search.utterance import LiveUtterance
-from wfst_asr.tasks.negations import Negation, among_talk, last_negation, negations_graph
+from wfst_asr.tasks.negations import Negation, among_talk, last_negation, one_of
 from wfst_asr.tasks.task import Stretches, Task, silence
 from wfst_asr.tasks.verdict import Verdict
 from wfst_asr.text.words import word_key
 
 LONGEST_COMMAND_SECONDS = 600
 """A longer recording is searched only as a stream."""
+_JOINER_SECONDS = 0.8
 _FINISHING_COST = 6.0
 """A live path is at the end of a sentence if finishing costs no more than this."""
 
@@ -80,7 +81,11 @@ class Command(Task):
                 break
         else:
             segment = self.segment(held)
-            if _is_settled(whole := self.result(segment, nbest)) or not (apart := self._set_apart(segment)):
+            if _is_settled(whole := self.result(segment, nbest)) or not (inner := self._among_talk(segment)):
+                return whole
+            if joined := self._joined(segment, inner, nbest):
+                return only_command(joined)
+            if not (apart := self._set_apart(segment, *inner)):
                 return whole
             if self.result(segment.part(*apart)).confidence < self.policy.surely_wrong:
                 return whole
@@ -121,8 +126,7 @@ class Command(Task):
         hypotheses: list[Hypothesis] = []
         if is_finished or (segment.finished.complete and self.policy.forces_choice):
             paths, readings = NGramRescorer(max(nbest, self.policy.readings)), Readings(self.grammar, self._sounds)
-            for rescorer in paths, readings, *self.rescorers, self._rivals:
-                hypotheses = list(rescorer(segment, hypotheses))
+            hypotheses = rescored(segment, [paths, readings, *self.rescorers, self._rivals])
         if not is_finished or (self.grammar.has_free_speech and not hypotheses):
             free = segment.decoder.partial()
             said = replace(free, spans=tuple(span for span in free.spans if not aside_words(span.word)))
@@ -133,8 +137,9 @@ class Command(Task):
         """The result of all the speech. Failing that, of commands joined by "and", or set apart by real pauses."""
         hypotheses = self.hypotheses(segment, nbest)
         whole, segment = self.decide(segment, hypotheses, nbest), hypotheses[0].segment if hypotheses else segment
-        found = [whole] if _is_settled(whole) else self._joined(segment, hypotheses, nbest)
-        if not found and (apart := self._set_apart(segment)):
+        frames = None if _is_settled(whole) else self._among_talk(segment)
+        found = [whole] * _is_settled(whole) or self._joined(segment, frames, nbest)
+        if frames and not found and (apart := self._set_apart(segment, *frames)):
             inner = self.result(segment.part(*apart), nbest)
             whole = max(whole, inner, key=lambda one: one.confidence if one.reason == "unsure" else 0)
             if _is_settled(inner):
@@ -150,29 +155,35 @@ class Command(Task):
             return [negated]
         return found or [whole]
 
-    def _joined(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int) -> list[Result]:
-        """All of them, or none. The rivals tell where an "and" may be."""
-        spans = (span for one in self.verdict(hypotheses).outside[:4] for span in one.path.spans[1:-1])
-        if not (joiner := next((span for span in spans if span.word in self.grammar.language.joiners), None)):
-            return []
-        results: list[Result] = []
-        for start, end in (0, joiner.start), (joiner.end, segment.frames):
-            found = self.hypotheses(side := segment.part(start, end), nbest)
-            whole = self.decide(side, found, nbest)
-            if not (commands := [whole] if whole.ok else self._joined(side, found, nbest)):
-                return []
-            results += commands
-        return results
-
-    def _set_apart(self, segment: Segment) -> tuple[int, int] | None:
-        """The frames of a command that pauses set apart from other speech. A wake phrase stands in for the first."""
-        speech, pause = segment.speech, self.searcher.frames(self.policy.real_pause)
-        stray, spoken = self.searcher.frames(self.policy.shortest_speech), np.flatnonzero(speech)
-        if not (self.grammar.wake or (spoken[stray + 1 :] - spoken[: -stray - 1] > pause).any()):
-            return None
+    def _among_talk(self, segment: Segment) -> tuple[int, int] | None:
+        """The frames of the likeliest command, if it is more than noise and there is other speech beside it."""
         if not ((path := among_talk(segment, self.searcher.graph)).complete and path.spans):
             return None
-        begin, end = path.spans[0].start, path.spans[-1].end
+        begin, end, speech = path.spans[0].start, path.spans[-1].end, segment.speech
+        if speech[:begin].sum() + speech[end:].sum() <= self.searcher.frames(self.policy.shortest_speech):
+            return None
+        return None if BestSoundRatios(self.searcher, path, segment.best_scores).is_plainly_noise else (begin, end)
+
+    def _joined(self, segment: Segment, command: tuple[int, int] | None, nbest: int) -> list[Result]:
+        """All the commands on both sides of an "and" that is next to those frames, or none."""
+        near = self.searcher.frames(_JOINER_SECONDS)
+        for low in (max(command[1] - near // 8, 0), max(command[0] - near + near // 8, 0)) if command else ():
+            for _, start, end, *_ in among_talk(segment, self._joiners, low, low + near).spans:
+                sides = (0, low + start), (low + end, segment.frames)
+                if all(segment.speech[first:last].sum() > near // 4 for first, last in sides):
+                    found = (self._all_commands(segment.part(*side), nbest) for side in sides)
+                    if (before := next(found)) and (after := next(found)):
+                        return before + after
+        return []
+
+    def _all_commands(self, segment: Segment, nbest: int) -> list[Result]:
+        whole = self.result(segment, nbest)
+        return [whole] if whole.ok else self._joined(segment, self._among_talk(segment), nbest)
+
+    def _set_apart(self, segment: Segment, begin: int, end: int) -> tuple[int, int] | None:
+        """Those frames with a pause on each side, if they have one. A wake phrase stands in for the first."""
+        speech, pause = segment.speech, self.searcher.frames(self.policy.real_pause)
+        stray = self.searcher.frames(self.policy.shortest_speech)
         low, high = max(begin - (0 if self.grammar.wake else pause), 0), min(end + pause, segment.frames)
         is_apart = max(speech[low:begin].sum(), speech[end:high].sum()) <= stray
         return (low, high) if is_apart and speech[:low].sum() + speech[high:].sum() > stray else None
@@ -195,7 +206,11 @@ class Command(Task):
 
     @cached_property
     def _negations(self) -> Graph:
-        return negations_graph(self.searcher.model, self.grammar.language)
+        return one_of(self.grammar.language.leading_negations, self.searcher.model)
+
+    @cached_property
+    def _joiners(self) -> Graph:
+        return one_of(self.grammar.language.joiners, self.searcher.model)
 
 
 class WordBag(Command):

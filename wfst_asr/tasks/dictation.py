@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wfst_asr.rescore.hypothesis import Hypothesis
+from wfst_asr.rescore.hypothesis import Hypothesis, rescored
 from wfst_asr.rescore.ngrams import NGramRescorer
 from wfst_asr.result import Result, Word
 from wfst_asr.search.endpoints import GrammarState
@@ -22,10 +22,8 @@ _TRACKED_TOKENS = 1_000
 
 class Dictation(Task):
     def hypotheses(self, segment: Segment, nbest: int = 0) -> list[Hypothesis]:
-        hypotheses: list[Hypothesis] = []
-        for rescorer in NGramRescorer(max(nbest, self.policy.readings if self.rescorers else 1)), *self.rescorers:
-            hypotheses = list(rescorer(segment, hypotheses))
-        return hypotheses
+        count = max(nbest, self.policy.readings if self.rescorers else 1)
+        return rescored(segment, [NGramRescorer(count), *self.rescorers])
 
     def decide(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int = 0) -> Result:
         ranked, blank = sorted(hypotheses, key=lambda one: one.cost), silence(segment)

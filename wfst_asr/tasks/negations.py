@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from wfst_asr.rescore.any_words import small_network
 from wfst_asr.result import Result
 from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.segment import Segment
-from wfst_asr.text.language import Language
 
 _SEARCHED_SECONDS, _SLACK_SECONDS = 1.2, 0.15
 
@@ -40,14 +40,12 @@ class Negation(NamedTuple):
         )
 
 
-def negations_graph(model: Model, language: Language) -> Graph:
-    """One such word, or nothing."""
-    words = ["", *language.leading_negations]
-    labels = np.arange(1, len(words))
-    g = ArcTable.build(
-        start=0, final=[0, 0], source=0 * labels, target=0 * labels + 1, input=labels, cost=model.policy.negation_cost
-    )
-    return Graph(small_network(model, g, words, [(), *(model.lexicon.get(word, ()) for word in words[1:])]), words)
+def one_of(listed: Sequence[str], model: Model) -> Graph:
+    """One of these words, or nothing."""
+    words, labels = ["", *listed], np.arange(1, len(listed) + 1)
+    cost = model.policy.spotting_cost
+    g = ArcTable.build(start=0, final=[0, 0], source=0 * labels, target=0 * labels + 1, input=labels, cost=cost)
+    return Graph(small_network(model, g, words, [(), *(model.lexicon.get(word, ()) for word in listed)]), words)
 
 
 def last_negation(segment: Segment, negations: Graph, before: int | None = None) -> Negation | None:

@@ -64,6 +64,8 @@ class Language:
     closers: Sequence[str] = ()
     """Polite phrases that change nothing, before a command and after it."""
     hesitation_words: Sequence[str] = ()
+    like_hesitations: str = ""
+    """A regular expression for the words that a hesitation may be taken for."""
     joiners: Sequence[str] = ()
     """These may stand between two commands."""
 
@@ -77,6 +79,10 @@ class Language:
     @cached_property
     def number_words(self) -> frozenset[str]:
         return frozenset([*self.numerals.words, *self.numerals.digit_zero.split()])
+
+    @cached_property
+    def digit_words(self) -> frozenset[str]:
+        return frozenset([*self.numerals.words[:10], *self.numerals.digit_zero.split()])
 
     @cached_property
     def named_words(self) -> frozenset[str]:
@@ -96,6 +102,12 @@ class Language:
         yield from stems
         for stem in word, *stems:
             yield from (prefix + stem for prefix in self.opposing_prefixes if prefix + stem != word)
+
+    def confusable(self, word: str) -> list[str]:
+        """Its opposites, its negated forms, and the numbers that start as it does, such as -teen for -ty."""
+        numbers = (one for one in self.numerals.words if one[:3] == word[:3]) if word in self.number_words else ()
+        negated = (negative for plain, negative in self.negated_forms if plain == word)
+        return [one for one in dict.fromkeys([*self.opposites(word), *negated, *numbers]) if one != word]
 
     def inflects(self, word: str, other: str) -> bool:
         """Whether the two are forms of one word."""
@@ -154,6 +166,7 @@ def _by_code(code: str) -> Language:
         Numerals(code, **data["numerals"] | {"scales": [Scale(**one) for one in data["numerals"]["scales"]]}),
         Written(**data["written"]),
         function_words=frozenset(rivals.pop("function_words")),
+        like_hesitations=data["asides"].pop("like_hesitations", ""),
         **rivals,
         **{name: [" ".join(one.split()) for one in text.split(",")] for name, text in data["asides"].items()},
     )

@@ -42,6 +42,9 @@ class Competitor(NamedTuple):
     """Those that the regression did not give, less the best reading's."""
     is_right: bool
 
+    def cost(self, calibration: Calibration) -> float:
+        return self.other_costs + (getattr(calibration, self.regression)(self.evidence) if self.regression else 0)
+
 
 class Outcome(NamedTuple):
     kind: str
@@ -89,32 +92,45 @@ def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
 
 def fitted(outcomes: Sequence[Outcome], start: Calibration, stiffness: float) -> Calibration:
     """`stiffness` is how strongly each weight is held to `start`. Too few examples change nothing."""
-    right, inside = np.array([[one.right for one in outcomes], [one.is_inside for one in outcomes]], bool)
-    if min(right.sum(), (~inside).sum()) < _FEWEST_EXAMPLES:
+    inside = np.array([one.is_inside for one in outcomes], bool)
+    if min(sum(one.right for one in outcomes), (~inside).sum()) < _FEWEST_EXAMPLES:
         return start
-    weights = np.array([one.weight for one in outcomes])
+    weights = np.array([one.weight for one in outcomes], float)
     weights[~inside] *= _OUTSIDE_WEIGHT * weights[inside].sum() / weights[~inside].sum()
+    outcomes = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
+    # Readings are weighed only against one another, so that speech outside the grammar cannot blur their order.
+    among_readings = [
+        one._replace(competitors=others)
+        for one in outcomes
+        if (others := [other for other in one.competitors if other.regression == "reading"])
+        and (one.right or any(other.is_right for other in others))
+    ]
+    if len(among_readings) >= _FEWEST_EXAMPLES:
+        start = _with_costs(start, ["reading"], among_readings, stiffness)
+    found = _with_costs(start, ["rival", "other_sound"], outcomes, stiffness)
+    return replace(found, command_word=word_regression(outcomes, start.command_word, stiffness))
+
+
+def _with_costs(start: Calibration, names: Sequence[str], outcomes: Sequence[Outcome], stiffness: float) -> Calibration:
+    """Fits those regressions, for the greatest probability of what deserves to win."""
     rows = [(at, one) for at, outcome in enumerate(outcomes) for one in outcome.competitors]
-    groups = [[(at, one) for at, one in rows if one.regression == name] for name in (*_COSTS, "")]
-    trial, other_costs, is_right = map(
-        np.array, zip(*((at, one.other_costs, one.is_right) for group in groups for at, one in group), strict=True)
-    )
+    rows.sort(key=lambda row: [*names, row[1].regression].index(row[1].regression))
+    trial, is_right = np.array([at for at, _ in rows]), np.array([one.is_right for _, one in rows])
+    right, weights = np.array([one.right for one in outcomes]), np.array([one.weight for one in outcomes])
     # Where no reading is right, any competitor of the best deserves to win.
     deserves = ~right[trial] & (is_right | (np.bincount(trial, is_right, len(outcomes)) == 0)[trial])
+    fixed = np.array([one.other_costs if one.regression in names else one.cost(start) for _, one in rows])
 
     def loss(costs: Array) -> tuple[float, Array]:
-        """The negative log probability of what deserves to win."""
-        odds = np.exp(-np.clip(np.r_[costs, np.zeros(len(groups[-1]))] + other_costs, -200, 200))
+        odds = np.exp(-np.clip(fixed + np.pad(costs, (0, len(fixed) - len(costs))), -200, 200))
         total, deserved = (np.bincount(trial, one, len(outcomes)) for one in (odds, odds * deserves))
         total, deserved = total + 1, deserved + right + 1e-200
         slopes = weights[trial] * odds * (deserves / deserved[trial] - 1 / total[trial])
         return float(weights @ np.log(total / deserved)), slopes[: len(costs)]
 
-    evidence = [np.array([one.evidence for _, one in group]) for group in groups[:-1]]
-    found = fit_regressions([getattr(start, name) for name in _COSTS], evidence, loss, stiffness)
-    weighted = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
-    words = word_regression(weighted, start.command_word, stiffness)
-    return replace(start, **dict(zip(_COSTS, found, strict=True)), command_word=words)
+    evidence = [np.array([one.evidence for _, one in rows if one.regression == name]) for name in names]
+    found = fit_regressions([getattr(start, name) for name in names], evidence, loss, stiffness)
+    return replace(start, **dict(zip(names, found, strict=True)))
 
 
 def word_regression(outcomes: Sequence[Outcome], start: Regression, stiffness: float) -> Regression:
@@ -161,10 +177,11 @@ def calibrated(model: Model, utterances: Sequence[Utterance], seed: int = 0) -> 
 
 
 def _competitor(one: Hypothesis, best: Hypothesis, label: Label) -> Competitor:
-    name = next((name for name in reversed(one.costs) if name in _COSTS), "") if one.evidence is not None else ""
+    name = next((name for name in reversed([*one.costs]) if name in _COSTS), "") if one.evidence is not None else ""
     return Competitor(name, one.evidence, one.cost - one.costs.get(name, 0) - best.cost, _is_right(one, label))
 
 
 def _is_right(one: Hypothesis, label: Label) -> bool:
     result = Result("ok", (), one.intent, one.slots, written=" ".join(one.words))
-    return bool(one.match and label.accepted) and not label.confusions(result)
+    has_no_more = label.slots is None or len(one.slots) == len(label.slots)
+    return bool(one.match and label.accepted and has_no_more) and not label.confusions(result)

@@ -45,11 +45,11 @@ class Recording {
 
   /** Those of the grammar as it stands. No others are ever shown. */
   get results() {
-    return this.ran?.key === draft.key ? this.ran.results : undefined;
+    return this.isDue ? undefined : this.ran.results;
   }
 
   get isDue() {
-    return !this.isCancelled && this.ran?.key !== draft.key;
+    return !this.isCancelled && (!this.ran || this.ran.key !== draft.key);
   }
 
   get hasChanged() {
