@@ -67,6 +67,7 @@ def test_posteriors_add_up_to_one_in_every_frame_and_match_openfst():
 def test_a_small_first_pass_rescored_costs_what_the_whole_trigram_does(seed, monkeypatch):
     monkeypatch.setattr(stages, "WHOLE_MODEL_NGRAMS", 0)
     monkeypatch.setattr(stages, "FIRST_PASS_BIGRAMS", 5)
+    monkeypatch.setattr("wfst_asr.lexicon.table._TIE_BREAK", 0)  # the oracle has one sentence, and so no homophones
     model = trigram(seed)
     cascade, scores = system(seed, model, frames=9)
     graph = cascade.compile()

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.compiler.cascade import Cascade
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
 from wfst_asr.decoder.forward import forward
@@ -23,8 +24,10 @@ from wfst_asr.phones import POSITIONS
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.recognizer.vocabulary import Vocabulary
 
-_EDIT_COST = 5.0
+_EDIT_COST, _PHONE_SECONDS = 5.0, 0.06
 _PHONE_LATTICE_BEAM = 3.0
+_PHONE_SCALE = 2.0
+"""Each phone pays what a word would, so at the usual acoustic scale too many are dropped."""
 
 
 class Ranked(NamedTuple):
@@ -79,8 +82,9 @@ class PhoneLoop:
         loop = ArcTable.build(start=0, final=[0], source=zeros, target=zeros, input=labels, cost=np.log(len(spoken)))
         rules = RuleSet("phone loop", {"": Rule(Machine(loop, ["", *self._phone_of]), Place("phone loop"))}, [""])
         lexicon = Lexicon({code: [name] for code, name in self._phone_of.items()})
+        grammar, beam, scale = Grammar.build(Source(rules)), model.tuning.lm_beam, model.tuning.acoustic_scale
         self._recognizer = Recognizer(
-            Grammar.build(Source(rules)), model=model, lexicon=lexicon, replace_lexicon=True, beam=model.tuning.lm_beam
+            grammar, model=model, lexicon=lexicon, replace_lexicon=True, beam=beam, acoustic_scale=_PHONE_SCALE * scale
         )
 
     def phones(self, audio: Audio, *, rate: int | None = None) -> list[str]:
@@ -93,11 +97,13 @@ class PhoneLoop:
 
         from wfst_asr.fst.openfst import compose, to_fst, to_table
 
-        edits, lg = to_fst(self._edits()), cascade.fst("LG").set_input_symbols(None)
+        lg, own_rate = cascade.fst("LG").set_input_symbols(None), self._recognizer.model.scorer.rate
 
         def words(audio: Audio, *, rate: int | None = None) -> list[str]:
-            if not (found := self._recognizer.lattice(audio, rate=rate)).best().spans:
+            samples = read_audio(audio, own_rate, source_rate=rate)
+            if not (found := self._recognizer.lattice(samples, rate=own_rate)).best().spans:
                 return []
+            edits = to_fst(self._edits(samples))
             lattice = found.pruned(_PHONE_LATTICE_BEAM).to_fst().rmepsilon()
             heard = pynini.determinize(lattice, weight=_PHONE_LATTICE_BEAM).set_output_symbols(None)
             best = to_table(pynini.shortestpath(compose(compose(heard, edits), lg)).topsort())
@@ -105,10 +111,19 @@ class PhoneLoop:
 
         return words
 
-    def _edits(self) -> ArcTable:
-        """From the loop's labels to L's: free where the phone is the same, and dear to change, drop or add one."""
+    def _edits(self, samples: Array) -> ArcTable:
+        """From the loop's labels to L's. A change costs as much as the two phones differ in these samples."""
+        model, count = self._recognizer.model, len(self._phones.names)
+        hmms, scale = model.acoustics.plain_hmms[:count], model.tuning.acoustic_scale * model.scorer.frame_rate
+        by_state = np.concatenate(list(model.scorer.scores(samples, hmms.clip(0).ravel()))).reshape(-1, *hmms.shape)
+        scores = by_state.max(axis=2, where=hmms >= 0, initial=-np.inf)
+        costs = np.full((count + 1, count + 1), _EDIT_COST)  # the last row adds a phone, and the last column drops one
+        for phone in np.unique(best := scores.argmax(axis=1)):
+            behind = (scores[best == phone, phone, None] - scores[best == phone]).mean(axis=0)
+            costs[phone, :-1] = np.minimum(_PHONE_SECONDS * scale * behind, 2 * _EDIT_COST)
+        np.fill_diagonal(costs, 0)
         phone_of_code = np.array([-1, *(self._phones.index[name] for name in self._phone_of.values())])
         phone_of_label = np.r_[-1, np.repeat(np.arange(len(self._phones.names)), POSITIONS)]
         code, label = (axis.ravel()[1:] for axis in np.indices((len(phone_of_code), len(phone_of_label))))
-        cost = _EDIT_COST * (phone_of_code[code] != phone_of_label[label])
+        cost = costs[phone_of_code[code], phone_of_label[label]]
         return ArcTable.build(start=0, final=[0], source=0 * code, target=0 * code, input=code, output=label, cost=cost)

@@ -45,11 +45,11 @@ class Edit(NamedTuple):
     def is_opposite(self, language: Language) -> bool:
         return any(other in self.new for word in self.old for other in language.opposites(word))
 
-    def is_contrary(self, language: Language) -> bool:
-        return self.negates(language) or self.is_opposite(language)
+    def is_contrast(self, sentence: Sequence[str], language: Language) -> bool:
+        return self.negates(language) or self.is_opposite(language) or self.changes_number(sentence, language)
 
     def is_aside(self, sentence: Sequence[str], language: Language) -> bool:
-        """Whether it only adds a function word, a restart, or politeness at either end."""
+        """Whether it only adds a restart, politeness at either end, or a function word before the end."""
         if self.old or not (new := list(self.new)):
             return False
         polite = "|".join(map(re.escape, language.closers if self.at else language.openers))
@@ -58,7 +58,7 @@ class Edit(NamedTuple):
         repeats = new == list(sentence[max(self.at - len(new), 0) : self.at]) and len(new) < max(len(sentence), 2)
         if repeats and not any(word in language.number_words or len(word) == 1 for word in new):
             return True
-        return len(new) == 1 and new[0] in language.function_words
+        return len(new) == 1 and new[0] in language.function_words and self.at < len(sentence)
 
     def is_slip(self, language: Language) -> bool:
         """Whether it is "a" for "the", or "lights" for "light"."""

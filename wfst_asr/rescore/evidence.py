@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -38,6 +39,8 @@ class RivalEvidence:
 
     def __init__(self, model: Model, grammar: Grammar, sounds: Sounds, heard: Heard, ratios: BestSoundRatios) -> None:
         self.model, self.grammar, self.sounds, self.ratios = model, grammar, sounds, ratios
+        pairs = zip(heard.path.spans, heard.roles, strict=True)
+        self._asides = [(one.start + one.end) / 2 for one, role in pairs if role in (Role.ASIDE, Role.HESITATION)]
         path, self.roles, _ = heard.without_hesitations()
         self.sentence, self.words = path.spans, path.words
 
@@ -74,8 +77,14 @@ class RivalEvidence:
         # Beside free speech, the language has chosen the sentence's words too.
         by_free = Role.FREE in self.roles[max(edit.at - 1, 0) : edit.end + 1]
         of_free = [by_free, by_free * (of_words[0] - of_words[1]), by_free * tempered]
+        for_aside = any(one.start < middle < one.end for one in new for middle in self._asides)
+        of_aside = [for_aside, for_aside * any(contrasts)]
         of_contrast = [*contrasts, tempered * any(contrasts)]
-        return [1, *of_sound, *of_words, *of_contrast, *of_edit, *of_sentence, stretched, *of_free]
+        # A digit that fits between two others at no loss was probably said.
+        close, adds_number = math.tanh(gain / 4), contrasts[2] and not old
+        of_close = [close, close * any(contrasts), adds_number, adds_number * close]
+        groups = of_sound, of_words, of_contrast, of_edit, of_sentence, [stretched], of_free, of_aside, of_close
+        return [1, *chain.from_iterable(groups)]
 
     def _trigram_cost(self, words: Sequence[str], start: int, end: int) -> float:
         """Of those words, and of the two after them."""

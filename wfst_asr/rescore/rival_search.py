@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import compress, groupby
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -143,25 +143,39 @@ class RivalSearch:
         return scale * float(unigram_costs(words, self._model, self._language).sum()) if words else 0.0
 
     def _find_own_costs(self, said: Said) -> list[float]:
-        """Free words pay half of what a new one would, and both words at an edge of free speech pay all of it."""
-        free = [role is Role.FREE for _, role in said]
-        shares = (1 if len({*free[max(at - 1, 0) : at + 2]}) > 1 else free[at] / 2 for at in range(len(said)))
-        return [share and share * self._costs([word]) for share, (word, _) in zip(shares, said, strict=True)]
+        """What the sentence's words pay, so that others can compete. An aside pays what a new word would. So do both
+        words at an edge of free speech, and other free words pay half."""
+        free, costs = [role is Role.FREE for _, role in said], []
+        for at, (word, role) in enumerate(said):
+            if role in (Role.ASIDE, Role.HESITATION):
+                costs.append(self._costs([word]) + _CHANGE_COST)
+            else:
+                share = 1 if len({*free[max(at - 1, 0) : at + 2]}) > 1 else free[at] / 2
+                costs.append(share and share * self._costs([word]))
+        return costs
+
+    def _contrasts(self, said: Said) -> list[tuple[int, int, str]]:
+        """Each as the start and the end of the words that it replaces, and itself. Digits may have had one more."""
+        language, found = self._language, [(0, 0, word) for word in self._language.leading_negations]
+        fixed = [word if role is Role.FIXED else "" for word, role in said]
+        found += [(at, at + 1, other) for at, word in enumerate(fixed) for other in language.confusable(word)]
+        pairs = (at for at, two in enumerate(pairwise(fixed)) if language.digit_words.issuperset(two))
+        places = sorted({at + step for at in pairs for step in range(3)})
+        found += [(at, at, digit) for at in places for digit in sorted(language.digit_words)]
+        return [one for one in found if self._sounds.of(one[2])]
 
     def _compile(self, said: Said, changes: Changes) -> Graph:
         """A word's symbol is a space and its place in the sentence. A contrast's has a space after it."""
         count, names, words = len(said), self._model.acoustics.phones.names, ["", *(word for word, _ in said)]
         changed = changes is not Changes.NONE
         hub, call, arcs = count + 1, -1, list[tuple[int, int, int, float]]()
-        for at, (word, role) in enumerate(said):
+        for at, (word, _) in enumerate(said):
             label, cost = (call, 0.0) if word == GARBAGE else (at + 1, self._own_costs(said)[at])
             moves = [(at, at + 1), *([(hub, hub + at + 1), (hub + at, hub + at + 1)][: 1 + bool(at)] * changed)]
             arcs += [(source, target, label, cost) for source, target in moves]
-            others = [(one, hub + at + 1) for one in self._language.confusable(word) if role is Role.FIXED]
-            for other, target in [*others, *((one, hub) for one in self._language.leading_negations if not at)]:
-                if changed and self._sounds.of(other):
-                    arcs.append((at, target, len(words), _CHANGE_COST))
-                    words.append(other)
+        for start, end, other in self._contrasts(said) if changed else ():
+            arcs.append((start, hub + end, len(words), _CHANGE_COST))
+            words.append(other)
         if changes is Changes.ANY:
             arcs += [(at, hub, call, _CHANGE_COST * self._model.tuning.cost_unit) for at in range(count + 1)]
         final = np.full(2 * count + 2, np.inf)
