@@ -52,7 +52,7 @@ class Edit(NamedTuple):
         """Whether it only adds a restart, politeness at either end, or a function word before the end."""
         if self.old or not (new := list(self.new)):
             return False
-        polite = "|".join(map(re.escape, language.closers if self.at else language.openers))
+        polite = "|".join(map(re.escape, [*language.closers, *language.joiners] if self.at else language.openers))
         if self.at in (0, len(sentence)) and re.fullmatch(f"(({polite}) )+", " ".join([*new, ""])):
             return True
         repeats = new == list(sentence[max(self.at - len(new), 0) : self.at]) and len(new) < max(len(sentence), 2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -25,14 +25,14 @@ from wfst_asr.search.endpoints import GrammarState
 from wfst_asr.search.segment import Segment
 from wfst_asr.search.tracker import Tracker
 from wfst_asr.search.utterance import LiveUtterance
-from wfst_asr.tasks.negations import Negation, among_talk, last_negation, one_of
+from wfst_asr.tasks.locating import joined, likeliest_command, one_of, set_apart
+from wfst_asr.tasks.negations import Negation, last_negation
 from wfst_asr.tasks.task import Stretches, Task, silence
 from wfst_asr.tasks.verdict import Verdict
 from wfst_asr.text.words import word_key
 
 LONGEST_COMMAND_SECONDS = 600
 """A longer recording is searched only as a stream."""
-_JOINER_SECONDS = 0.8
 _FINISHING_COST = 6.0
 """A live path is at the end of a sentence if finishing costs no more than this."""
 
@@ -81,11 +81,11 @@ class Command(Task):
                 break
         else:
             segment = self.segment(held)
-            if _is_settled(whole := self.result(segment, nbest)) or not (inner := self._among_talk(segment)):
+            if _is_settled(whole := self.result(segment, nbest)) or not (inner := likeliest_command(segment)):
                 return whole
-            if joined := self._joined(segment, inner, nbest):
-                return only_command(joined)
-            if not (apart := self._set_apart(segment, *inner)):
+            if both := joined(segment, inner, self._joiners, partial(self.result, nbest=nbest)):
+                return only_command(both)
+            if not (apart := set_apart(segment, inner, is_woken=bool(self.grammar.wake))):
                 return whole
             if self.result(segment.part(*apart)).confidence < self.policy.surely_wrong:
                 return whole
@@ -137,9 +137,11 @@ class Command(Task):
         """The result of all the speech. Failing that, of commands joined by "and", or set apart by real pauses."""
         hypotheses = self.hypotheses(segment, nbest)
         whole, segment = self.decide(segment, hypotheses, nbest), hypotheses[0].segment if hypotheses else segment
-        frames = None if _is_settled(whole) else self._among_talk(segment)
-        found = [whole] * _is_settled(whole) or self._joined(segment, frames, nbest)
-        if frames and not found and (apart := self._set_apart(segment, *frames)):
+        frames = None if _is_settled(whole) else likeliest_command(segment)
+        found = [whole] * _is_settled(whole) or joined(
+            segment, frames, self._joiners, partial(self.result, nbest=nbest)
+        )
+        if frames and not found and (apart := set_apart(segment, frames, is_woken=bool(self.grammar.wake))):
             inner = self.result(segment.part(*apart), nbest)
             whole = max(whole, inner, key=lambda one: one.confidence if one.reason == "unsure" else 0)
             if _is_settled(inner):
@@ -155,46 +157,11 @@ class Command(Task):
             return [negated]
         return found or [whole]
 
-    def _among_talk(self, segment: Segment) -> tuple[int, int] | None:
-        """The frames of the likeliest command, if it is more than noise and there is other speech beside it."""
-        if not ((path := among_talk(segment, self.searcher.graph)).complete and path.spans):
-            return None
-        begin, end, speech = path.spans[0].start, path.spans[-1].end, segment.speech
-        if speech[:begin].sum() + speech[end:].sum() <= self.searcher.frames(self.policy.shortest_speech):
-            return None
-        return None if BestSoundRatios(self.searcher, path, segment.best_scores).is_plainly_noise else (begin, end)
-
-    def _joined(self, segment: Segment, command: tuple[int, int] | None, nbest: int) -> list[Result]:
-        """All the commands on both sides of an "and" that is next to those frames, or none."""
-        near = self.searcher.frames(_JOINER_SECONDS)
-        for low in (max(command[1] - near // 8, 0), max(command[0] - near + near // 8, 0)) if command else ():
-            for _, start, end, *_ in among_talk(segment, self._joiners, low, low + near).spans:
-                sides = (0, low + start), (low + end, segment.frames)
-                if all(segment.speech[first:last].sum() > near // 4 for first, last in sides):
-                    found = (self._all_commands(segment.part(*side), nbest) for side in sides)
-                    if (before := next(found)) and (after := next(found)):
-                        return before + after
-        return []
-
-    def _all_commands(self, segment: Segment, nbest: int) -> list[Result]:
-        whole = self.result(segment, nbest)
-        return [whole] if whole.ok else self._joined(segment, self._among_talk(segment), nbest)
-
-    def _set_apart(self, segment: Segment, begin: int, end: int) -> tuple[int, int] | None:
-        """Those frames with a pause on each side, if they have one. A wake phrase stands in for the first."""
-        speech, pause = segment.speech, self.searcher.frames(self.policy.real_pause)
-        stray = self.searcher.frames(self.policy.shortest_speech)
-        low, high = max(begin - (0 if self.grammar.wake else pause), 0), min(end + pause, segment.frames)
-        is_apart = max(speech[low:begin].sum(), speech[end:high].sum()) <= stray
-        return (low, high) if is_apart and speech[:low].sum() + speech[high:].sum() > stray else None
-
     def _is_noise(self, tracker: Tracker) -> bool:
         """Whether even the best command that it can find, among any talk, is made of noise."""
-        path = tracker.decoder.finish()
-        return (
-            bool(path.complete and path.spans)
-            and BestSoundRatios(self.searcher, path, tracker.best_scores).is_plainly_noise
-        )
+        if not ((path := tracker.decoder.finish()).complete and path.spans):
+            return False
+        return BestSoundRatios(self.searcher, path, tracker.best_scores).is_plainly_noise
 
     @cached_property
     def _sounds(self) -> Sounds:
