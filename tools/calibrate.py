@@ -17,24 +17,40 @@ import wfst_asr as asr
 from wfst_asr.model.calibration import BUILT_IN_CALIBRATIONS, Calibration, Regression
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import Outcome, fitted, run_trials, word_regression
+from wfst_asr.train.trials import NEAR_MISSES, NOISE
 
-EVERY = {"en-us": 1, "en-us-gmm": 4, "ctc": 16}
+EVERY = {"en-us": 1, "en-us-gmm": 5, "ctc": 16}
 """Slower models get fewer trials, and start from the weights of en-us."""
-EMPHASIS = {"an order": 2, ", digits": 2, "nothing was said": 2}
-"""How many times a kind of trial counts. Real commands are few beside the phrases that are cut from prose."""
-STIFFNESS, HIDDEN_UNITS = 2.0, 12
+EMPHASIS = {"an order": 2, ", digits": 5, NOISE: 8} | dict.fromkeys(NEAR_MISSES[1:], 2.5)
+"""How many times a kind of trial counts. Prose has few numbers, opposites and negations, and commands have many."""
+STIFFNESS, HIDDEN_UNITS, FITS = 2.5, {"rival": 12, "other_sound": 4}, 3
 
 
 def calibration_of(name: str, outcomes: Sequence[Outcome]) -> Calibration:
-    start = Calibration.built_in("en-us")
-    if name == "en-us":  # at first, a rival is as likely as it fits the sound better
-        width, random = len(start.rival.linear), np.random.default_rng(0)
-        hidden = random.normal(0, 0.15, (HIDDEN_UNITS, width + 1)).tolist()
-        start = replace(start, rival=Regression([3, -3, -2] + [0] * (width - 3), hidden))
     weights = (math.prod(times for kind, times in EMPHASIS.items() if kind in one.kind) for one in outcomes)
-    return fitted(
-        [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)], start, STIFFNESS
+    weighted = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
+    if name != "en-us":
+        return fitted(weighted, Calibration.built_in("en-us"), STIFFNESS)
+    # Fits from different starts err in different places, so their mean is steadier than any one.
+    fits = [fitted(weighted, _start(np.random.default_rng(seed)), STIFFNESS) for seed in range(FITS)]
+    return replace(fits[0], **{part: _mean([getattr(one, part) for one in fits]) for part in HIDDEN_UNITS})
+
+
+def _start(random: np.random.Generator) -> Calibration:
+    """At first, a rival is as likely as it fits the sound better."""
+    old = Calibration.built_in("en-us")
+    linear = {"rival": [3, -3, -2] + [0] * (len(old.rival.linear) - 3), "other_sound": old.other_sound.linear}
+    shapes = {part: (units, len(linear[part]) + 1) for part, units in HIDDEN_UNITS.items()}
+    return replace(
+        old, **{one: Regression(linear[one], random.normal(0, 0.15, shapes[one]).tolist()) for one in linear}
     )
+
+
+def _mean(regressions: Sequence[Regression]) -> Regression:
+    linear, hidden = zip(*(one.arrays for one in regressions), strict=True)
+    units = np.concatenate(hidden)
+    units[:, -1] /= len(regressions)
+    return Regression(np.mean(linear, axis=0).round(3).tolist(), units[abs(units[:, -1]) > 0.002].round(3).tolist())
 
 
 def store(name: str, calibration: Calibration) -> None:

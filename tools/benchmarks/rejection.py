@@ -31,7 +31,7 @@ def rejection() -> Figures:
     noisy = [one for one in found if one.kind.endswith(("dB", "rooms", "places", "kitchen", "wake phrase"))]
     figures: Figures = {"trials": len(found), "sensitivity": SENSITIVITIES} | error_rates(found)
     for name, chosen in ("all", found), ("noise and rooms", noisy):
-        rows = [(one.confidence, one.right[-1], 1 if one.is_inside else 0.4) for one in chosen if one.ok[-1]]
+        rows = [(one.confidence, one.right[-1], 1 if one.is_inside else 0.5) for one in chosen if one.ok[-1]]
         figures[f"confidence, {name}"] = _reliability(rows)
     return figures
 

@@ -21,6 +21,7 @@ from wfst_asr.corpus import read_corpus
 from wfst_asr.io.audio import read_audio
 from wfst_asr.recognizer.labels import Label
 from wfst_asr.tasks.task import word_features
+from wfst_asr.text.language import language_of
 from wfst_asr.train.align import align
 from wfst_asr.train.augment.degrade import degrade, synthetic_room
 from wfst_asr.train.augment.noise import coloured, impacts
@@ -30,6 +31,7 @@ from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH, SAID, Record
 
 DIGITS = tuple("zero one two three four five six seven eight nine".split())
 SHORT_WORDS = tuple("yes no stop go up down on off left right".split())
+ENGLISH = language_of()
 OUTSIDE = Label(accepted=False)
 
 
@@ -133,7 +135,7 @@ def in_noise(recordings: Iterable[Recording], places: Places) -> Iterator[Record
     for samples, trials in recordings:
         yield Recording(samples, trials)
         yield Recording(places.noisy(samples, 12), named(trials, "at 12 dB"))
-        if len(said := trials[0].said or ()) <= 2 and len(phrase := " ".join(said)) >= 6:
+        if len(said := trials[0].said or ()) in (1, 2) and len(phrase := " ".join(said)) >= 6:
             yield Recording(
                 places.noisy(samples, 10), [Trial(f"{SAID}, a wake phrase", (phrase,), trials[0].label, said)]
             )
@@ -195,6 +197,27 @@ def free_speech_trials(recordings: Iterable[Recording]) -> Iterator[Recording]:
             yield Recording(samples, named(made, "before free speech"))
 
 
+def aside_trials(recordings: Iterable[Recording], random: np.random.Generator) -> Iterator[Recording]:
+    """Each phrase, listed without one of its function words. That changes nothing, so it is to be accepted."""
+    for samples, (first, *_) in recordings:
+        said = first.said or ()
+        if len(said) > 2 and (places := [at for at, word in enumerate(said[:-1]) if word in ENGLISH.function_words]):
+            phrase = " ".join(np.delete(said, random.choice(places)))
+            yield Recording(samples, [Trial(f"{SAID}, with an aside", (phrase,), Label(text=phrase))])
+
+
+def noise_trials(places: Places, count: int) -> Iterator[Recording]:
+    """A command can be stretched over the voices of a room, so half have some, far off and masked."""
+    random = places.random
+    for number in range(count):
+        sound = np.zeros(length := random.integers(RATE, 5 * RATE), np.float32)
+        if number % 2:
+            voices = np.sum([places.talk(length) for _ in range(round(2 ** random.uniform(1, 4.5)))], axis=0)
+            sound = places.noisy(places.across_a_room(voices), random.uniform(-10, 5))
+        trials = [Trial(NOISE, grammar, OUTSIDE, ()) for grammar in (SHORT_WORDS, str(HOME), str(BARISTA))]
+        yield Recording(sound if number % 2 else places.anywhere(sound), trials[: 2 + (number % 3 == 0)])
+
+
 def fitting_trials(places: Places, corpora: Sequence[Path] = (), every: int = 1) -> Iterator[Recording]:
     """Never the kitchen or `voices`. `corpora` are more transcribed speech."""
     random = places.random
@@ -202,18 +225,14 @@ def fitting_trials(places: Places, corpora: Sequence[Path] = (), every: int = 1)
     unseen = [(SPEECH / folder, 2 * every, draw) for folder in ("librispeech-dev", "an4/test") for draw in range(4)]
     for folder, step, draw in *unseen, *((one, every, draw) for one in corpora for draw in range(2)):
         yield from in_noise(recordings := list(corpus_trials(folder, 0, step, draw)), places)
+        yield from in_noise(aside_trials(recordings, random), places)
         if not draw:
             yield from (*long_list_trials(recordings, random), *free_speech_trials(recordings))
     for samples, trials in *digit_trials("train", 3 * every), *digit_string_trials("train", every):
         yield Recording(samples, trials)
         if random.random() < 0.5:
             yield Recording(places.anywhere(np.pad(samples, RATE // 4)), trials)
-    for _ in range(400 // every):  # a long command can be stretched over the voices of a room
-        length = random.integers(RATE, 6 * RATE)
-        sound = places.anywhere(places.babble(length) if random.random() < 0.35 else np.zeros(length, np.float32))
-        yield Recording(
-            sound, [Trial(NOISE, grammar, OUTSIDE, ()) for grammar in (SHORT_WORDS, str(HOME), str(BARISTA))]
-        )
+    yield from noise_trials(places, 1_500 // every)
 
 
 def checking_trials(places: Places, every: int = 1) -> Iterator[Recording]:

@@ -54,14 +54,14 @@ class NeuralScorer(Scorer):
     frame_rate = FRAME_RATE
 
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
-        return (self._scaled(block, units) for block in self._posterior_blocks(samples, first_frame))
+        return self._scaled(self._posterior_blocks(samples, first_frame), units)
 
     def scored(self, samples: Array) -> Scored:
         return self.kept(self._posterior_blocks(samples, 0))
 
     def kept(self, posteriors: Iterable[Array]) -> Scored:
         blocks = list(posteriors)
-        return lambda units, start=0, end=None: (self._scaled(block, units) for block in between(blocks, start, end))
+        return lambda units, start=0, end=None: self._scaled(between(blocks, start, end), units)
 
     def live(self, units: Array) -> LiveScores:
         return _Chunks(self, units)
@@ -103,17 +103,19 @@ class NeuralScorer(Scorer):
         return frames[0], present
 
     def score(self, frames: Array, units: Array) -> Array:
-        return np.concatenate([self._scaled(block, units) for block in self.posteriors(frames)])
+        return np.concatenate(list(self._scaled(self.posteriors(frames), units)))
 
     def posteriors(self, frames: Array) -> Iterator[Array]:
         for at in range(0, len(frames), _HEAD_FRAMES):
             yield self._sessions[1].run(None, {"frames": frames[None, at : at + _HEAD_FRAMES]})[0][0]
 
-    def _scaled(self, posteriors: Array, units: Array) -> Array:
-        outputs, scores = self.output_of_unit[units], np.empty((len(posteriors), len(units)), np.float32)
-        require(outputs.max(initial=0) < posteriors.shape[1], "the network lacks an output")
-        _gather(posteriors, outputs.astype(np.uint32), self.log_priors[units], scores)
-        return scores
+    def _scaled(self, blocks: Iterable[Array], units: Array) -> Iterator[Array]:
+        outputs, log_priors = self.output_of_unit[units].astype(np.uint32), self.log_priors[units]
+        highest = outputs.max(initial=0)
+        for posteriors in blocks:
+            require(highest < posteriors.shape[1], "the network lacks an output")
+            _gather(posteriors, outputs, log_priors, scores := np.empty((len(posteriors), len(units)), np.float32))
+            yield scores
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot travel to a cluster."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ class Regression:
     """A weighted sum of features, plus a layer of tanh units. Those are bounded, so the sum decides extreme cases."""
 
     linear: Sequence[float]
-    hidden: Sequence[Sequence[float]] = ()
+    hidden: Sequence[Sequence[float]] = field(default_factory=list)
     """For each unit: its weights, and then the weight of its output."""
 
     def __call__(self, features: Array) -> Array:

@@ -19,9 +19,11 @@ class Policy:
     """A command is accepted if its confidence is at least 1 minus this."""
     likely: float = 0.2
     """A confidence. A command that has this much and is not accepted is `unsure`."""
-    surely_right: float = 0.95
     surely_wrong: float = 0.01
-    """Confidences. Outside these two, no more evidence is gathered."""
+    """A confidence. Under it, no more evidence is gathered."""
+    worth_hearing_again: float = 0.05
+    surely_right: float = 0.95
+    """Confidences on live scores. Between these two, the whole utterance is scored again."""
     ambiguous_share: float = 0.5
     """A reading that sounds the same as the best, with this share of its probability, makes it `ambiguous`."""
 
@@ -35,11 +37,12 @@ class Policy:
     """A cost. A restart, a hesitation or a slip is taken to be there if it fits the sound this much better."""
 
     readings: int = 12
-    """How many sentences of the grammar are compared."""
+    reading_beam: float = 6.0
+    """How many sentences of the grammar are compared, and the cost past which one is not parsed."""
     rivals: int = 10
-    rival_beam: float = 11.0
-    rival_lattice_beam: float = 5.0
-    rival_max_active: int = 400
+    rival_beam: float = 10.0
+    rival_lattice_beam: float = 4.5
+    rival_max_active: int = 280
     """How many rivals are weighed, and the beams, as costs, and the tokens of the search for them."""
     rival_words: int = 40_000
     rival_word_scale: float = 0.6

@@ -45,9 +45,6 @@ class Edit(NamedTuple):
     def is_opposite(self, language: Language) -> bool:
         return any(other in self.new for word in self.old for other in language.opposites(word))
 
-    def is_contrast(self, sentence: Sequence[str], language: Language) -> bool:
-        return self.negates(language) or self.is_opposite(language) or self.changes_number(sentence, language)
-
     def is_aside(self, sentence: Sequence[str], language: Language) -> bool:
         """Whether it only adds a restart, politeness at either end, or a function word before the end."""
         if self.old or not (new := list(self.new)):

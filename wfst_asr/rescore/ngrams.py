@@ -27,3 +27,8 @@ class NGramRescorer:
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         paths = full_lattice(segment).nbest(self.count)
         return [*hypotheses, *(Hypothesis(segment, path, {"search": path.cost - paths[0].cost}) for path in paths)]
+
+
+def best_path(segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """A rescorer for speech that is not worth a lattice."""
+    return [*hypotheses, Hypothesis(segment, segment.finished, {"search": 0.0})]

@@ -26,15 +26,15 @@ class Readings:
 
     grammar: Grammar
     sounds: Sounds
+    beam: float
 
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         distinct: dict[tuple[str, ...], Hypothesis] = {}
         for one in map(self._without_asides, hypotheses):
             distinct.setdefault(tuple(map(word_key, one.words)), one)
-        if not next(iter(distinct), None) or not self.grammar.accepts(next(iter(distinct))):
+        if not (best := next(iter(distinct), ())) or (self.grammar.has_free_speech and not self.grammar.accepts(best)):
             return []  # free speech may have been passed through with nothing said
-        sentences = [one for words, one in distinct.items() if words and self.grammar.accepts(words)]
-        return list(self._read(segment, sentences))
+        return list(self._read(segment, [one for words, one in distinct.items() if words]))
 
     def _read(self, segment: Segment, sentences: Sequence[Hypothesis]) -> Iterator[Hypothesis]:
         evidence = of_readings(sentences, has_free_speech=self.grammar.has_free_speech)
@@ -42,7 +42,9 @@ class Readings:
         order, first = np.argsort(costs, kind="stable").tolist(), None
         best = [word_key(word) for word in sentences[order[0]].words]
         for at in order:
-            one, match = sentences[at], self.grammar.match(sentences[at].words)
+            if costs[at] - costs[order[0]] > self.beam or not (match := self.grammar.match(sentences[at].words)).ok:
+                continue
+            one = sentences[at]
             first, edit = first or match, Edit.between(best, [word_key(word) for word in one.words])
             is_alike = at == order[0] or (not any(match.free) and self.sounds.are_same(edit.old, edit.new))
             for meaning in match, *match.alternatives:

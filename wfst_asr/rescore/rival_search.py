@@ -13,11 +13,12 @@ A word's contrasts, such as "off" from 1 to 2', have arcs of their own at no cos
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import compress, groupby, pairwise
+from itertools import compress, groupby, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ from wfst_asr.text.words import word_key
 
 _CHANGE_COST = 2.0
 """It only keeps the search from trying changes that gain nothing, and is given back."""
-_MARGIN_SECONDS = 0.3
+_MARGIN_SECONDS, _REACH_SECONDS = 0.2, 1.0
 
 
 class Role(Enum):
@@ -77,6 +78,7 @@ class Heard(NamedTuple):
 class RivalSearch:
     def __init__(self, model: Model, language: Language, sounds: Sounds) -> None:
         self._model, self._language, self._sounds = model, language, sounds
+        self._confusable = lru_cache(1_024)(lambda word: list(filter(sounds.of, language.confusable(word))))
         self._graph_for, self._own_costs = lru_cache(24)(self._compile), lru_cache(8)(self._find_own_costs)
 
     def __call__(self, segment: Segment, sentence: Heard) -> list[Heard] | None:
@@ -134,7 +136,7 @@ class RivalSearch:
             span._replace(word=word, start=span.start + start, end=span.end + start)
             for span, (word, _) in zip(path.spans, pairs, strict=True)
         )
-        outside = np.delete(segment.best_scores, np.s_[start:end], axis=0).max(axis=1, initial=-np.inf).sum()
+        outside = sum(np.maximum(*part.T).sum() for part in (segment.best_scores[:start], segment.best_scores[end:]))
         cost = path.acoustic_cost - outside * segment.searcher.options.acoustic_scale
         return Heard(replace(path, spans=spans, acoustic_cost=cost), roles, gain)
 
@@ -156,12 +158,14 @@ class RivalSearch:
 
     def _contrasts(self, said: Said) -> list[tuple[int, int, str]]:
         """Each as the start and the end of the words that it replaces, and itself. Digits may have had one more."""
-        language, found = self._language, [(0, 0, word) for word in self._language.leading_negations]
-        fixed = [word if role is Role.FIXED else "" for word, role in said]
-        found += [(at, at + 1, other) for at, word in enumerate(fixed) for other in language.confusable(word)]
+        language, fixed = self._language, [word if role is Role.FIXED else "" for word, role in said]
+        found = [(at, at + 1, other) for at, word in enumerate(fixed) for other in self._confusable(word)]
         pairs = (at for at, two in enumerate(pairwise(fixed)) if language.digit_words.issuperset(two))
-        places = sorted({at + step for at in pairs for step in range(3)})
-        found += [(at, at, digit) for at in places for digit in sorted(language.digit_words)]
+        added = product({at + step for at in pairs for step in range(3)}, language.digit_words)
+        spoken = [-1, *(at for at, (_, role) in enumerate(said) if role in (Role.FIXED, Role.FREE)), len(said)]
+        for at, word in sorted([*added, *((0, word) for word in language.leading_negations)]):
+            after = bisect_left(spoken, at)  # it may also be what the asides there were heard in
+            found += [(start, end, word) for start, end in {(at, at), (spoken[after - 1] + 1, spoken[after])}]
         return [one for one in found if self._sounds.of(one[2])]
 
     def _compile(self, said: Said, changes: Changes) -> Graph:
@@ -192,9 +196,10 @@ class RivalSearch:
 
 
 def _frames_of(segment: Segment, sentence: Heard) -> tuple[int, int]:
-    """They cover the words, and any speech around them that the first search has passed over."""
-    speech, margin = np.flatnonzero(segment.speech), segment.searcher.frames(_MARGIN_SECONDS)
-    edges = [sentence.path.spans[0].start, sentence.path.spans[-1].end, *speech[:1], *speech[-1:]]
+    """They cover the words, and any speech near them that the first search has passed over."""
+    margin, reach = map(segment.searcher.frames, (_MARGIN_SECONDS, _REACH_SECONDS))
+    edges, speech = [sentence.path.spans[0].start, sentence.path.spans[-1].end], np.flatnonzero(segment.speech)
+    edges += speech[(speech > edges[0] - reach) & (speech < edges[1] + reach)].tolist()
     return int(max(min(edges) - margin, 0)), min(int(max(edges) + margin), segment.frames)
 
 

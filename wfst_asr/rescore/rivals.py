@@ -72,9 +72,7 @@ class Rivals:
                 (harmless if self._is_harmless(best.match, sentence, change) else harmful).append(change)
             # An aside that fits well hides any other change from the search, so it joins the sentence.
             fuller = max((one.heard for one in harmless if not one.is_free), key=lambda one: one.gain, default=sentence)
-            words = sentence.without_hesitations().path.words
-            close = [one.edit for one in harmful if one.heard.gain > fuller.gain - 1]  # "unlock" is not "uh, lock"
-            if fuller.gain < policy.aside_gain or any(one.is_contrast(words, language) for one in close):
+            if fuller.gain < policy.aside_gain or any(self._may_explain(sentence, fuller, one) for one in harmful):
                 break
             if searches < _MOST_SEARCHES:
                 other, ratios = self._other_sound(best, sentence := fuller)
@@ -135,6 +133,13 @@ class Rivals:
         if self._sounds.are_same(edit.old, edit.new):  # though "four" is more than the aside "for"
             return heard.without_hesitations().roles[edit.at] is Role.FIXED or not edit.changes_number(words, language)
         return edit.is_aside(words, language) or edit.is_slip(language)
+
+    def _may_explain(self, sentence: Heard, aside: Heard, rival: Change) -> bool:
+        """Whether a contrast could be what was taken for the aside, as "unlock" is for "uh, lock"."""
+        language, gain = self._language, rival.heard.gain
+        if rival.edit.changes_number(sentence.without_hesitations().path.words, language):
+            return gain > aside.gain / 2
+        return gain > aside.gain - 1 and (rival.edit.negates(language) or rival.edit.is_opposite(language))
 
     def _rival(self, best: Hypothesis, change: Change, harmless: list[Change], about: RivalEvidence) -> Hypothesis:
         heard, edit, language = change.heard.without_hesitations(), change.edit, self._language

@@ -22,7 +22,7 @@ class SecondLook:
 
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         searcher, policy = segment.searcher, segment.searcher.model.policy
-        if segment.is_live and policy.surely_wrong <= self.confidence(hypotheses) < policy.surely_right:
+        if segment.is_live and policy.worth_hearing_again <= self.confidence(hypotheses) < policy.surely_right:
             hypotheses = self.look(segment := Segment.of_samples(searcher, segment.samples, segment.times[0]))
         if _is_large(searcher) and segment.has_speech and self.confidence(hypotheses) < 0.5:
             beam, most = searcher.options.beam, round(policy.wider_max_active * searcher.options.max_active)

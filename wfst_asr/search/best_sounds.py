@@ -52,8 +52,12 @@ class BestSoundRatios:
         return self.masking + self.usual > self._policy.background
 
     @property
+    def fits_badly(self) -> bool:
+        return self.masking + self.usual > 2 * self._policy.background
+
+    @property
     def is_plainly_noise(self) -> bool:
-        return self.masking > 0 and self.masking + self.usual > 2 * self._policy.background
+        return self.masking > 0 and self.fits_badly
 
     @property
     def words(self) -> Array:

@@ -13,8 +13,8 @@ from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
 from wfst_asr.graph.graph import Graph
-from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis, rescored
-from wfst_asr.rescore.ngrams import NGramRescorer
+from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis, Rescorer, rescored
+from wfst_asr.rescore.ngrams import NGramRescorer, best_path
 from wfst_asr.rescore.readings import Readings
 from wfst_asr.rescore.rivals import Rivals
 from wfst_asr.rescore.second_look import SecondLook
@@ -125,7 +125,11 @@ class Command(Task):
         is_finished = segment.finishing_cost < self.policy.unfinished_cost
         hypotheses: list[Hypothesis] = []
         if is_finished or (segment.finished.complete and self.policy.forces_choice):
-            paths, readings = NGramRescorer(max(nbest, self.policy.readings)), Readings(self.grammar, self._sounds)
+            best, wants_all = segment.finished, bool(nbest or self.rescorers or self.policy.forces_choice)
+            paths: Rescorer = NGramRescorer(max(nbest, self.policy.readings))
+            if not wants_all and best.spans and BestSoundRatios(self.searcher, best, segment.best_scores).fits_badly:
+                paths = best_path
+            readings = Readings(self.grammar, self._sounds, np.inf if wants_all else self.policy.reading_beam)
             hypotheses = rescored(segment, [paths, readings, *self.rescorers, self._rivals])
         if not is_finished or (self.grammar.has_free_speech and not hypotheses):
             free = segment.decoder.partial()

@@ -41,7 +41,9 @@ def among_talk(segment: Segment, graph: Graph, start: int = 0, end: int | None =
 def likeliest_command(segment: Segment) -> Frames | None:
     """If it is more than noise, and there is other speech beside it."""
     searcher, speech = segment.searcher, segment.speech
-    if not ((path := among_talk(segment, searcher.graph)).complete and path.spans):
+    spoken = np.flatnonzero(speech)  # a command and a pause, or two commands, take longer than this
+    is_long = len(spoken) and spoken[-1] - spoken[0] > searcher.frames(_SHORTEST_COMMAND_SECONDS * 3)
+    if not (is_long and (path := among_talk(segment, searcher.graph)).complete and path.spans):
         return None
     begin, end = path.spans[0].start, path.spans[-1].end
     if speech[:begin].sum() + speech[end:].sum() <= searcher.frames(searcher.model.policy.shortest_speech):

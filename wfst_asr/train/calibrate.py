@@ -27,7 +27,7 @@ from wfst_asr.train.regression import fit_regressions
 from wfst_asr.train.trials import OTHER_SPEECH, Recording, Trial, TrialMaker, Words
 
 _COSTS = "reading", "rival", "other_sound"
-_OUTSIDE_WEIGHT = 0.5
+_OUTSIDE_WEIGHT = 0.65
 """Of all the trials outside their grammars, beside all those inside. Confidence is true where speech has this mix."""
 _FEWEST_EXAMPLES = 12
 _MOST_UTTERANCES, _STIFFNESS = 100, 3.0
