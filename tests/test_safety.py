@@ -8,11 +8,13 @@ import subprocess
 import sys
 import tomllib
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 from helpers import CLIP, CLIP_TEXT, HOME, ROOT
 
 import wfst_asr as asr
+from wfst_asr.io.files import cache_folder
 
 WITH_A_MOCK_PROXY = """
 import fcntl, os, socket, struct, subprocess, sys, threading
@@ -68,7 +70,9 @@ def test_nothing_connects_and_no_identifier_is_left(write, tmp_path):
         "-n", sys.executable, "-c", WITH_A_MOCK_PROXY, EVERYTHING, cwd=tmp_path / "work", env=bare_environment(home)
     )
     assert done.stdout.splitlines()[-1:] == ["[] 0"], done.stderr
-    assert [path for path in home.rglob("*") if path.is_file() and not path.name.startswith("fontlist")] == []
+    (left,) = [path for path in home.rglob("*") if path.is_file() and not path.name.startswith("fontlist")]
+    asr.Recognizer(["stop"], model=replace(asr.load_model())).warm_up()  # everyone's graph of any words is equal
+    assert left.read_bytes() == (cache_folder() / left.name).read_bytes()
 
 
 def test_it_runs_with_a_read_only_package_and_home(tmp_path):

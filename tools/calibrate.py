@@ -17,20 +17,25 @@ import wfst_asr as asr
 from wfst_asr.model.calibration import BUILT_IN_CALIBRATIONS, Calibration, Regression
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import Outcome, fitted, run_trials, word_regression
-from wfst_asr.train.trials import NEAR_MISSES, NOISE
+from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH
 
 EVERY = {"en-us": 1, "en-us-gmm": 5, "ctc": 16}
 """Slower models get fewer trials, and start from the weights of en-us."""
 EMPHASIS = {"an order": 2, ", digits": 5, NOISE: 8} | dict.fromkeys(NEAR_MISSES[1:], 2.5)
 """How many times a kind of trial counts. Prose has few numbers, opposites and negations, and commands have many."""
+GAUSSIAN_EMPHASIS = {NOISE: 16, OTHER_SPEECH[0]: 2.5, NEAR_MISSES[0]: 0.5} | dict.fromkeys(NEAR_MISSES[1:], 1)
+"""Gaussians often mishear one sound, so to catch all such misses they would have to refuse most commands."""
 STIFFNESS, HIDDEN_UNITS, FITS = 2.5, {"rival": 12, "other_sound": 4}, 3
 
 
 def calibration_of(name: str, outcomes: Sequence[Outcome]) -> Calibration:
-    weights = (math.prod(times for kind, times in EMPHASIS.items() if kind in one.kind) for one in outcomes)
+    emphasis = EMPHASIS | (GAUSSIAN_EMPHASIS if name == "en-us-gmm" else {})
+    weights = (math.prod(times for kind, times in emphasis.items() if kind in one.kind) for one in outcomes)
     weighted = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
     if name != "en-us":
-        return fitted(weighted, Calibration.built_in("en-us"), STIFFNESS)
+        start = Calibration.built_in("en-us")  # though CTC's scores of other sound are nothing like an HMM's
+        start = replace(start, other_sound=Calibration.built_in(name).other_sound) if name == "ctc" else start
+        return fitted(weighted, start, STIFFNESS)
     # Fits from different starts err in different places, so their mean is steadier than any one.
     fits = [fitted(weighted, _start(np.random.default_rng(seed)), STIFFNESS) for seed in range(FITS)]
     return replace(fits[0], **{part: _mean([getattr(one, part) for one in fits]) for part in HIDDEN_UNITS})
@@ -41,9 +46,8 @@ def _start(random: np.random.Generator) -> Calibration:
     old = Calibration.built_in("en-us")
     linear = {"rival": [3, -3, -2] + [0] * (len(old.rival.linear) - 3), "other_sound": old.other_sound.linear}
     shapes = {part: (units, len(linear[part]) + 1) for part, units in HIDDEN_UNITS.items()}
-    return replace(
-        old, **{one: Regression(linear[one], random.normal(0, 0.15, shapes[one]).tolist()) for one in linear}
-    )
+    hidden = {part: random.normal(0, 0.15, shape).tolist() for part, shape in shapes.items()}
+    return replace(old, **{part: Regression(linear[part], hidden[part]) for part in linear})
 
 
 def _mean(regressions: Sequence[Regression]) -> Regression:

@@ -33,6 +33,8 @@ class Policy:
     """Seconds. A word that carries meaning and is shorter was not said."""
     aside_cost: float = 6.0
     """Of a polite phrase at either end. It is compiled into a graph."""
+    benefit_of_doubt: float = 1.0
+    """The least cost of a rival that puts other words in place of the sentence's, and fits the sound no better."""
     aside_gain: float = 8.0
     """A cost. A restart, a hesitation or a slip is taken to be there if it fits the sound this much better."""
 
@@ -65,8 +67,8 @@ class Policy:
     """Of hearing a word such as "don't" or "and" in other talk."""
     negation_lasts: float = 1.6
     """Seconds. A command that starts this soon after such a word is `negated`."""
-    faint_negation: float = 15.0
-    """Decibels. In noise, such a word is part of the noise if it is this much fainter than the command."""
+    background_decibels: float = 15.0
+    """Masked words beside a command, a negation too, are part of the noise if they are this much fainter."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.sensitivity <= 1:

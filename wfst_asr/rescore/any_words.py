@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Sequence
 from itertools import chain, islice
@@ -24,8 +23,8 @@ from wfst_asr.text.language import Language
 
 _RECIPE = 1
 """Raise this when the same inputs would give a different graph."""
-_NAMED_WORD_COST = 7.0
-"""The most that a word costs which turns a command's meaning, however rare it is in other talk."""
+_RARE_WORD_COST, _NAMED_WORD_COST = 12.5, 7.0
+"""The second is the most that a word costs which turns a command's meaning, however rare it is in other talk."""
 _BUILT, _BUILDING = WeakKeyDictionary[Model, dict[Language, Graph]](), threading.Lock()
 
 
@@ -48,7 +47,7 @@ def small_network(
 
 def unigram_costs(words: Sequence[str], model: Model, language: Language) -> Array:
     """With no trigram to ask, all the words that the language's file does not name are equally rare."""
-    rare = np.full(len(words), math.log(model.policy.rival_words))
+    rare = np.full(len(words), _RARE_WORD_COST)
     costs = model.trigram.unigram_costs(words) if model.trigram else rare
     return np.where([word in language.named_words for word in words], np.minimum(costs, _NAMED_WORD_COST), costs)
 

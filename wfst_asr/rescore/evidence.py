@@ -21,6 +21,8 @@ from wfst_asr.rescore.rival_search import Heard, Role
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.search.best_sounds import BestSoundRatios
 
+_COMMON_COST, _RARE_COST = 7.0, 14.0
+
 
 def of_readings(readings: Sequence[Hypothesis], *, has_free_speech: bool) -> Array:
     """A row for each, from the search's best on. Noise makes a lead mean less, and stretches a few words over many."""
@@ -52,13 +54,12 @@ class RivalEvidence:
         both, changed = [*new, *old], new or old
 
         tempered = math.copysign(math.log1p(abs(gain) / 10), gain)
-        contrasts = [edit.only_negates(language), edit.is_opposite(language), edit.changes_number(words, language)]
+        # Beside free speech, the language has chosen the sentence's words too, and they vouch for nothing.
+        by_free = Role.FREE in self.roles[max(edit.at - 1, 0) : edit.end + 1]
+        negates = edit.negates(language) if by_free else edit.only_negates(language)
+        contrasts = [negates, edit.is_opposite(language), edit.changes_number(words, language)]
         of_sound = [tempered, gain / 50, math.log1p(harmless_gain / 10), ratios.of(new) if new else ratios.usual]
-        of_words = [
-            self._trigram_cost(heard.path.words, edit.at, edit.at + len(edit.new)) / 10,
-            self._trigram_cost(words, edit.at, edit.end) / 10,
-            *(unigram_costs(one, self.model, language).sum() / 10 for one in (edit.new, edit.old)),
-        ]
+        of_words = [cost / 10 for cost in self._language_costs(edit, heard.path.words)]
         phones = [[phone for word in one for phone in (self.sounds.of(word) or [()])[0]] for one in edit[1:]]
         gaps = (max(one.start - changed[-1].end, changed[0].start - one.end) for one in self.sentence if one not in old)
         of_edit = [
@@ -74,8 +75,6 @@ class RivalEvidence:
         choices = math.log1p(self.grammar.choices(before) / 10) / 2
         of_sentence = [ratios.usual, ratios.masking, length, len(words) == 1, choices]
         stretched = math.tanh(3 * (_frames(rival) - _frames(self.sentence)) / rate)
-        # Beside free speech, the language has chosen the sentence's words too.
-        by_free = Role.FREE in self.roles[max(edit.at - 1, 0) : edit.end + 1]
         of_free = [by_free, by_free * (of_words[0] - of_words[1]), by_free * tempered]
         for_aside = any(one.start < middle < one.end for one in new for middle in self._asides)
         of_aside = [for_aside, for_aside * any(contrasts)]
@@ -86,12 +85,17 @@ class RivalEvidence:
         groups = of_sound, of_words, of_contrast, of_edit, of_sentence, [stretched], of_free, of_aside, of_close
         return [1, *chain.from_iterable(groups)]
 
-    def _trigram_cost(self, words: Sequence[str], start: int, end: int) -> float:
-        """Of those words, and of the two after them."""
-        if not (trigram := self.model.trigram):
-            return float(unigram_costs(words[start:end], self.model, self.grammar.language).sum())
-        padded = ("<s>", *words, "</s>")
-        return sum(trigram.cost(padded[max(at - 2, 0) : at + 1]) for at in range(start + 1, min(end + 3, len(padded))))
+    def _language_costs(self, edit: Edit, rival: Sequence[str]) -> list[float]:
+        """Of the new words and the old: in context, with the two words after them; and alone."""
+        if not (trigram := self.model.trigram):  # the sentence's words pass for common, and any others for rare
+            new, old = _RARE_COST * len(edit.new), _COMMON_COST * len(edit.old)
+            return [new + _COMMON_COST, old + _COMMON_COST, new, old]
+        in_context = []
+        for words, count in (("<s>", *rival, "</s>"), len(edit.new)), (("<s>", *self.words, "</s>"), len(edit.old)):
+            places = range(edit.at + 1, min(edit.at + count + 3, len(words)))
+            in_context.append(sum(trigram.cost(words[max(at - 2, 0) : at + 1]) for at in places))
+        alone = (unigram_costs(one, self.model, self.grammar.language).sum() for one in (edit.new, edit.old))
+        return [*in_context, *alone]
 
 
 def _frames(spans: Sequence[Span]) -> int:

@@ -40,7 +40,8 @@ from wfst_asr.text.words import word_key
 
 _CHANGE_COST = 2.0
 """It only keeps the search from trying changes that gain nothing, and is given back."""
-_MARGIN_SECONDS, _REACH_SECONDS = 0.2, 1.0
+_CROWD = 5
+_MARGIN_SECONDS, _REACH_SECONDS = 0.2, 0.8
 
 
 class Role(Enum):
@@ -84,10 +85,13 @@ class RivalSearch:
     def __call__(self, segment: Segment, sentence: Heard) -> list[Heard] | None:
         """The best changes, in the order of the search. None if the frames do not hold the sentence."""
         said, frames = self._said(sentence), _frames_of(segment, sentence)
-        found: list[Heard] = []
-        for changes in Changes:  # where odd words fit far better, they crowd the sentence and its contrasts out
+        found, most = list[Heard](), self._model.policy.rivals
+        # Where odd words fit far better, they crowd out the sentence and those that are one word away.
+        for changes in Changes:
             lattice = self._searched(segment, self._graph_for(said, changes), *frames).lattice()
-            paths = lattice.nbest(self._model.policy.rivals) if lattice.complete else []
+            paths = lattice.nbest(most) if lattice.complete else []
+            if len(paths) == most and not any(_brought(path) == 0 and len(path.spans) == len(said) for path in paths):
+                paths += [path for path in lattice.nbest(_CROWD * most)[most:] if _brought(path) <= 1]
             found += [self._heard(segment, path, said, *frames) for path in paths]
             if unchanged := next((one for one in found if _is_unchanged(one.roles, said)), None):
                 break
@@ -156,14 +160,15 @@ class RivalSearch:
                 costs.append(share and share * self._costs([word]))
         return costs
 
-    def _contrasts(self, said: Said) -> list[tuple[int, int, str]]:
+    def _contrasts(self, said: Said, changes: Changes) -> list[tuple[int, int, str]]:
         """Each as the start and the end of the words that it replaces, and itself. Digits may have had one more."""
         language, fixed = self._language, [word if role is Role.FIXED else "" for word, role in said]
         found = [(at, at + 1, other) for at, word in enumerate(fixed) for other in self._confusable(word)]
         pairs = (at for at, two in enumerate(pairwise(fixed)) if language.digit_words.issuperset(two))
         added = product({at + step for at in pairs for step in range(3)}, language.digit_words)
         spoken = [-1, *(at for at, (_, role) in enumerate(said) if role in (Role.FIXED, Role.FREE)), len(said)]
-        for at, word in sorted([*added, *((0, word) for word in language.leading_negations)]):
+        negated = product(range(1 if changes is Changes.ANY else len(said)), language.leading_negations)
+        for at, word in sorted([*added, *negated]):
             after = bisect_left(spoken, at)  # it may also be what the asides there were heard in
             found += [(start, end, word) for start, end in {(at, at), (spoken[after - 1] + 1, spoken[after])}]
         return [one for one in found if self._sounds.of(one[2])]
@@ -177,7 +182,7 @@ class RivalSearch:
             label, cost = (call, 0.0) if word == GARBAGE else (at + 1, self._own_costs(said)[at])
             moves = [(at, at + 1), *([(hub, hub + at + 1), (hub + at, hub + at + 1)][: 1 + bool(at)] * changed)]
             arcs += [(source, target, label, cost) for source, target in moves]
-        for start, end, other in self._contrasts(said) if changed else ():
+        for start, end, other in self._contrasts(said, changes) if changed else ():
             arcs.append((start, hub + end, len(words), _CHANGE_COST))
             words.append(other)
         if changes is Changes.ANY:
@@ -196,11 +201,18 @@ class RivalSearch:
 
 
 def _frames_of(segment: Segment, sentence: Heard) -> tuple[int, int]:
-    """They cover the words, and any speech near them that the first search has passed over."""
-    margin, reach = map(segment.searcher.frames, (_MARGIN_SECONDS, _REACH_SECONDS))
-    edges, speech = [sentence.path.spans[0].start, sentence.path.spans[-1].end], np.flatnonzero(segment.speech)
-    edges += speech[(speech > edges[0] - reach) & (speech < edges[1] + reach)].tolist()
+    """They cover the words, and what the first search may have passed over: speech beside them, or a negation."""
+    searcher, first, last = segment.searcher, sentence.path.spans[0], sentence.path.spans[-1]
+    margin, reach, lasts = map(searcher.frames, (_MARGIN_SECONDS, _REACH_SECONDS, searcher.model.policy.negation_lasts))
+    speech = np.flatnonzero(segment.speech)
+    speech = speech[(speech > first.start - lasts - reach / 2) & (speech < last.end + reach)]
+    edges = [first.start, last.end, *speech[:1], *speech[-1:]]
     return int(max(min(edges) - margin, 0)), min(int(max(edges) + margin), segment.frames)
+
+
+def _brought(path: Path) -> int:
+    """How many of its words are not the sentence's."""
+    return sum(word[0] != " " for word in path.words)
 
 
 def _is_unchanged(roles: Sequence[Role], said: Said) -> bool:

@@ -54,7 +54,8 @@ class Rivals:
             return hypotheses
         policy, language = self._model.policy, self._language
         other, ratios = self._other_sound(best, sentence := _sentence_of(best))
-        if ratios.may_be_noise and other.cost - best.cost < math.log(policy.surely_wrong):
+        is_unlike = ratios.may_be_noise or ratios.usual > policy.background  # and not only in the pauses, or in part
+        if is_unlike and other.cost - best.cost < math.log(policy.surely_wrong):
             return [*hypotheses, other]
         if GARBAGE in best.words:
             if not (filled := self.search.filled(segment, sentence)):
@@ -69,7 +70,8 @@ class Rivals:
                 return [*hypotheses, replace(other, costs=RULES_OUT)]
             harmless, harmful = list[Change](), list[Change]()
             for change in (self._change(segment, sentence, one) for one in found):
-                (harmless if self._is_harmless(best.match, sentence, change) else harmful).append(change)
+                is_far = _is_background(segment, sentence, change)
+                (harmless if is_far or self._is_harmless(best.match, sentence, change) else harmful).append(change)
             # An aside that fits well hides any other change from the search, so it joins the sentence.
             fuller = max((one.heard for one in harmless if not one.is_free), key=lambda one: one.gain, default=sentence)
             if fuller.gain < policy.aside_gain or any(self._may_explain(sentence, fuller, one) for one in harmful):
@@ -79,7 +81,7 @@ class Rivals:
         read = {tuple(map(word_key, one.words)) for one in hypotheses if one.match}
         evidence = RivalEvidence(self._model, self._grammar, self._sounds, sentence, ratios)
         rivals = (one for one in harmful if tuple(_meant(one.heard, one.edit)) not in read)
-        return [*hypotheses, other, *(self._rival(best, one, harmless, evidence) for one in rivals)]
+        return [*hypotheses, other, *(self._rival(best, one, harmless, evidence, read) for one in rivals)]
 
     def _other_sound(self, best: Hypothesis, sentence: Heard) -> tuple[Hypothesis, BestSoundRatios]:
         segment, model, spans = best.segment, self._model, sentence.path.spans
@@ -141,17 +143,33 @@ class Rivals:
             return gain > aside.gain / 2
         return gain > aside.gain - 1 and (rival.edit.negates(language) or rival.edit.is_opposite(language))
 
-    def _rival(self, best: Hypothesis, change: Change, harmless: list[Change], about: RivalEvidence) -> Hypothesis:
+    def _rival(
+        self, best: Hypothesis, change: Change, harmless: list[Change], about: RivalEvidence, read: set[tuple[str, ...]]
+    ) -> Hypothesis:
         heard, edit, language = change.heard.without_hesitations(), change.edit, self._language
         near = [one.heard.gain for one in harmless if one.edit.at <= edit.end and edit.at <= one.edit.end]
         evidence = np.array(about(edit, heard, max([0, *near])))
         reason: Reason = "out of range" if edit.changes_number(about.words, language) else "not in the grammar"
         reason = "negated" if edit.negates(language) else reason
         costs = {**best.costs, "rival": float(self._model.calibration.rival(evidence))}
+        if heard.gain <= 0 and edit.old and edit.new and Role.FIXED in heard.roles[edit.at : edit.at + 1]:
+            costs["fits no better"] = max(self._model.policy.benefit_of_doubt - costs["rival"], 0)
+        lead = heard.gain - self._model.policy.aside_gain
+        if lead > 0 and any(Edit.between(one, heard.path.words).is_aside(one, language) for one in read):
+            costs["only another reading with an aside"] = min(-lead / 2 - costs["rival"], 0)
         return Hypothesis(best.segment, heard.path, costs, reason=reason, evidence=evidence)
 
     def _is_meaningful(self, word: str) -> bool:
         return word != GARBAGE and word not in self._language.function_words
+
+
+def _is_background(segment: Segment, sentence: Heard, change: Change) -> bool:
+    """Whether it only adds words at an edge that are faint beside the command."""
+    edit, spans = change.edit, sentence.without_hesitations().path.spans
+    if edit.old or not edit.new or 0 < edit.at < len(spans):
+        return False
+    added = change.heard.without_hesitations().path.spans[edit.at : edit.at + len(edit.new)]
+    return segment.hidden_by(added[0].start, added[-1].end) < segment.loudness(spans[0].start, spans[-1].end)
 
 
 def _sentence_of(reading: Hypothesis) -> Heard:

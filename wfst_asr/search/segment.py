@@ -106,6 +106,12 @@ class Segment:
         """The peak level of these frames, in decibels."""
         return float(10 * np.log10(self._powers[start : max(end, start + 1)].max(initial=1e-12)))
 
+    def hidden_by(self, start: int, end: int) -> float:
+        """Beside speech of this loudness, those frames are only background. Clear speech never is."""
+        policy = self.searcher.model.policy
+        is_masked = policy.clear_speech and self.best_scores[start:end].max(axis=1).mean() < policy.clear_speech
+        return self.loudness(start, end) + policy.background_decibels if is_masked else np.inf
+
     def scores(self, units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
         """Those frames again, for any units."""
         yield from self._scores(units, start, self.frames if end is None else end)

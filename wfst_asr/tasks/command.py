@@ -148,7 +148,8 @@ class Command(Task):
         if frames and not found and (apart := set_apart(segment, frames, is_woken=bool(self.grammar.wake))):
             inner = self.result(segment.part(*apart), nbest)
             whole = max(whole, inner, key=lambda one: one.confidence if one.reason == "unsure" else 0)
-            if _is_settled(inner):
+            only_negates = whole.reason == "negated" and len(whole.heard.split()) <= len(inner.words) + 2
+            if _is_settled(inner) and not only_negates:
                 before = None if self.grammar.wake else last_negation(segment, self._negations, apart[0])
                 sides = segment.part(0, apart[0]), segment.part(apart[1], segment.frames)
                 first, last = (

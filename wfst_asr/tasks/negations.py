@@ -19,8 +19,8 @@ class Negation(NamedTuple):
     word: str
     end: float
     """In seconds."""
-    is_masked: bool
-    loudness: float
+    hidden_by: float
+    """See `Segment.hidden_by`."""
 
     def applied(self, result: Result, segment: Segment) -> Result:
         """To a result from that segment."""
@@ -28,7 +28,7 @@ class Negation(NamedTuple):
         if not (words and words[0].start < self.end + policy.negation_lasts):
             return result
         command = segment.loudness(*segment.times.searchsorted([words[0].start, words[-1].end]))
-        if self.is_masked and self.loudness < command - policy.faint_negation:
+        if self.hidden_by < command:
             return result
         return Result(
             "no-match", start=result.start, end=result.end, reason="negated", heard=f"{self.word} {result.text}"
@@ -45,7 +45,7 @@ def last_negation(segment: Segment, negations: Graph, before: int | None = None)
     path = among_talk(segment, negations, first, last + slack)
     if not path.spans or speech[first + path.spans[-1].end :].sum() > slack:
         return None
-    if (ratios := BestSoundRatios(searcher, path, segment.best_scores[first:])).may_be_noise:
+    if BestSoundRatios(searcher, path, segment.best_scores[first:]).may_be_noise:
         return None
     start, end = first + path.spans[-1].start, min(first + path.spans[-1].end, segment.frames)
-    return Negation(path.words[-1], float(segment.times[end]), ratios.masking > 0, segment.loudness(start, end))
+    return Negation(path.words[-1], float(segment.times[end]), segment.hidden_by(start, end))
