@@ -21,7 +21,7 @@ from wfst_asr.rescore.rival_search import Heard, Role
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.search.best_sounds import BestSoundRatios
 
-_COMMON_COST, _RARE_COST = 7.0, 14.0
+_COMMON_COST, _RARE_COST = 7.0, 16.0
 
 
 def of_readings(readings: Sequence[Hypothesis], *, has_free_speech: bool) -> Array:

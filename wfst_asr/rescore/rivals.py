@@ -141,7 +141,7 @@ class Rivals:
         language, gain = self._language, rival.heard.gain
         if rival.edit.changes_number(sentence.without_hesitations().path.words, language):
             return gain > aside.gain / 2
-        return gain > aside.gain - 1 and (rival.edit.negates(language) or rival.edit.is_opposite(language))
+        return gain > 0.75 * aside.gain and (rival.edit.negates(language) or rival.edit.is_opposite(language))
 
     def _rival(
         self, best: Hypothesis, change: Change, harmless: list[Change], about: RivalEvidence, read: set[tuple[str, ...]]

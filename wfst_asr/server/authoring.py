@@ -29,7 +29,7 @@ _KEY_WORDS, _KEY_CANDIDATES = 2, 5_000
 _KEYS: WeakKeyDictionary[Model, dict[str, dict[str, str]]] = WeakKeyDictionary()
 
 
-def compiled(recognizer: Recognizer, served_grammar: ServedGrammar) -> Reply:
+def compiled(recognizer: Recognizer, served: ServedGrammar) -> Reply:
     graph, grammar = recognizer.graph, recognizer.graph.grammar
     guesses = (guess for one in (graph, *graph.parts.values()) if one.grammar for guess in one.guessed.items())
     return {
@@ -37,7 +37,7 @@ def compiled(recognizer: Recognizer, served_grammar: ServedGrammar) -> Reply:
         "guessed": dict(islice(guesses, _MOST_GUESSES)),
         "notes": grammar.notes if grammar else [],
         "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
-        "lists": list(served_grammar.files.lists_in(grammar)),
+        "lists": list(served.files.lists_in(grammar)),
     }
 
 

@@ -121,20 +121,20 @@ class _Session:
         return None
 
     async def _transcript(self) -> Transcript:
-        service, served_grammar, began = self._service, self._service.served[self._grammar], time.monotonic()
+        service, served, began = self._service, self._service.served[self._grammar], time.monotonic()
         samples = np.concatenate([*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)])
         self._clear()
         self._visit.received(seconds := len(samples) / self._rate)
         service.metrics.audio.inc(seconds)
         try:
-            job = partial(served_grammar.recognizer.decode, samples, rate=self._rate)
+            job = partial(served.recognizer.decode, samples, rate=self._rate)
             result = await service.decoding.run(job, began)
         except GrammarError as error:  # a tag that fails costs one result
             result = Result("error", error=str(error))
         service.report(self._visit, self._grammar, result, time.monotonic() - began, samples, self._rate)
         # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
         written = {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
-        return Transcript(written.pop() if len(written) == 1 else "", language=_language(served_grammar))
+        return Transcript(written.pop() if len(written) == 1 else "", language=_language(served))
 
     def _clear(self) -> None:
         self._blocks: list[Array] = []
@@ -171,8 +171,8 @@ class _Session:
         return Info([AsrProgram("wfst-asr", *about, "Speech recognition against a grammar", __version__, models)])
 
 
-def _language(served_grammar: ServedGrammar) -> str:
-    return served_grammar.files.language or served_grammar.recognizer.language
+def _language(served: ServedGrammar) -> str:
+    return served.files.language or served.recognizer.language
 
 
 async def _line(reader: asyncio.StreamReader) -> bytes:
