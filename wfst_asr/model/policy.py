@@ -18,7 +18,7 @@ class Policy:
     sensitivity: float = 0.5
     """A command is accepted if its confidence is at least 1 minus this."""
     likely: float = 0.2
-    """A confidence. A command that has this much and is not accepted is `unsure`."""
+    """A confidence. A command with this much is `unsure` if it is not accepted, and no rival is twice as likely."""
     surely_wrong: float = 0.01
     """A confidence. Under it, no more evidence is gathered."""
     worth_hearing_again: float = 0.05
@@ -33,8 +33,11 @@ class Policy:
     """Seconds. A word that carries meaning and is shorter was not said."""
     aside_cost: float = 6.0
     """Of a polite phrase at either end. It is compiled into a graph."""
-    benefit_of_doubt: float = 1.0
-    """The least cost of a rival that puts other words in place of the sentence's, and fits the sound no better."""
+    benefit_of_doubt: float = 2.5
+    slight_gain: float = 2.5
+    """Costs. The first is the least of a rival that fits no better or, unless it is a contrast, only slightly."""
+    long_list: int = 100
+    """Entries. In a longer list each is less likely, and so a rival that fits better counts for more."""
     aside_gain: float = 8.0
     """A cost. A restart, a hesitation or a slip is taken to be there if it fits the sound this much better."""
 

@@ -71,8 +71,7 @@ class RivalEvidence:
             min(3 * max(min(gaps, default=0), 0) / rate, 2),
         ]
         length = math.log(max(sum(word not in language.function_words for word in words), 1))
-        before = [word for word, role in zip(words[: edit.at], self.roles, strict=False) if role is not Role.ASIDE]
-        choices = math.log1p(self.grammar.choices(before) / 10) / 2
+        choices = math.log1p(self.choices(edit) / 10) / 2
         of_sentence = [ratios.usual, ratios.masking, length, len(words) == 1, choices]
         stretched = math.tanh(3 * (_frames(rival) - _frames(self.sentence)) / rate)
         of_free = [by_free, by_free * (of_words[0] - of_words[1]), by_free * tempered]
@@ -84,6 +83,11 @@ class RivalEvidence:
         of_close = [close, close * any(contrasts), adds_number, adds_number * close]
         groups = of_sound, of_words, of_contrast, of_edit, of_sentence, [stretched], of_free, of_aside, of_close
         return [1, *chain.from_iterable(groups)]
+
+    def choices(self, edit: Edit) -> int:
+        """How many words the grammar allows where the edit starts."""
+        pairs = zip(self.words[: edit.at], self.roles, strict=False)
+        return self.grammar.choices([word for word, role in pairs if role is not Role.ASIDE])
 
     def _language_costs(self, edit: Edit, rival: Sequence[str]) -> list[float]:
         """Of the new words and the old: in context, with the two words after them; and alone."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.result import Reason
 from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.segment import Segment
+from wfst_asr.text.language import Language
 from wfst_asr.text.words import word_key
 
 _MOST_SEARCHES = 3
@@ -65,23 +66,27 @@ class Rivals:
                 return [*hypotheses, Hypothesis(segment, filled.path, RULES_OUT, reason="negated")]
             sentence = Heard(filled.path, [Role.FREE if role is Role.NEW else role for role in filled.roles])
             other, ratios = self._other_sound(best, sentence)
+        read = {tuple(map(word_key, one.words)): self._meaning(one.match) for one in hypotheses if one.match}
+        alike = [words for words, meaning in read.items() if meaning == self._meaning(best.match)][1:]
         for searches in range(1, _MOST_SEARCHES + 1):
             if (found := self.search(segment, sentence)) is None:
                 return [*hypotheses, replace(other, costs=RULES_OUT)]
             harmless, harmful = list[Change](), list[Change]()
             for change in (self._change(segment, sentence, one) for one in found):
-                is_far = _is_background(segment, sentence, change)
-                (harmless if is_far or self._is_harmless(best.match, sentence, change) else harmful).append(change)
+                is_harmless = self._is_harmless(best.match, sentence, change)
+                is_harmless |= _adds_aside(alike, change.heard.path.words, language)
+                (harmless if is_harmless or _is_background(segment, sentence, change) else harmful).append(change)
             # An aside that fits well hides any other change from the search, so it joins the sentence.
             fuller = max((one.heard for one in harmless if not one.is_free), key=lambda one: one.gain, default=sentence)
             if fuller.gain < policy.aside_gain or any(self._may_explain(sentence, fuller, one) for one in harmful):
                 break
             if searches < _MOST_SEARCHES:
                 other, ratios = self._other_sound(best, sentence := fuller)
-        read = {tuple(map(word_key, one.words)) for one in hypotheses if one.match}
         evidence = RivalEvidence(self._model, self._grammar, self._sounds, sentence, ratios)
-        rivals = (one for one in harmful if tuple(_meant(one.heard, one.edit)) not in read)
-        return [*hypotheses, other, *(self._rival(best, one, harmless, evidence, read) for one in rivals)]
+        unread = (one for one in harmful if tuple(_meant(one.heard, one.edit)) not in read)
+        rivals = sorted((self._rival(best, one, harmless, evidence, read) for one in unread), key=lambda one: -one.cost)
+        by_sound = {tuple(tuple(self._sounds.of(word)[:1]) for word in one.words): one for one in rivals}
+        return [*hypotheses, other, *by_sound.values()]
 
     def _other_sound(self, best: Hypothesis, sentence: Heard) -> tuple[Hypothesis, BestSoundRatios]:
         segment, model, spans = best.segment, self._model, sentence.path.spans
@@ -144,23 +149,39 @@ class Rivals:
         return gain > 0.75 * aside.gain and (rival.edit.negates(language) or rival.edit.is_opposite(language))
 
     def _rival(
-        self, best: Hypothesis, change: Change, harmless: list[Change], about: RivalEvidence, read: set[tuple[str, ...]]
+        self,
+        best: Hypothesis,
+        change: Change,
+        harmless: list[Change],
+        about: RivalEvidence,
+        read: Iterable[Sequence[str]],
     ) -> Hypothesis:
         heard, edit, language = change.heard.without_hesitations(), change.edit, self._language
         near = [one.heard.gain for one in harmless if one.edit.at <= edit.end and edit.at <= one.edit.end]
         evidence = np.array(about(edit, heard, max([0, *near])))
         reason: Reason = "out of range" if edit.changes_number(about.words, language) else "not in the grammar"
         reason = "negated" if edit.negates(language) else reason
-        costs = {**best.costs, "rival": float(self._model.calibration.rival(evidence))}
-        if heard.gain <= 0 and edit.old and edit.new and Role.FIXED in heard.roles[edit.at : edit.at + 1]:
-            costs["fits no better"] = max(self._model.policy.benefit_of_doubt - costs["rival"], 0)
-        lead = heard.gain - self._model.policy.aside_gain
-        if lead > 0 and any(Edit.between(one, heard.path.words).is_aside(one, language) for one in read):
-            costs["only another reading with an aside"] = min(-lead / 2 - costs["rival"], 0)
+        costs = {**best.costs, "rival": (cost := float(self._model.calibration.rival(evidence)))}
+        policy, is_plain = self._model.policy, reason == "not in the grammar" and not edit.is_opposite(language)
+        # The calibration has seen few of these three kinds, and errs on them.
+        if edit.new and (heard.gain < policy.slight_gain if is_plain else edit.old and heard.gain <= 0):
+            costs["fits no better"] = max(policy.benefit_of_doubt - cost, 0)
+        elif heard.gain > 0 and edit.old and (share := about.choices(edit) / policy.long_list) > 1:
+            costs["beside one name of many"] = -math.log(share) / 2
+        if heard.gain > policy.aside_gain and (
+            edit.only_negates(language)
+            or _adds_aside(read, heard.path.words, language)
+            or (Role.FREE in about.roles and reason == "negated" and heard.path.words[0] in language.leading_negations)
+        ):
+            costs["plainly said"] = min((policy.aside_gain - heard.gain) / 2 - cost, 0)
         return Hypothesis(best.segment, heard.path, costs, reason=reason, evidence=evidence)
 
     def _is_meaningful(self, word: str) -> bool:
         return word != GARBAGE and word not in self._language.function_words
+
+
+def _adds_aside(sentences: Iterable[Sequence[str]], words: Sequence[str], language: Language) -> bool:
+    return any(Edit.between(one, words).is_aside(one, language) for one in sentences)
 
 
 def _is_background(segment: Segment, sentence: Heard, change: Change) -> bool:

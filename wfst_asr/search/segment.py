@@ -108,9 +108,9 @@ class Segment:
 
     def hidden_by(self, start: int, end: int) -> float:
         """Beside speech of this loudness, those frames are only background. Clear speech never is."""
-        policy = self.searcher.model.policy
-        is_masked = policy.clear_speech and self.best_scores[start:end].max(axis=1).mean() < policy.clear_speech
-        return self.loudness(start, end) + policy.background_decibels if is_masked else np.inf
+        policy, best = self.searcher.model.policy, self.best_scores[start:end].max(axis=1).mean()
+        is_clear = self.searcher.is_speech(np.array([[best, -np.inf]]), clearly=True)[0]
+        return np.inf if is_clear else self.loudness(start, end) + policy.background_decibels
 
     def scores(self, units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
         """Those frames again, for any units."""

@@ -58,7 +58,8 @@ class Verdict:
         if is_tied and sum(map(self._chance, alike)) >= policy.likely and (listed := shown(alike)):
             return replace(refusal, reason="ambiguous", heard=listed[0].text, alternatives=listed)
         likely = (one for one in meanings if self._chance(one) >= policy.surely_wrong)
-        if confidence >= policy.likely and (listed := shown(likely)):
+        is_beaten = any(odds[one] > 2 * odds[best] for one in self.outside[:1] for best in readings[:1])
+        if confidence >= policy.likely and not is_beaten and (listed := shown(likely)):
             return replace(refusal, reason="unsure", heard=listed[0].text, alternatives=listed)
         return self._explained(refusal)
 
