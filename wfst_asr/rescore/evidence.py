@@ -22,6 +22,8 @@ from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.search.best_sounds import BestSoundRatios
 
 _COMMON_COST, _RARE_COST = 7.0, 16.0
+_MOST_CHOICES = 20
+"""No sentence of the trials has more at one place. `Policy.long_list` stands for the rest."""
 
 
 def of_readings(readings: Sequence[Hypothesis], *, has_free_speech: bool) -> Array:
@@ -71,7 +73,7 @@ class RivalEvidence:
             min(3 * max(min(gaps, default=0), 0) / rate, 2),
         ]
         length = math.log(max(sum(word not in language.function_words for word in words), 1))
-        choices = math.log1p(self.choices(edit) / 10) / 2
+        choices = math.log1p(min(self.choices(edit), _MOST_CHOICES) / 10) / 2
         of_sentence = [ratios.usual, ratios.masking, length, len(words) == 1, choices]
         stretched = math.tanh(3 * (_frames(rival) - _frames(self.sentence)) / rate)
         of_free = [by_free, by_free * (of_words[0] - of_words[1]), by_free * tempered]
