@@ -75,7 +75,7 @@ def test_the_trigram_is_looked_up_in_place_as_pocketsphinx_does(shared):
         and (not at or ours.unigram_costs(words[at : at + 1]) < 17)
     ]
     assert len(trigrams) > 150
-    assert [ours.cost(one) for one in trigrams] == pytest.approx(
+    assert [ours.cost(tuple(one)) for one in trigrams] == pytest.approx(
         [-theirs.prob(one[::-1]) * np.log(1.0001) for one in trigrams], abs=0.01
     )
 

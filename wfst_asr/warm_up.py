@@ -16,6 +16,7 @@ from wfst_asr.g2p.guesser import G2P
 from wfst_asr.grammar.read import parse_grammar
 from wfst_asr.graph.graph import Graph
 from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.lexicon.neighbours import Neighbours
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text, perplexity
 from wfst_asr.model.builtin import BUILT_IN
@@ -52,6 +53,7 @@ def compile_kernels() -> None:
 
 def _compile_training() -> None:
     G2P.train(Lexicon({"no": "N OW", "on": "AA N"}))
+    Neighbours(b"no N OW\n", ("N", "OW")).near([0, 1], 1)
     ones, zeros = np.ones((1, 2), np.float32), np.zeros(1, np.int64)
     mixtures = Mixtures(np.arange(2), np.ones(1, np.float32), ones, ones)
     mixtures.for_units(zeros)(ones)

@@ -129,7 +129,10 @@ def test_neither_kind_of_error_grows(shared):
     trials = checking_trials(Places(Surroundings.read(), 1), every=5)
     found = decided(model := asr.load_model("en-us"), trials, [model.policy.sensitivity])
     rates = {name: rate for name, (rate,) in error_rates(list(found)).items()}
-    bounds = {"lost": 4.6, "accepted": 6.2, "accepted: a digit too few": 6, "accepted: a digit too many": 12}
+    bounds = {"lost": 4.6, "accepted": 6.2, "accepted: other single words": 3, "accepted: with one sound changed": 23}
+    bounds |= {"accepted: a digit too many": 12, "lost: digit strings": 18}
+    never = "listed without its negation", "with another number", "with an opposite", "a digit too few"
+    bounds |= {f"accepted: {row}": 0 for row in (*never, "'do not' before an order", "the kitchen alone")}
     assert {name: rates[name] for name, bound in bounds.items() if rates[name] > bound} == {}, rates
 
 

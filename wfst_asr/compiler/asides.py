@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice, product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.parts import FreeSpeech
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.text.words import word_key
+
+if TYPE_CHECKING:
+    from wfst_asr.compiler.pronouncer import Pronouncer
 
 _MOST_WAYS = 4
 

@@ -31,9 +31,6 @@ class Neighbours:
         spans = zip(self._starts[entries].tolist(), self._ends[entries].tolist(), strict=True)
         return [self._text[start:end].decode() for start, end in spans], entries, distances
 
-    def phones(self, entry: int) -> tuple[int, ...]:
-        return tuple(self._phones[self._first[entry] : self._first[entry + 1]].tolist())
-
 
 def _trie_of(names: Sequence[str]) -> tuple[Array, Array]:
     """The next node for each node and byte, and the phone of each node. A stress mark leads to no other node."""
