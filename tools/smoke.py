@@ -15,7 +15,7 @@ from websockets.asyncio.client import connect
 import wfst_asr as asr
 from wfst_asr.io.audio import read_audio
 from wfst_asr.server import vosk
-from wfst_asr.server.access import Policy
+from wfst_asr.server.access import Access
 from wfst_asr.server.served import DEFAULT, Served
 from wfst_asr.server.service import Service
 
@@ -25,7 +25,7 @@ CLIP, SLOTS = ROOT / "examples" / "synthetic-command.flac", {"state": "on", "roo
 
 async def through_a_server(recognizer: asr.Recognizer, pcm: bytes) -> dict:
     async with (
-        vosk.serving(Service(Served({DEFAULT: recognizer}), Policy()), 0, 16_000) as address,
+        vosk.serving(Service(Served({DEFAULT: recognizer}), Access()), 0, 16_000) as address,
         connect(address, proxy=None) as client,
     ):
         await client.send(pcm)
