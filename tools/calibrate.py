@@ -1,4 +1,4 @@
-"""Fit a built-in model's confidence: tools/calibrate.py en-us|en-us-gmm|ctc [--noise|--rooms|--speech FOLDER]..."""
+"""Fit a built-in model's confidence: tools/calibrate.py NAME [--noise|--rooms|--speech FOLDER]..."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+from benchmarks import languages
 from benchmarks.ctc import WAV2VEC2
 from benchmarks.trials import Places, dictation_outcomes, fitting_trials
 
@@ -19,33 +20,41 @@ from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import Outcome, fitted, run_trials, word_regression
 from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH
 
-EVERY = {"en-us": 1, "en-us-gmm": 5, "ctc": 16}
+EVERY = {"en-us": 1, "en-us-gmm": 5, "ctc": 16, "large": 4, "parakeet": 8, "en-us abroad": 1, "large abroad": 1}
 """Slower models get fewer trials, and start from the weights of en-us."""
 EMPHASIS = {"an order": 2, ", digits": 5, NOISE: 8} | dict.fromkeys(NEAR_MISSES[1:], 2.5)
 """How many times a kind of trial counts. Prose has few numbers, opposites and negations, and commands have many."""
 GAUSSIAN_EMPHASIS = {NOISE: 16, OTHER_SPEECH[0]: 2.5, NEAR_MISSES[0]: 0.5} | dict.fromkeys(NEAR_MISSES[1:], 1)
 """Gaussians often mishear one sound, so to catch all such misses they would have to refuse most commands."""
 STIFFNESS, HIDDEN_UNITS, FITS = 2.5, {"rival": 12, "other_sound": 4}, 3
+DECODER_UNITS = {"decoder_rival": 6, "decoder_other_sound": 3}
+ABROAD_STIFFNESS = 6.0
+"""There is little speech in other languages."""
 
 
 def calibration_of(name: str, outcomes: Sequence[Outcome]) -> Calibration:
     emphasis = EMPHASIS | (GAUSSIAN_EMPHASIS if name == "en-us-gmm" else {})
     weights = (math.prod(times for kind, times in emphasis.items() if kind in one.kind) for one in outcomes)
     weighted = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
-    if name != "en-us":
+    if name.endswith(" abroad"):
+        return fitted(outcomes, Calibration.built_in(name.split()[0]), ABROAD_STIFFNESS)
+    if name not in ("en-us", "large"):
         start = Calibration.built_in("en-us")  # though CTC's scores of other sound are nothing like an HMM's
-        start = replace(start, other_sound=Calibration.built_in(name).other_sound) if name == "ctc" else start
+        start = start if name == "en-us-gmm" else replace(start, other_sound=Calibration.built_in("ctc").other_sound)
         return fitted(weighted, start, STIFFNESS)
     # Fits from different starts err in different places, so their mean is steadier than any one.
-    fits = [fitted(weighted, _start(np.random.default_rng(seed)), STIFFNESS) for seed in range(FITS)]
-    return replace(fits[0], **{part: _mean([getattr(one, part) for one in fits]) for part in HIDDEN_UNITS})
+    fits = [fitted(weighted, _start(name, np.random.default_rng(seed)), STIFFNESS) for seed in range(FITS)]
+    parts = HIDDEN_UNITS if name == "en-us" else DECODER_UNITS
+    return replace(fits[0], **{part: _mean([getattr(one, part) for one in fits]) for part in parts})
 
 
-def _start(random: np.random.Generator) -> Calibration:
-    """At first, a rival is as likely as it fits the sound better."""
-    old = Calibration.built_in("en-us")
+def _start(name: str, random: np.random.Generator) -> Calibration:
+    """At first, a rival is as likely as it fits the sound better, and a decoder adds nothing to that."""
+    old = Calibration.built_in(name)
     linear = {"rival": [3, -3, -2] + [0] * (len(old.rival.linear) - 3), "other_sound": old.other_sound.linear}
-    shapes = {part: (units, len(linear[part]) + 1) for part, units in HIDDEN_UNITS.items()}
+    if name == "large":
+        linear = {part: [0] * len(getattr(old, part).linear) for part in DECODER_UNITS}
+    shapes = {part: ((HIDDEN_UNITS | DECODER_UNITS)[part], len(linear[part]) + 1) for part in linear}
     hidden = {part: random.normal(0, 0.15, shape).tolist() for part, shape in shapes.items()}
     return replace(old, **{part: Regression(linear[part], hidden[part]) for part in linear})
 
@@ -70,9 +79,14 @@ def main() -> None:
         parser.add_argument(option, action="append", default=[], type=Path)
     arguments = parser.parse_args()
     name, every = arguments.name, EVERY[arguments.name]
-    model = asr.load_model(WAV2VEC2 if name == "ctc" else name)
-    trials = fitting_trials(Places(Surroundings.read(arguments.noise, arguments.rooms), 0), arguments.speech, every)
-    calibration = calibration_of(name, list(run_trials(model, trials)))
+    model, places = (
+        asr.load_model(WAV2VEC2 if name == "ctc" else name.split()[0]),
+        Places(Surroundings.read(arguments.noise, arguments.rooms), 0),
+    )
+    if name.endswith(" abroad"):
+        store(name, calibration_of(name, list(run_trials(model, languages.fitting_trials(places)))))
+        return
+    calibration = calibration_of(name, list(run_trials(model, fitting_trials(places, arguments.speech, every))))
     dictated = word_regression(list(dictation_outcomes(model, 0, min(every, 3))), calibration.dictated_word, 0.2)
     store(name, replace(calibration, dictated_word=dictated))
 

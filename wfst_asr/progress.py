@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-"""Utterances a job's name and its number of steps, and gives a function to call after each step."""
+"""Takes a job's name and its number of steps, and gives a function to call after each step."""
 
 
 @contextmanager

@@ -257,5 +257,5 @@ def checking_trials(places: Places, every: int = 1) -> Iterator[Recording]:
 def dictation_outcomes(model: asr.Model, half: int, every: int = 1) -> Iterator[Outcome]:
     task = asr.Recognizer("dictation", model=model).task
     for samples, text in list(zip(*transcribed("librispeech-dev"), strict=True))[half :: 2 * every]:
-        (best,) = task.hypotheses(task.segment([(0.0, samples)], keep=False))
+        best, *_ = task.hypotheses(task.segment([(0.0, samples)], keep=False))
         yield Outcome("dictation", True, True, (), word_features(best), right_words(text.split(), best.words))

@@ -1,4 +1,4 @@
-"""faster-whisper with tiny.en, as people run it on a CPU: in 8 bits, and here greedily, which is its quickest."""
+"""faster-whisper, as people run it on a CPU: in 8 bits, and here greedily, which is its quickest."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ MODEL = "openai/whisper-tiny.en"
 _TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor", "st": "saint"}
 
 
-def listener() -> Callable[[Array], str]:
+def listener(name: str = MODEL) -> Callable[[Array], str]:
     from ctranslate2.converters import TransformersConverter
     from faster_whisper import WhisperModel
 
-    if not ((folder := cache_folder() / "whisper-tiny.en") / "model.bin").exists():
-        TransformersConverter(MODEL, copy_files=["tokenizer.json"]).convert(str(folder), force=True)
+    if not ((folder := cache_folder() / name.split("/")[1]) / "model.bin").exists():
+        TransformersConverter(name, copy_files=["tokenizer.json"]).convert(str(folder), force=True)
     model = WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=1)
-    return lambda samples: _as_spoken(" ".join(one.text for one in model.transcribe(samples, beam_size=1)[0]))
+    return lambda samples: _as_spoken(" ".join(one.text for one in model.transcribe(samples, "en", beam_size=1)[0]))
 
 
 def _as_spoken(text: str) -> str:

@@ -23,7 +23,7 @@ from wfst_asr.kernels import lean_kernel
 # The network takes one step for every two frames.
 POSITIONS = 1_500
 MEMORY_STEPS = 192
-_WINDOW_FRAMES, _MARGIN_FRAMES, _LEAD_FRAMES = 1_100, 80, 20
+_WINDOW_FRAMES, _MARGIN_FRAMES, LEAD_FRAMES = 1_100, 80, 20
 _HEAD_FRAMES = 64
 
 
@@ -34,7 +34,7 @@ def padded(features: Array) -> Array:
 
 def with_lead(bands: Array) -> Array:
     """A word cut with no pause around it is heard far better between pauses, so it gets some of its own quiet."""
-    quiet = np.tile(bands.min(axis=0), (_LEAD_FRAMES, 1))
+    quiet = np.tile(bands.min(axis=0), (LEAD_FRAMES, 1))
     return np.concatenate([quiet, bands, quiet])
 
 
@@ -89,7 +89,7 @@ class NeuralScorer(Scorer):
         features = relative_to(with_lead(bands), bands.max())
         windows = math.ceil((len(bands) - first_frame) / _WINDOW_FRAMES)
         for start, end in pairwise(
-            (np.linspace(first_frame, len(bands), windows + 1).astype(int) + _LEAD_FRAMES).tolist()
+            (np.linspace(first_frame, len(bands), windows + 1).astype(int) + LEAD_FRAMES).tolist()
         ):
             low = max(start - _MARGIN_FRAMES, 0)
             frames = self.encode(padded(features[low : end + _MARGIN_FRAMES]))[0][start - low : end - low]
@@ -99,7 +99,7 @@ class NeuralScorer(Scorer):
         """A vector for each frame, and each layer's keys and values with those of these steps added."""
         inputs = {"bands": features[None], "positions": position + np.arange(len(features) // 2 - 1)}
         inputs |= zip(self._no_past, past or self._no_past.values(), strict=True)
-        frames, *present = self._sessions[0].run(None, inputs)
+        frames, *present = self.sessions[0].run(None, inputs)
         return frames[0], present
 
     def score(self, frames: Array, units: Array) -> Array:
@@ -107,7 +107,7 @@ class NeuralScorer(Scorer):
 
     def posteriors(self, frames: Array) -> Iterator[Array]:
         for at in range(0, len(frames), _HEAD_FRAMES):
-            yield self._sessions[1].run(None, {"frames": frames[None, at : at + _HEAD_FRAMES]})[0][0]
+            yield self.sessions[1].run(None, {"frames": frames[None, at : at + _HEAD_FRAMES]})[0][0]
 
     def _scaled(self, blocks: Iterable[Array], units: Array) -> Iterator[Array]:
         outputs, log_priors = self.output_of_unit[units].astype(np.uint32), self.log_priors[units]
@@ -125,11 +125,11 @@ class NeuralScorer(Scorer):
     def _no_past(self) -> dict[str, Array]:
         return {
             one.name: np.zeros([size if isinstance(size, int) else 0 for size in one.shape], np.float32)
-            for one in self._sessions[0].get_inputs()[2:]
+            for one in self.sessions[0].get_inputs()[2:]
         }
 
     @cached_property
-    def _sessions(self) -> list[Any]:
+    def sessions(self) -> list[Any]:
         return [open_session(part.tobytes()) for part in (self.encoder, self.head)]
 
 

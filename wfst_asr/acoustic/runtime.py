@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from wfst_asr.errors import ModelError
 
+_MOST_THREADS = 4
 
-def open_session(model: str | bytes) -> Any:
+
+def open_session(model: str | bytes, *, is_large: bool = False) -> Any:
+    """A large network's work is shared with other cores, whose threads sleep when there is none."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # streams and files are the unit of parallelism
+    options.inter_op_num_threads = 1
+    options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS) if is_large else 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = not is_large  # it would keep what the longest utterance needed
     options.enable_mem_pattern = False  # it would keep a plan for every length of audio
     options.log_severity_level = 4  # a failure is reported once, by us
     try:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError
+from wfst_asr.text.language import Language
 
 _LOOK_AHEAD_FRAMES = 4
-_OPTIONAL = ("kind", "blank", "closing_frame", "normalised", "scored", "live", "stored")
+_OPTIONAL = ("kind", "blank", "closing_frame", "normalised", "scored", "live", "transcribers", "stored")
 
 
 class Scored(Protocol):
@@ -20,6 +21,20 @@ class Scored(Protocol):
 
     def __call__(self, units: Array, start: int = 0, end: int | None = None, /) -> Iterator[Array]:
         """Blocks of the frames from `start` up to `end`."""
+
+
+class Transcriber(Protocol):
+    """A model's own opinion of what was said in the frames from `start` up to `end`, with no graph to guide it."""
+
+    start: int
+    end: int
+
+    def transcript(self, draft: Sequence[str]) -> list[str]:
+        """Its words, as it writes them. `draft` may only make it quicker."""
+
+    def costs(self, sentences: Sequence[Sequence[str]]) -> list[Array]:
+        """Of each word of each, after those before it. An empty word ends a sentence. Without a decoder, all are 0."""
+        return [np.zeros(len(words)) for words in sentences]
 
 
 class LiveScores:
@@ -78,6 +93,10 @@ class Scorer(Protocol):
 
     def live(self, units: Array) -> Callable[[Array], Array]:
         return SlidingWindow(self, units, history=1.5, interval=0.6)
+
+    def transcribers(self, scored: Scored, samples: Array, language: Language) -> Sequence[Transcriber]:
+        """For each window of an utterance in turn, if the model can write by itself."""
+        return ()
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """JSON and arrays for the model's file. The JSON's "scorer" names their reader in `model.files.SCORERS`."""

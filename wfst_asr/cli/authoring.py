@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("wfst_asr")
 
+_MOST_IPA = 1_000
 _MOST_SOUND_ALIKES = 50
 
 
@@ -100,9 +101,9 @@ def info(grammar: str, samples: int, as_json: bool, **settings: Any) -> None:
     Shows example sentences, guessed pronunciations, and sentences that sound the same but mean different things.
     """
     from wfst_asr.grammar.read import template_files
-    from wfst_asr.model.builtin import BUILT_IN, load_model
+    from wfst_asr.model.builtin import NAMES, load_model
 
-    is_model = grammar in BUILT_IN or (os.path.isdir(grammar) and not template_files(Path(grammar)))
+    is_model = grammar in NAMES or (os.path.isdir(grammar) and not template_files(Path(grammar)))
     facts = (
         _model_facts(load_model(grammar, settings["language"]))
         if is_model
@@ -139,6 +140,9 @@ def _model_facts(model: Model) -> dict[str, Any]:
 
 def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
     from wfst_asr.grammar.review import sample_sentences
+    from wfst_asr.lexicon.ipa import in_ipa
+    from wfst_asr.lexicon.phonemiser import PhonemisedLexicon
+    from wfst_asr.text.words import word_key
 
     graph = recognizer.graph
     pieces = [graph, *graph.first_labels]
@@ -158,6 +162,14 @@ def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
             facts["warnings"] = [
                 f"'{one}' and '{other}' sound the same but mean different things" for one, other in pairs
             ]
+    if isinstance(lexicon := recognizer.model.lexicon, PhonemisedLexicon) and graph.grammar:
+        words = (
+            word for one in pieces for word in one.words[1:] if word in lexicon and word not in recognizer.own_lexicon
+        )
+        facts["ipa"] = {word: [f"/{way}/" for way in lexicon.ipa(word_key(word))] for word in islice(words, _MOST_IPA)}
+    elif recognizer.model.takes_ipa:
+        guesses = (guess for one in pieces for guess in one.guessed.items())
+        facts["ipa"] = {word: [f"/{in_ipa(way.split())}/" for way in ways] for word, ways in islice(guesses, _MOST_IPA)}
     return facts | {"guessed_pronunciations": {word: ways for one in pieces for word, ways in one.guessed.items()}}
 
 

@@ -98,14 +98,14 @@ _PATH_OPTIONS = ("model", "lexicon", "g2p", "favour", "slots", "words", "transit
 
 def _absolute(value: Any) -> Any:
     """A cluster's workers have their own working folders."""
-    from wfst_asr.model.builtin import BUILT_IN
+    from wfst_asr.model.builtin import NAMES
     from wfst_asr.recognizer.sources import DICTATION
 
     if isinstance(value, dict):
         return {name: _absolute(path) for name, path in value.items()}
     if isinstance(value, tuple):
         return tuple(map(_absolute, value))
-    return os.path.abspath(value) if value and value not in (DICTATION, *BUILT_IN) and os.path.exists(value) else value
+    return os.path.abspath(value) if value and value not in (DICTATION, *NAMES) and os.path.exists(value) else value
 
 
 def _recordings(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:

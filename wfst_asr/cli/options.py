@@ -50,7 +50,7 @@ overwrite = click.option(
 model = click.option(
     "--model",
     metavar="NAME|DIR",
-    help="en-us (the default), en-us-gmm, a model folder (ours, Sphinx's or ONNX), or a Hugging Face name.",
+    help="en-us (the default), large, parakeet, en-us-gmm, a model's folder, or a Hugging Face name.",
 )
 lexicon = click.option(
     "--lexicon", metavar="FILE", multiple=True, help="Pronunciations to layer over the model's. Repeatable."

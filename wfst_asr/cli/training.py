@@ -62,7 +62,7 @@ _NEURAL_OPTIONS = ("base", "encoder", "teacher", "noise", "rooms", "steps", "bat
 @click.option(
     "--encoder",
     metavar="NAME|DIR",
-    help="With --neural: the Whisper model to start from.  [default: openai/whisper-tiny]",
+    help="With --neural: a Whisper model to tune, or 'large' to keep frozen.  [default: openai/whisper-tiny]",
 )
 @click.option(
     "--steps",
@@ -75,7 +75,9 @@ _NEURAL_OPTIONS = ("base", "encoder", "teacher", "noise", "rooms", "steps", "bat
 )
 @click.option("--device", metavar="auto|cpu|cuda|...", help="With --neural.  [default: a GPU if there is one]")
 @click.option(
-    "--teacher", metavar="NAME|DIR", help="With --neural: a Whisper model, to label recordings with no transcript."
+    "--teacher",
+    metavar="NAME|DIR",
+    help="With --neural: 'parakeet' or a Whisper model, to label recordings with no transcript.",
 )
 @click.option("--noise", metavar="FOLDER", multiple=True, help="With --neural: recordings of noise. Repeatable.")
 @click.option("--rooms", metavar="FOLDER", multiple=True, help="With --neural: impulse responses. Repeatable.")

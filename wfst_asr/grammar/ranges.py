@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from wfst_asr.errors import GrammarError, some_of
+from wfst_asr.errors import GrammarError
 from wfst_asr.grammar.rules import NULL, Choice, Expansion, Series, choice, enclosed, series
 from wfst_asr.grammar.tags import Op, Tag
-from wfst_asr.text.language import Language, known_languages
+from wfst_asr.text.language import Language
 from wfst_asr.text.numerals import Numerals, Scale, ways
 
 RANGE = re.compile(r"(-?[0-9]{1,20})\.\.(-?[0-9]{1,20})")
 MAX_NUMBER = 10**12 - 1
-_LARGEST_JOINED = 2_100
+_LARGEST_JOINED, _MOST_LISTED = 2_100, 10_001
 
 
 def number_range(low: int, high: int, language: Language) -> Expansion:
@@ -21,8 +21,11 @@ def number_range(low: int, high: int, language: Language) -> Expansion:
     if not -MAX_NUMBER <= low <= high <= MAX_NUMBER:
         raise GrammarError(f"the range {low}..{high} must run upwards, within the limit of ±{MAX_NUMBER:,}")
     if not (numerals := language.numerals).small:
-        known = some_of(one.name for one in known_languages())
-        raise GrammarError(f"number words are known for {known}, and not for {language.name}; write them out")
+        raise GrammarError(f"Unicode's CLDR has no number words for {language.name}; write them out")
+    if low < 0 and not numerals.minus:
+        raise GrammarError(f"Unicode's CLDR has no word for minus in {language.name}; write it out")
+    if not numerals.scales and high - low >= _MOST_LISTED:
+        raise GrammarError(f"in {language.name}, the range {low}..{high} is past the limit of {_MOST_LISTED:,} numbers")
     options: list[tuple[Expansion, int]] = []
     if low < 0:
         below = Series((_worth(-1, numerals.minus), _numbers(max(1, -high), -low, numerals)))
@@ -47,7 +50,9 @@ def _numbers(low: int, high: int, numerals: Numerals, largest_scale: int = MAX_N
             whole = Series((_times(bottom, top, scale, numerals), choice([rest, NULL], [most, not least])))
             options.append((whole, (top - bottom + 1) * (most - least + 1)))
             high = bottom * scale.value - 1
-    if small := [Series((_said(numerals.small[value]), Tag(Op.VALUE, "", value))) for value in range(low, high + 1)]:
+    if small := [
+        Series((_said(numerals.cardinals(value)), Tag(Op.VALUE, "", value))) for value in range(low, high + 1)
+    ]:
         options.append((Series((Tag(Op.OPEN), choice(small))), len(small)))
     return _weighted(options)
 

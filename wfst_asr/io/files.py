@@ -120,7 +120,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 
 def cache_folder() -> Path:
-    """Where graphs built on first use are kept."""
+    """Where downloaded models, and graphs built on first use, are kept."""
     if chosen := os.environ.get("WFST_ASR_CACHE"):
         return Path(chosen)
     from platformdirs import user_cache_path

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from wfst_asr.errors import LexiconError
 from wfst_asr.io.xml import parse_xml
 from wfst_asr.lexicon.formats import Entry
-from wfst_asr.lexicon.ipa import english_phones
+from wfst_asr.lexicon.ipa import english_phones, nearest_english
 
 _XML = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?lexicon[\s>])")
 
@@ -22,6 +23,7 @@ def pls_entries(text: str, name: str) -> Iterator[Entry]:
     root, _ = parse_xml(text, name, LexiconError)
     if root.name != "lexicon":
         raise LexiconError(f"its root is <{root.name}>, and that of a PLS lexicon is <lexicon>", root.place)
+    is_english = next((tag for name, tag in root.attributes.items() if name.endswith("lang")), "en").startswith("en")
     for lexeme in root.children:
         if lexeme.name == "lemma":
             raise LexiconError(
@@ -39,5 +41,8 @@ def pls_entries(text: str, name: str) -> Iterator[Entry]:
             alphabet = way.attributes.get("alphabet", root.attributes.get("alphabet", "ipa")).lower()
             is_ipa = way.name == "phoneme" and alphabet in ("ipa", "x-sampa")
             parts = english_phones(way.text, x_sampa=alphabet != "ipa") if is_ipa else way.text.split()
-            for grapheme in graphemes:
-                yield Entry(" ".join(grapheme.text.split()), parts, 1.0, way.place, is_alias=way.name == "alias")
+            is_foreign = is_ipa and alphabet == "ipa" and (not is_english or any(part[0] == "/" for part in parts))
+            for (phones, odds), grapheme in product(
+                nearest_english(way.text) if is_foreign else [(parts, 1.0)], graphemes
+            ):
+                yield Entry(" ".join(grapheme.text.split()), [*phones], odds, way.place, is_alias=way.name == "alias")

@@ -47,10 +47,13 @@ class Calibration:
     command_word: Regression
     dictated_word: Regression
     """The log odds that a word is wrong."""
+    decoder_rival: Regression | None = None
+    decoder_other_sound: Regression | None = None
+    """What an attention decoder adds to those costs."""
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Calibration:
-        return cls(**{name: Regression(**one) for name, one in fields.items()})
+        return cls(**{name: Regression(**one) for name, one in fields.items() if one})
 
     @staticmethod
     @cache

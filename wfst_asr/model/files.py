@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.ctc.stored import restored_ctc
 from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.acoustic.scorer import Scorer
+from wfst_asr.acoustic.whisper.scorer import WhisperScorer
 from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.context import Tying
@@ -37,9 +38,12 @@ from wfst_asr.text.language import DEFAULT, language_with
 FORMAT = Format("model", 3, ModelError)
 MODEL_FILE = "model.bin"
 
-SCORERS: dict[str, Callable[[dict[str, Any], dict[str, Array], int], Scorer]] = {
+ScorerReader = Callable[[dict[str, Any], dict[str, Array], int], Scorer]
+
+SCORERS: dict[str, ScorerReader] = {
     "neural": NeuralScorer.restored,
     "ctc": restored_ctc,
+    "whisper": WhisperScorer.restored,
     **dict.fromkeys(["mixtures", "tied-mixtures", "discrete"], ClassicalScorer.restored),
 }
 """What makes each kind of scorer again from its `stored()` and the number of units. A user may add their own."""
@@ -73,11 +77,11 @@ def save_model(model: Model, folder: PathLike) -> None:
     FORMAT.save(Path(folder, MODEL_FILE), meta, arrays)
 
 
-def read_model(folder: Path) -> Model:
+def read_model(folder: Path, scorers: Mapping[str, ScorerReader] = SCORERS) -> Model:
     with FORMAT.load(folder / MODEL_FILE) as (meta, arrays):
         if meta["version"] < 3:
             meta |= _from_older(meta)
-        if meta["scorer"] not in SCORERS:
+        if meta["scorer"] not in scorers:
             raise ModelError(f"its scorer is a '{meta['scorer']}', which model.files.SCORERS lacks", Place(str(folder)))
         phones = PhoneSet(tuple(meta["phones"]["names"]), tuple(meta["phones"]["fillers"]))
         acoustics = Acoustics(
@@ -87,7 +91,7 @@ def read_model(folder: Path) -> Model:
             pieces=meta["pieces"] and Pieces(*meta["pieces"]),
         )
         _check_structure(acoustics)
-        scorer = SCORERS[meta["scorer"]](meta, arrays, acoustics.topology.unit_count)
+        scorer = scorers[meta["scorer"]](meta, arrays, acoustics.topology.unit_count)
         lexicon: Callable[[], Pronunciations] = english_dictionary
         if acoustics.pieces:
             lexicon = partial(GraphemeLexicon, acoustics.pieces)

@@ -11,6 +11,7 @@ from wfst_asr.acoustic.scorer import Scorer, completed
 from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.lexicon.lexicon import Pronunciation, SphinxDictionary
+from wfst_asr.lexicon.phonemiser import PhonemisedLexicon
 from wfst_asr.lm.sphinx import SphinxTrigram
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.policy import Policy
@@ -47,6 +48,8 @@ class Model:
     language: str = ""
     """Its ISO 639 code, where that is known."""
     policy: Policy = field(default_factory=Policy)
+    english: Model | None = None
+    """If it is an English model with another language's lexicon, that model."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scorer", completed(self.scorer))
@@ -59,6 +62,10 @@ class Model:
     def trigram(self) -> SphinxTrigram | None:
         """What people are likely to say, where that is known."""
         return _english_trigram() if self.language == DEFAULT or self._has_english_phones else None
+
+    @property
+    def takes_ipa(self) -> bool:
+        return bool(self.english or self._has_english_phones or (self.acoustics.pieces and self.language == DEFAULT))
 
     @cached_property
     def _has_english_phones(self) -> bool:
@@ -75,4 +82,6 @@ class Model:
 
         if self._has_english_phones:
             return english_g2p()
+        if isinstance(self.lexicon, PhonemisedLexicon):
+            self.lexicon.check()
         return G2P.train(self.lexicon) if len(self.lexicon) >= FEWEST_WORDS_FOR_G2P else None

@@ -52,6 +52,8 @@ class Policy:
     rival_words: int = 40_000
     rival_word_scale: float = 0.6
     """Rivals are made of this many of the commonest words, each searched at this share of its unigram cost."""
+    decoder_beam: float = 8.0
+    """A cost. An attention decoder is not asked about a rival that has more."""
     wider_beam: float = 1.3
     wider_max_active: float = 4.0
     """Factors, for searching a large grammar again when its best path is in doubt."""
@@ -86,4 +88,5 @@ class Policy:
 
 
 NEURAL_POLICY = Policy(clear_speech=4.0)
+LARGE_POLICY = Policy(clear_speech=4.0, surely_wrong=0.001)
 CTC_POLICY = Policy(shortest_word=0.0, shortest_speech=0.02, talk_cost=1.0)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 TRANSITION_SCALE = 0.1
 
@@ -23,6 +24,12 @@ class Tuning:
     score_unit: float = 3.5
     """How far a frame scores below its best phone where the words are wrong. Ratios are in multiples of this, so that
     they compare between models, and an alignment that is one unit behind is flagged."""
+    is_large: bool = False
+    """Whether it offers its own transcript, and is so slow that `en-us` follows its streams."""
+    decoder_weight: float = 0.0
+    """Of an attention decoder's costs, beside the search's."""
+    transcript_weights: Sequence[float] = (0.0, 0.0)
+    """Of those and of the built-in n-grams' costs, where its own transcript differs from the lattice's words."""
 
 
 SILENCE_COST, NOISE_COST, TALK_COST = 1.0, 6.0, 8.0
@@ -34,6 +41,10 @@ NEURAL_WORD_COST, NEURAL_SILENCE_BOOST = 1.5, 1.5
 SPHINX = Tuning(acoustic_scale=0.11, lm_beam=12.3, max_active=6_500, score_unit=4.0)
 NEURAL = Tuning(acoustic_scale=0.11, lm_beam=13.0, max_active=10_000, score_unit=3.0)
 CTC = Tuning(acoustic_scale=7.0, beam=200.0, lm_beam=26.0, cost_unit=6.25, score_unit=1.5)
+LARGE = replace(NEURAL, lattice_beam=8.0, is_large=True, decoder_weight=0.7, transcript_weights=(2.0, 0.3))
+PARAKEET = Tuning(1.1, 45.0, 16.0, 3_000, 8.0, score_unit=1.5, is_large=True, transcript_weights=(0.0, 0.12))
+ABROAD_BEAM, ABROAD_LATTICE_BEAM = 30.0, 14.0
+"""In another language, the right words may fit far worse than the best."""
 KALDI = Tuning(acoustic_scale=0.1, beam=16.0)
 
 TRAINED = Tuning(acoustic_scale=0.06, score_unit=5.0), -0.5

@@ -1,25 +1,39 @@
-"""Compiling a grammar part by part, so that a change compiles only what it touches."""
+"""From a source of G to its graph and its task. A grammar is compiled part by part, so that a change is quick."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
+from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.parts import FreeSpeech
 from wfst_asr.graph.graph import Additions, Graph
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.model.builtin import load_model
 from wfst_asr.model.model import Model
+from wfst_asr.model.policy import Policy
 from wfst_asr.progress import Progress
+from wfst_asr.recognizer.sources import DICTATION, GSource
 from wfst_asr.recognizer.vocabulary import Vocabulary, report_pronunciations
+from wfst_asr.rescore.any_words import any_phones
+from wfst_asr.rescore.hypothesis import Rescorer
+from wfst_asr.rescore.own_transcript import OwnTranscript
+from wfst_asr.search.searcher import Searcher
+from wfst_asr.tasks.command import Command
+from wfst_asr.tasks.dictation import Dictation
+from wfst_asr.tasks.task import Task
 from wfst_asr.text.words import word_key
 
 if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade
-    from wfst_asr.lm.model import NGramModel
 
 log = logging.getLogger("wfst_asr")
+
+_SMALL_VOCABULARY, _GENERAL_VOCABULARY = 1_000, 50_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,17 @@ class Assembly:
     vocabulary: Vocabulary
     favoured: Sequence[str]
     progress: Progress
+    report: Callable[[Graph], Graph] = report_pronunciations
+
+    def compiled(self, source: GSource, previous: Graph | None = None, new_words: Collection[str] = ()) -> Graph:
+        if isinstance(source, str):
+            is_abroad = self.model.english and self.model.tuning.is_large
+            return any_phones(self.model) if is_abroad else self.report(self.dictation())
+        if isinstance(source, NGramModel):
+            return self.report(self.cascade(source).compile())
+        if isinstance(source, Graph):
+            return self.graph(source.grammar, source) if source.grammar else source
+        return self.graph(source, previous, new_words)
 
     def graph(self, grammar: Grammar, previous: Graph | None = None, new_words: Collection[str] = ()) -> Graph:
         """What `previous` has compiled is kept, unless it says one of `new_words`, which have new pronunciations."""
@@ -51,11 +76,46 @@ class Assembly:
         own = usable(previous) if old and old.table is grammar.table else None
         if not own:
             cascade = self.vocabulary.cascade(grammar, self.model, inline=False)
-            own = report_pronunciations(
-                cascade.with_asides(self.model.policy.aside_cost * self.model.tuning.cost_unit).compile()
-            )
+            own = self.report(cascade.with_asides(self.model.policy.aside_cost * self.model.tuning.cost_unit).compile())
         additions = Additions(self.vocabulary.text, self.vocabulary.replace, self.favoured)
         return replace(own, grammar=grammar, parts=parts, additions=additions)
+
+    def task(
+        self,
+        source: GSource,
+        graph: Graph,
+        policy: Policy,
+        search_options: Mapping[str, Any],
+        rescorers: Sequence[Rescorer] = (),
+    ) -> Task:
+        tuning, blank = self.model.tuning, self.model.scorer.blank
+        with_ngrams = [one for one in (graph, *graph.parts.values()) if one.ngrams]
+        beam = tuning.lm_beam if any(len(one.words) > _SMALL_VOCABULARY for one in with_ngrams) else tuning.beam
+        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
+        searcher = Searcher(graph, self.model, replace(options, **search_options))
+        task = (Command if graph.grammar else Dictation)(searcher, policy, rescorers)
+        if not tuning.is_large:
+            return task
+        task = replace(task, follow=cache(lambda: self._follower(source, graph)))
+        if graph.grammar and len(with_ngrams) != 1:
+            return task
+        ngrams, pronouncer = with_ngrams[0].ngrams if with_ngrams else None, self.vocabulary.pronouncer(self.model)
+        if not (ngrams or isinstance(source, str)):  # another toolkit's graph may be a grammar
+            return task
+        is_general = not (ngrams and (isinstance(source, NGramModel) or len(ngrams.words) < _GENERAL_VOCABULARY))
+        favoured = (word_key(word) for phrase in self.favoured for word in phrase.split())
+        jargon = {*filter(pronouncer.language.carries_meaning, [*self.vocabulary.lexicon, *favoured])}
+        return replace(task, own_transcript=OwnTranscript(pronouncer, ngrams, is_general, jargon))
+
+    def _follower(self, source: GSource, graph: Graph) -> Task:
+        """`en-us` shares the graph if it has the same states. Its own guesses only steer a stream, so go unreported."""
+        light = replace(
+            self, model=load_model(None, self.model.language), vocabulary=Vocabulary(self.vocabulary.in_phones)
+        )
+        if light.model.acoustics.fingerprint != self.model.acoustics.fingerprint:
+            light = replace(light, report=lambda graph: graph)
+            graph = light.compiled(graph.grammar or (source if isinstance(source, NGramModel) else DICTATION))
+        return light.task(source, graph, light.model.policy, {})
 
     def cascade(self, source: Grammar | NGramModel | str) -> Cascade:
         """Of the whole, with no parts. A string is the built-in dictation."""
@@ -74,4 +134,4 @@ class Assembly:
 
     def _part(self, part: Grammar | FreeSpeech) -> Graph:
         source = part if isinstance(part, Grammar) else part.ngrams
-        return report_pronunciations(self.cascade(source).compile(called=True)) if source else self.dictation()
+        return self.report(self.cascade(source).compile(called=True)) if source else self.dictation()

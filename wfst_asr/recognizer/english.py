@@ -54,6 +54,8 @@ def dictation_graph(
         raise GraphError(
             f"the built-in dictation is English, and '{model.name}' is for {language_of(model.language).name}; "
             "make an n-gram model with 'wfst-asr lm train', and give it as the grammar or as a slot's list"
+            + "; or, for dictation alone, pass --model large"
+            * bool(model.english)
         )
 
     def build() -> Graph:

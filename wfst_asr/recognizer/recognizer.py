@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wfst_asr.arrays import Array
-from wfst_asr.decoder.decoder import SearchOptions
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.errors import AsrError, AudioError, GrammarError, GraphError, Place
 from wfst_asr.grammar.grammar import Grammar
@@ -24,22 +23,18 @@ from wfst_asr.io.audio import Audio, audio_blocks
 from wfst_asr.io.files import PathLike, read_text
 from wfst_asr.io.stretches import stretches
 from wfst_asr.lexicon.lexicon import Lexicon
-from wfst_asr.lm.model import NGramModel
-from wfst_asr.model.builtin import load_model, model_for
+from wfst_asr.model.builtin import in_language, load_model, model_for
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
 from wfst_asr.recognizer.assembly import Assembly
-from wfst_asr.recognizer.sources import GSource, check_fit, for_model, read_g_source
+from wfst_asr.recognizer.sources import GSource, check_fit, for_model, language_tag_of, read_g_source
 from wfst_asr.recognizer.stream import Stream
-from wfst_asr.recognizer.vocabulary import Vocabulary, Words, read_lexicons, report_pronunciations
+from wfst_asr.recognizer.vocabulary import Vocabulary, Words, read_lexicons
 from wfst_asr.rescore.hypothesis import Rescorer
 from wfst_asr.rescore.ngrams import full_lattice
 from wfst_asr.result import Result
 from wfst_asr.search.endpoints import Endpointing
-from wfst_asr.search.searcher import Searcher
 from wfst_asr.search.segment import Segment, Stretch
-from wfst_asr.tasks.command import Command
-from wfst_asr.tasks.dictation import Dictation
 from wfst_asr.tasks.task import Stretches, Task
 from wfst_asr.text.language import language_of
 from wfst_asr.text.lines import favoured_phrases
@@ -53,7 +48,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("wfst_asr")
 
 MOST_ALTERNATIVES = 1_000
-_SMALL_VOCABULARY = 1_000
 
 
 class Recognizer:
@@ -97,9 +91,8 @@ class Recognizer:
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
         self._tag = language
         source = read_g_source(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict, tag=language)
-        named = source.grammar if isinstance(source, Graph) else source
-        language = language or (named.language_tag if isinstance(named, Grammar) else "")
-        self.model = model_for(source) if model is None and isinstance(source, Graph) else load_model(model, language)
+        language = language or language_tag_of(source)
+        self.model = load_model(model_for(source) if model is None and isinstance(source, Graph) else model, language)
         self._policy = self.model.policy if sensitivity is None else replace(self.model.policy, sensitivity=sensitivity)
         self._given = vocabulary.fitted(self.model)
         if isinstance(source, Graph) and (self._given.lexicon or replace_lexicon or guesser) and not slots:
@@ -265,7 +258,7 @@ class Recognizer:
         new_words: Collection[str] = (),
     ) -> None:
         """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
-        source = for_model(source, self.model, self._given.lexicon)
+        source = for_model(source, in_language(self.model, language_tag_of(source)), self._given.lexicon)
         if not isinstance(source, Graph):
             self._install(source, self._given, favoured, previous, new_words)
             return
@@ -297,22 +290,11 @@ class Recognizer:
         new_words: Collection[str] = (),
     ) -> None:
         """Nothing changes unless the graph compiles."""
-        assembly = Assembly(self.model, vocabulary, favoured, self._progress)
-        if isinstance(source, str):
-            graph = report_pronunciations(assembly.dictation())
-        elif isinstance(source, NGramModel):
-            graph = report_pronunciations(assembly.cascade(source).compile())
-        elif isinstance(source, Graph):
-            graph = assembly.graph(source.grammar, source) if source.grammar else source
-        else:
-            graph = assembly.graph(source, previous, new_words)
-        tuning, blank = self.model.tuning, self.model.scorer.blank
-        wide = any(one.language_model and len(one.words) > _SMALL_VOCABULARY for one in (graph, *graph.parts.values()))
-        beam = tuning.lm_beam if wide else tuning.beam
-        options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
-        searcher = Searcher(graph, self.model, replace(options, **self._search_options))  # type: ignore[arg-type]
-        self.task: Task = (Command if graph.grammar else Dictation)(searcher, self._policy, self._rescorers)
-        self._source, self._vocabulary, self._favoured = source, vocabulary, favoured
+        model = in_language(self.model, language_tag_of(source))
+        assembly = Assembly(model, vocabulary, favoured, self._progress)
+        graph = assembly.compiled(source, previous if model is self.model else None, new_words)
+        self.task: Task = assembly.task(source, graph, self._policy, self._search_options, self._rescorers)
+        self.model, self._source, self._vocabulary, self._favoured = model, source, vocabulary, favoured
 
 
 def _favoured(favour: Iterable[str] | Path, source: GSource) -> list[str]:

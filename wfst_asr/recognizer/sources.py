@@ -96,6 +96,11 @@ def _without_rules(source: Any) -> GSource:
     return read_language_model(source)
 
 
+def language_tag_of(source: GSource) -> str:
+    grammar = source.grammar if isinstance(source, Graph) else source
+    return grammar.language_tag if isinstance(grammar, Grammar) else ""
+
+
 def check_fit(graph: Graph, model: Model) -> None:
     acoustics = model.acoustics
     if (

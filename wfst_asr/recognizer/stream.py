@@ -141,6 +141,8 @@ class Stream:
         return [result]
 
     def _results(self, leave: int = 0) -> list[Result]:
+        if self._task.follow and not (self._utterance.has_words or len(self._utterance.tracker.clear_speech)):
+            return []  # the noise of a room is not worth a large model's time
         results, self._negation = self._task.of_utterance(
             self._utterance, leave, self._nbest, self._gate.is_clear, self._negation
         )
@@ -154,5 +156,6 @@ class Stream:
         self._utterance.carry(old.chunks[kept:], has_sound=self._gate.quiet_chunks < carried)
 
     def _begin(self, first_sample: int) -> None:
-        task = self._task = self._next_task()
+        self._task = self._next_task()
+        task = self._task.follower
         self._utterance = LiveUtterance(task.searcher, task.tracker(self._delay), task.state, first_sample)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
+import re
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, product
@@ -16,17 +17,18 @@ from wfst_asr.errors import some_of
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.io.files import PathLike
+from wfst_asr.lexicon.ipa import english_phones, is_ipa, nearest_english
 from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation, report_guesses
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.text.language import language_of
+from wfst_asr.model.model import Model, english_dictionary
+from wfst_asr.text.language import DEFAULT, language_of
 from wfst_asr.text.words import plain_words, word_key
 
 if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade
     from wfst_asr.compiler.pronouncer import Pronouncer
     from wfst_asr.g2p.guesser import G2P
-    from wfst_asr.model.model import Model
 
 
 log = logging.getLogger("wfst_asr")
@@ -44,6 +46,8 @@ class Vocabulary:
     """Leaves the model's out."""
     strict: bool = False
     g2p: G2P | None = None
+    in_phones: Lexicon = field(default_factory=Lexicon)
+    """The entries in English phones that `fitted` has turned into a CTC model's letters."""
 
     @cached_property
     def text(self) -> str:
@@ -52,8 +56,12 @@ class Vocabulary:
     def fitted(self, model: Model) -> Vocabulary:
         """All of a user's entries are checked, so that a slip shows when it is made. Only a needed one is an error."""
         listed = [one for ways in self.lexicon.values() for one in ways]
+        if listed and model.takes_ipa and (in_phones := _from_ipa(self.lexicon, model)):
+            return dataclasses.replace(self, lexicon=in_phones).fitted(model)
         if not (faults := phone_faults(listed, model.acoustics.phones)) and not any(one.is_alias for one in listed):
             return self
+        if model.acoustics.pieces and model.language == DEFAULT and (in_letters := self._respelled(model, faults)):
+            return in_letters.fitted(model)
 
         def revise(one: Pronunciation) -> Sequence[Pronunciation]:
             if one.is_alias:
@@ -75,6 +83,28 @@ class Vocabulary:
             return [Pronunciation(sum((one.phones for one in way), ()), place=alias.place) for way in ways if way]
 
         return dataclasses.replace(self, lexicon=self.lexicon.revised(revise))
+
+    def _respelled(self, model: Model, faulty: Collection[Pronunciation]) -> Vocabulary | None:
+        """For a model of letters: each word in English phones is heard as itself, and as its sound would be spelled."""
+        from wfst_asr.g2p.respelling import english_phone_set, spellings
+
+        if not (english := {*faulty} - phone_faults(list(faulty), english_phone_set()).keys()):
+            return None
+        letters, in_phones, known = Lexicon(), Lexicon(), english_dictionary()
+        for word, ways in self.lexicon.items():
+            usual = {one.phones for one in known.get(word, ())}
+            for one in ways:
+                if one not in english:
+                    letters.add(word, one.phones, one.probability, place=one.place, is_alias=one.is_alias)
+                    continue
+                in_phones.add(word, one.phones, one.probability)
+                written = [word, *(spellings(one) if one.phones not in usual else ())]
+                halves = ((text[:at], text[at:]) for text in written[1:] for at in range(3, len(text)))
+                parted = [" ".join(two) for two in halves if all(half in known for half in two)]
+                for text in *written, *parted[:_MOST_ALIAS_READINGS]:
+                    if all(spoken := [model.lexicon.get(part) for part in text.split()]):
+                        letters.add(word, [phone for way in spoken if way for phone in way[0].phones], one.probability)
+        return dataclasses.replace(self, lexicon=letters, in_phones=in_phones.over(self.in_phones))
 
     def under(self, added: Additions) -> Vocabulary:
         """With the pronunciations that a saved graph was compiled with on top."""
@@ -100,6 +130,32 @@ class Vocabulary:
         source = source.flattened() if inline and isinstance(source, Grammar) else source
         pronouncer = self.pronouncer(model, source.language_tag if isinstance(source, Grammar) else "")
         return Cascade.of(source, model.acoustics, pronouncer, model.name)
+
+
+def _from_ipa(lexicon: Lexicon, model: Model) -> Lexicon | None:
+    """With English phones for its entries in the IPA, if it has any. ipa-dict has several in one entry."""
+    listed = [one for ways in lexicon.values() for one in ways if not one.is_alias]
+    faulty = phone_faults(listed, model.acoustics.phones).keys()
+    if not is_ipa(one.phones for one in faulty if _may_be_ipa(one)):
+        return None
+
+    def revise(one: Pronunciation) -> list[Pronunciation]:
+        if not _may_be_ipa(one) or (model.acoustics.pieces and one not in faulty and not is_ipa([one.phones])):
+            return [one]
+        ways: dict[tuple[str, ...], float] = {}
+        for written in "".join(one.phones).split(","):
+            ways |= dict(nearest_english(written))
+            ways |= {phones: 1.0} if "/" not in "".join(phones := tuple(english_phones(written))) else {}
+        return [Pronunciation(phones, one.probability * odds, one.place) for phones, odds in ways.items() if phones]
+
+    return lexicon.revised(revise)
+
+
+def _may_be_ipa(one: Pronunciation) -> bool:
+    """CMUdict's phones are capitals, or pairs of small letters that the IPA does not have."""
+    return not one.is_alias and not any(
+        re.search("[A-Z▁|]|^(a[aehowy]|e[hy]|i[hy]|o[wy]|u[hw]|[cdhjstz]h|ng)[012]?$", phone) for phone in one.phones
+    )
 
 
 def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:

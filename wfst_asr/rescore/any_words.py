@@ -19,6 +19,7 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import Network
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.model.model import Model, english_dictionary
+from wfst_asr.phones import GARBAGE
 from wfst_asr.text.language import Language
 
 _RECIPE = 1
@@ -64,6 +65,12 @@ def any_words(model: Model, language: Language) -> Graph:
             else:
                 built[language] = _compiled(model, language)
         return built[language]
+
+
+def any_phones(model: Model) -> Graph:
+    """For dictation with no n-grams. It only follows the speech, and the model's own transcript gives the words."""
+    loop, words = ArcTable.build(start=0, final=[0], source=[0], target=[0], input=[1], cost=[2.0]), ["<eps>", GARBAGE]
+    return Graph(small_network(model, loop, words, [(), ()]), words, model.name, model.acoustics.fingerprint)
 
 
 def _compiled(model: Model, language: Language) -> Graph:

@@ -31,6 +31,8 @@ class Hypothesis:
     """The features from which the calibration gave it its cost."""
     asides: Sequence[Span] = ()
     """Politeness and hesitations, which are left out of `path`."""
+    beside: Sequence[tuple[str, bool]] = ()
+    """For other sound: the words that it and the rivals were weighed against, each with whether it is fixed."""
 
     @property
     def cost(self) -> float:

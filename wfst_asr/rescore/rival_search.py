@@ -8,7 +8,8 @@
             ▼         ▼          ▼
             1'──on──▶ 2'──the──▶ 3' …     the rest of it, from any word on
 
-A word's contrasts, such as "off" from 1 to 2', have arcs of their own at no cost.
+A word's contrasts, such as "off" from 1 to 2', have arcs of their own at no cost. So has whatever a large model's
+own transcript has in place of some words.
 """
 
 from __future__ import annotations
@@ -32,7 +33,9 @@ from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.model.model import Model
 from wfst_asr.phones import GARBAGE
 from wfst_asr.rescore.any_words import any_words, small_network, unigram_costs
+from wfst_asr.rescore.edits import Edit
 from wfst_asr.rescore.sounds import Sounds
+from wfst_asr.rescore.transcripts import own_changes
 from wfst_asr.search.searcher import Searcher
 from wfst_asr.search.segment import Segment
 from wfst_asr.text.language import Language
@@ -40,7 +43,7 @@ from wfst_asr.text.words import word_key
 
 _CHANGE_COST = 2.0
 """It only keeps the search from trying changes that gain nothing, and is given back."""
-_CROWD = 5
+_CROWD, _LONGEST_OFFER = 5, 8
 _MARGIN_SECONDS, _REACH_SECONDS = 0.2, 0.8
 
 
@@ -86,9 +89,11 @@ class RivalSearch:
         """The best changes, in the order of the search. None if the frames do not hold the sentence."""
         said, frames = self._said(sentence), _frames_of(segment, sentence)
         found, most = list[Heard](), self._model.policy.rivals
+        own = own_changes(segment, [word for word, _ in said], self._language)
+        offered = tuple(one for one in own if len(one.new) <= _LONGEST_OFFER and all(map(self._sounds.of, one.new)))
         # Where odd words fit far better, they crowd out the sentence and those that are one word away.
         for changes in Changes:
-            lattice = self._searched(segment, self._graph_for(said, changes), *frames).lattice()
+            lattice = self._searched(segment, self._graph_for(said, changes, offered), *frames).lattice()
             paths = lattice.nbest(most) if lattice.complete else []
             if len(paths) == most and not any(_brought(path) == 0 and len(path.spans) == len(said) for path in paths):
                 paths += [path for path in lattice.nbest(_CROWD * most)[most:] if _brought(path) <= 1]
@@ -173,7 +178,7 @@ class RivalSearch:
             found += [(start, end, word) for start, end in {(at, at), (spoken[after - 1] + 1, spoken[after])}]
         return [one for one in found if self._sounds.of(one[2])]
 
-    def _compile(self, said: Said, changes: Changes) -> Graph:
+    def _compile(self, said: Said, changes: Changes, offered: Sequence[Edit] = ()) -> Graph:
         """A word's symbol is a space and its place in the sentence. A contrast's has a space after it."""
         count, names, words = len(said), self._model.acoustics.phones.names, ["", *(word for word, _ in said)]
         changed = changes is not Changes.NONE
@@ -187,8 +192,14 @@ class RivalSearch:
             words.append(other)
         if changes is Changes.ANY:
             arcs += [(at, hub, call, _CHANGE_COST * self._model.tuning.cost_unit) for at in range(count + 1)]
-        final = np.full(2 * count + 2, np.inf)
-        final[[count, hub, -1]] = 0
+        fresh = 2 * count + 2
+        for edit in (one for one in offered if one.new and changed):
+            chain = [edit.at, *range(fresh, fresh := fresh + len(edit.new) - 1), hub + edit.end]
+            for (source, target), word in zip(pairwise(chain), edit.new, strict=True):
+                arcs.append((source, target, len(words), _CHANGE_COST / len(edit.new)))
+                words.append(word)
+        final = np.full(fresh, np.inf)
+        final[[count, hub, hub + count]] = 0
         sources, targets, labels, costs = zip(*arcs, strict=True)
         inputs = np.mod(labels, len(words) + 1)  # a call's label follows the words', and its cost moves to its port
         g = ArcTable.build(start=0, final=final, source=sources, target=targets, input=inputs, cost=costs)

@@ -57,10 +57,10 @@ class Rivals:
         other, ratios = self._other_sound(best, sentence := _sentence_of(best))
         is_unlike = ratios.may_be_noise or ratios.usual > policy.background  # and not only in the pauses, or in part
         if is_unlike and other.cost - best.cost < math.log(policy.surely_wrong):
-            return [*hypotheses, other]
+            return [*hypotheses, replace(other, beside=())]  # with no rivals, no decoder may overrule it
         if GARBAGE in best.words:
             if not (filled := self.search.filled(segment, sentence)):
-                return [*hypotheses, other]
+                return [*hypotheses, replace(other, beside=())]
             pairs = zip(filled.path.words, filled.roles, filled.roles[1:], strict=False)
             if any(word in language.leading_negations and roles == [Role.NEW, Role.FIXED] for word, *roles in pairs):
                 return [*hypotheses, Hypothesis(segment, filled.path, RULES_OUT, reason="negated")]
@@ -100,8 +100,9 @@ class Rivals:
         costs = {**best.costs, "other_sound": float(model.calibration.other_sound(evidence))}
         if min(seconds.values(), default=np.inf) < model.policy.shortest_word:
             costs |= RULES_OUT
-        path = replace(best.path, spans=())
-        return Hypothesis(segment, path, costs, reason="not in the grammar", evidence=evidence), ratios
+        said, path = sentence.without_hesitations(), replace(best.path, spans=())
+        beside = [(word, role is Role.FIXED) for word, role in zip(said.path.words, said.roles, strict=True)]
+        return Hypothesis(segment, path, costs, reason="not in the grammar", evidence=evidence, beside=beside), ratios
 
     def _change(self, segment: Segment, sentence: Heard, heard: Heard) -> Change:
         """Its words get the roles that they would have if it were harmless."""
@@ -177,7 +178,7 @@ class Rivals:
         return Hypothesis(best.segment, heard.path, costs, reason=reason, evidence=evidence)
 
     def _is_meaningful(self, word: str) -> bool:
-        return word != GARBAGE and word not in self._language.function_words
+        return word != GARBAGE and self._language.carries_meaning(word)
 
 
 def _adds_aside(sentences: Iterable[Sequence[str]], words: Sequence[str], language: Language) -> bool:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_asr.acoustic.scorer import Scored, scored_anew
+from wfst_asr.acoustic.scorer import Scored, Transcriber, scored_anew
 from wfst_asr.arrays import Array
 from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.lattice import Lattice
 from wfst_asr.decoder.path import Path
 from wfst_asr.io.stretches import stretches
 from wfst_asr.search.searcher import Searcher
+from wfst_asr.text.language import Language
 
 _LOUDNESS_SECONDS = 0.08
 
@@ -35,6 +36,7 @@ class Segment:
     def __init__(self, searcher: Searcher, scored: Sequence[Stretch], *, is_live: bool = False) -> None:
         self.searcher, self.is_live, self._stretches = searcher, is_live, scored
         self.decoder, self._firsts = Decoder(searcher.graph, searcher.options), [0]
+        self._transcribers: dict[Language, list[tuple[int, Transcriber]]] = {}
         self._closing, best = searcher.model.scorer.closing_frame(), [np.zeros((0, 2), np.float32)]
 
         def search(block: Array) -> None:
@@ -55,7 +57,7 @@ class Segment:
     @classmethod
     def of(cls, searcher: Searcher, audio: Sequence[tuple[float, Array]], *, keep: bool = True) -> Segment:
         """From stretches of samples, each with its start. `keep` holds a lone one's scores, to search them again."""
-        scorer, keep = searcher.model.scorer, keep and len(audio) == 1
+        scorer, keep = searcher.model.scorer, (keep and len(audio) == 1) or searcher.model.tuning.is_large
         return cls(
             searcher,
             [Stretch(start, scorer.scored(one) if keep else scored_anew(scorer, one), one) for start, one in audio],
@@ -118,6 +120,17 @@ class Segment:
         if self._closing is not None:
             yield self._closing[:, units]
 
+    def transcribers(self, language: Language) -> list[tuple[int, Transcriber]]:
+        """The model's, each with the frame that it counts from."""
+        if language not in self._transcribers:
+            scorer, pairs = self.searcher.model.scorer, zip(self._firsts, self._stretches, strict=False)
+            self._transcribers[language] = [
+                (first, one)
+                for first, (_, scored, samples) in pairs
+                for one in scorer.transcribers(scored, samples, language)
+            ]
+        return self._transcribers[language]
+
     def part(self, start: int, end: int) -> Segment:
         """Those frames as an utterance of their own."""
         end, hop = min(end, self.frames), self.searcher.model.scorer.rate / self.searcher.frame_rate
@@ -129,7 +142,9 @@ class Segment:
         return Segment(self.searcher, [stretch], is_live=self.is_live)
 
     def searched_by(self, searcher: Searcher) -> Segment:
-        return Segment(searcher, self._stretches, is_live=self.is_live)
+        other = Segment(searcher, self._stretches, is_live=self.is_live)
+        other._transcribers = self._transcribers
+        return other
 
     def _scores(self, units: Array, start: int, end: int) -> Iterator[Array]:
         for stretch, first, after in zip(self._stretches, self._firsts, self._firsts[1:], strict=False):

@@ -14,14 +14,17 @@ from wfst_asr.errors import AsrError, GrammarError
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.review import sample_sentences
 from wfst_asr.grammar.rules import MAX_TOKEN
-from wfst_asr.lexicon.lexicon import Pronunciation
-from wfst_asr.lexicon.table import phone_faults
+from wfst_asr.lexicon.ipa import in_ipa
+from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.lexicon.phonemiser import PhonemisedLexicon
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.labels import Label, commands_in, mark
 from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.recognizer.vocabulary import Vocabulary
 from wfst_asr.result import Result
 from wfst_asr.server.replies import Reply
 from wfst_asr.server.served import ServedGrammar
+from wfst_asr.text.words import word_key
 
 _MOST_SENTENCE_CHARACTERS = 1_000
 _EXAMPLES, _MOST_SOUND_ALIKES, _MOST_EXPECTED, _MOST_GUESSES = 6, 20, 40, 200
@@ -94,20 +97,30 @@ def _pronounce(recognizer: Recognizer, word: str) -> Reply:
     if len(word.split()) != 1 or len(word) > MAX_TOKEN:
         raise AsrError("give one word at a time")
     ways, guessed = recognizer.pronunciations(word.strip())
-    return {"ways": ways, "guessed": guessed}
+    ipa = (
+        [in_ipa(way.split()) for way in ways]
+        if recognizer.model.takes_ipa and not recognizer.model.acoustics.pieces
+        else []
+    )
+    if (
+        isinstance(lexicon := recognizer.model.lexicon, PhonemisedLexicon)
+        and ways
+        and word.strip() not in recognizer.own_lexicon
+    ):
+        ways, ipa = [f"/{way}/" for way in lexicon.ipa(word_key(word.strip()))], []
+    return {"ways": ways, "guessed": guessed, "ipa": ipa}
 
 
 def _check_phones(recognizer: Recognizer, phones: str) -> Reply:
     if not phones.strip():
         raise AsrError("a word needs at least one phone")
-    for fault in phone_faults([Pronunciation(tuple(phones.split()))], recognizer.model.acoustics.phones).values():
-        raise fault
+    Vocabulary(Lexicon({"word": phones})).fitted(recognizer.model)
     return {}
 
 
 def _phone_key(recognizer: Recognizer, _: str) -> Reply:
     """Each phone, with short and common words from the model's own lexicon that have it."""
-    if (model := recognizer.model) not in _KEYS:
+    if (model := recognizer.model.english or recognizer.model) not in _KEYS:
         phones, words = model.acoustics.phones, [word for word in model.lexicon if 2 < len(word) < 8 and word.isalpha()]
         costs = model.trigram.unigram_costs(words) if model.trigram else np.array([len(word) for word in words])
         key: dict[str, dict[str, str]] = {name: {} for name in phones.names if name not in phones.fillers}

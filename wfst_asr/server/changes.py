@@ -115,5 +115,5 @@ def _bag_of_words(recognizer: Recognizer, phrases: Sequence[str]) -> Recognizer:
     said = [word for word in words if word == GARBAGE or (len(word) <= MAX_TOKEN and recognizer.can_pronounce(word))]
     rule_set = RuleSet("phrase_list", {"": Rule(Repeat(choice(said), 1, None), Place("phrase_list"))}, [""])
     listed = recognizer.with_grammar(Grammar.build(Source(rule_set, most_arcs=MOST_ARCS)))
-    listed.task = WordBag(listed.task.searcher, listed.task.policy)
+    listed.task = WordBag(listed.task.searcher, listed.task.policy, follow=listed.task.follow)
     return listed

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from wfst_asr.model.model import Model
 from wfst_asr.recognizer.recognizer import Recognizer
 
 Answer = TypeVar("Answer")
@@ -21,7 +22,7 @@ Answer = TypeVar("Answer")
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 3)
 """The interpreter's lock keeps one process from filling more."""
 _MEMORY_SECONDS, _AHEAD_SECONDS = 2.0, 1.5
-_STREAM_OVER_SCORING = 5.0
+_STREAM_OVER_SCORING, _LARGE_OVER_SCORING = 5.0, 2.0
 FEWEST_STREAMS = 4
 
 
@@ -63,11 +64,19 @@ class Lane:
 
 def most_streams(recognizer: Recognizer) -> int:
     """From the time that the model takes here. A burst of clients must be judged before their load can be seen."""
-    scorer, seconds, times = recognizer.model.scorer, 2, []
+    work = _STREAM_OVER_SCORING * _scoring_time((follower := recognizer.task.follower).searcher.model)
+    if follower is not recognizer.task:
+        work += _LARGE_OVER_SCORING * _scoring_time(recognizer.model)
+    return max(int(CORES / work), FEWEST_STREAMS)
+
+
+def _scoring_time(model: Model) -> float:
+    """CPU seconds for a second of audio."""
+    scorer, seconds, times = model.scorer, 2, []
     noise = np.random.default_rng(0).normal(0, 0.1, seconds * scorer.rate).astype(np.float32)
     noise *= np.linspace(0, 1, len(noise), dtype=np.float32)
     for _ in range(5):
-        start = time.perf_counter()
-        list(scorer.scores(noise, recognizer.model.acoustics.plain_units))
-        times.append(time.perf_counter() - start)
-    return max(int(CORES * seconds / min(times) / _STREAM_OVER_SCORING), FEWEST_STREAMS)
+        start = time.process_time()
+        list(scorer.scores(noise, model.acoustics.plain_units))
+        times.append(time.process_time() - start)
+    return max(min(times), time.get_clock_info("process_time").resolution) / seconds

@@ -177,7 +177,7 @@ class Served:
             language=files.language,
             **{**files.options, "model": self._model or files.options.get("model")},
         )
-        self._model = recognizer.model
+        self._model = recognizer.model.english or recognizer.model
         recognizer.warm_up()
         served_grammar = ServedGrammar(recognizer, files, text, folder)
         paths += [files.slots[rule] for rule in served_grammar.lists]

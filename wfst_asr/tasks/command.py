@@ -13,6 +13,7 @@ from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
 from wfst_asr.graph.graph import Graph
+from wfst_asr.rescore.decoder_costs import DecoderCosts
 from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis, Rescorer, rescored
 from wfst_asr.rescore.ngrams import NGramRescorer, best_path
 from wfst_asr.rescore.readings import Readings
@@ -97,7 +98,7 @@ class Command(Task):
     ) -> tuple[list[Result], Negation | None]:
         start, samples, live = utterance.ended(leave)
         is_plain = is_clear and utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP) and not nbest
-        if live and (is_plain or not utterance.has_words or self._is_noise(utterance.tracker)):
+        if live and not self.follow and (is_plain or not utterance.has_words or self._is_noise(utterance.tracker)):
             segment = Segment(self.searcher, [live], is_live=True)
         else:
             segment = Segment.of_samples(self.searcher, samples, start)
@@ -127,15 +128,32 @@ class Command(Task):
         if is_finished or (segment.finished.complete and self.policy.forces_choice):
             best, wants_all = segment.finished, bool(nbest or self.rescorers or self.policy.forces_choice)
             paths: Rescorer = NGramRescorer(max(nbest, self.policy.readings))
-            if not wants_all and best.spans and BestSoundRatios(self.searcher, best, segment.best_scores).fits_badly:
+            is_hurried = not (wants_all or self.searcher.model.tuning.is_large or self.searcher.model.english)
+            if is_hurried and best.spans and BestSoundRatios(self.searcher, best, segment.best_scores).fits_badly:
                 paths = best_path
             readings = Readings(self.grammar, self._sounds, np.inf if wants_all else self.policy.reading_beam)
-            hypotheses = rescored(segment, [paths, readings, *self.rescorers, self._rivals])
+            rescorers: list[Rescorer] = [readings, self._free_speech, *self.rescorers, self._rivals]
+            if self.searcher.model.tuning.decoder_weight:
+                decoder = DecoderCosts(self.grammar.language)
+                rescorers = [decoder.of_paths, *rescorers, decoder.of_rivals]
+            hypotheses = rescored(segment, [paths, *rescorers])
         if not is_finished or (self.grammar.has_free_speech and not hypotheses):
             free = segment.decoder.partial()
             said = replace(free, spans=tuple(span for span in free.spans if not aside_words(span.word)))
             hypotheses.append(Hypothesis(segment, said, RULES_OUT, reason="unfinished"))
         return hypotheses
+
+    def _free_speech(self, segment: Segment, readings: list[Hypothesis]) -> list[Hypothesis]:
+        """A large model chooses the best reading's free words again."""
+        if self.own_transcript and (best := min(readings, key=lambda one: one.cost, default=None)) and best.match:
+            path = self.own_transcript.of_free_speech(segment, best) if any(best.match.free) else best.path
+            if (
+                path.words != best.words
+                and (match := self.grammar.match(path.words)).ok
+                and self.meaning(match) == self.meaning(best.match)
+            ):
+                return [replace(one, path=path, match=match) if one is best else one for one in readings]
+        return readings
 
     def _commands(self, segment: Segment, nbest: int, negation: Negation | None) -> list[Result]:
         """The result of all the speech. Failing that, of commands joined by "and", or set apart by real pauses."""

@@ -22,8 +22,8 @@ _TRACKED_TOKENS = 1_000
 
 class Dictation(Task):
     def hypotheses(self, segment: Segment, nbest: int = 0) -> list[Hypothesis]:
-        count = max(nbest, self.policy.readings if self.rescorers else 1)
-        return rescored(segment, [NGramRescorer(count), *self.rescorers])
+        rescorers = [*([self.own_transcript.of_dictation] if self.own_transcript else ()), *self.rescorers]
+        return rescored(segment, [NGramRescorer(max(nbest, self.policy.readings if rescorers else 1)), *rescorers])
 
     def decide(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int = 0) -> Result:
         ranked, blank = sorted(hypotheses, key=lambda one: one.cost), silence(segment)

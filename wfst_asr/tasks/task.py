@@ -11,6 +11,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.features.steadiness import sounding_span
 from wfst_asr.model.policy import Policy
 from wfst_asr.rescore.hypothesis import Hypothesis, Rescorer
+from wfst_asr.rescore.own_transcript import OwnTranscript
 from wfst_asr.result import Result, Word
 from wfst_asr.search.best_sounds import BestSoundRatios
 from wfst_asr.search.endpoints import GrammarState
@@ -32,6 +33,14 @@ class Task(ABC):
     policy: Policy
     rescorers: Sequence[Rescorer] = ()
     """The user's own."""
+    own_transcript: OwnTranscript | None = None
+    follow: Callable[[], Task] | None = None
+    """For a large model: makes the same task with `en-us`."""
+
+    @property
+    def follower(self) -> Task:
+        """The task that follows a stream, for its partial results and endpoints."""
+        return self.follow() if self.follow else self
 
     @abstractmethod
     def hypotheses(self, segment: Segment, nbest: int = 0) -> list[Hypothesis]:

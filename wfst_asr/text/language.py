@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from wfst_asr.errors import AsrError
-from wfst_asr.text.numerals import Numerals, Scale
+from wfst_asr.text.numerals import Numerals, Scale, cldr_numerals
 
 FOLDER = Path(__file__).with_name("languages")
 DEFAULT = "en"
 TAG = re.compile(r"(?P<code>[A-Za-z]{2,3})(?:[-_][A-Za-z0-9_-]{2,30})?")
 """As in `es`, `spa` and `pt-BR`."""
+_DOTLESS_I = "tr", "az"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,13 @@ class Language:
         contrasts = (word for group in self.contrasts for forms in group for word in forms.split("/"))
         return self.negatives.union(self.number_words, contrasts, self.function_words, self.hesitation_words)
 
+    def carries_meaning(self, word: str) -> bool:
+        """Where the function words are not known, those of one letter are taken for them."""
+        return word not in self.function_words if self.function_words else len(word) > 1
+
+    def lower(self, text: str) -> str:
+        return (text.replace("I", "ı") if self.code in _DOTLESS_I else text).replace("İ", "i").lower()
+
     def opposites(self, word: str) -> Iterator[str]:
         """Some are not words; the lexicon decides."""
         for group in self.contrasts:
@@ -116,7 +124,7 @@ class Language:
 
 
 def language_of(tag: str = "") -> Language:
-    """One that has no file has no number words and no rivals of its own."""
+    """One that has no file has CLDR's number words, and a few negations."""
     if not (found := TAG.fullmatch(tag or DEFAULT)):
         raise AsrError(f"'{tag[:40]}' is not a language tag; write one such as es or pt-BR")
     return _by_code(found["code"].lower())
@@ -151,7 +159,7 @@ def language_spelled_with(letters: Collection[str]) -> str:
 @cache
 def _by_code(code: str) -> Language:
     if not (path := FOLDER / f"{code}.toml").is_file():
-        return next((one for one in known_languages() if code in one.codes), Language(code, f"'{code}'", [code]))
+        return next((one for one in known_languages() if code in one.codes), None) or _without_file(code)
     data = tomllib.loads(path.read_text(encoding="utf-8"))
     rivals: dict[str, Any] = {name: text.split() for name, text in data["rivals"].items()}
     rivals |= {
@@ -169,4 +177,13 @@ def _by_code(code: str) -> Language:
         like_hesitations=data["asides"].pop("like_hesitations", ""),
         **rivals,
         **{name: [" ".join(one.split()) for one in text.split(",")] for name, text in data["asides"].items()},
+    )
+
+
+def _without_file(code: str) -> Language:
+    listed = tomllib.loads(FOLDER.with_name("negations.toml").read_text(encoding="utf-8"))
+    name, _, words = listed.get(code, f"'{code}'").partition(":")
+    negations = words.split()
+    return Language(
+        code, name, [code], numerals=cldr_numerals(code), negations=negations, leading_negations=negations[:1]
     )

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice, product
 from typing import Any, NamedTuple
 
 _MOST_WAYS = 8
+_CARDINAL_RULES = "spellout-numbering|spellout-cardinal(?!.*plural).*"
+_CLDR_CODES = {"nb": "no", "tl": "fil"}
 
 
 def ways(text: str) -> list[str]:
@@ -108,10 +111,8 @@ class Numerals:
 
     def ordinals(self, number: int) -> list[str]:
         """In each gender and case, by the rules of Unicode's CLDR."""
-        engine = _rules_of(self.code)
-        names = [name for name in engine.rulesets if name.startswith("spellout-ordinal") and "plural" not in name]
-        texts = engine.format_number(number, ruleset_names=names).text_by_ruleset.values()
-        said = [re.sub("[-, ]+", " ", text) for text in texts]
+        names = (name for name in _rules_of(self.code).rulesets if name.startswith("spellout-ordinal"))
+        said = _spelled_out(self.code, number, [name for name in names if "plural" not in name])
         for short, *longer in (ways(scale.one) for scale in self.scales if self.joined):  # "hundertste" too
             prefixes = (long.replace(" ", self.joiner) for long in longer)
             said += [short + way.removeprefix(prefix) for prefix in prefixes for way in said if way.startswith(prefix)]
@@ -135,11 +136,47 @@ class Numerals:
         return sorted(known)
 
 
+class _CldrNumerals(Numerals):
+    """For a language with no file. Each number is spelled out whole, in its commonest genders and cases."""
+
+    @cached_property
+    def small(self) -> list[list[str]]:
+        return [self.cardinals(number) for number in range(100)]
+
+    @cached_property
+    def words(self) -> list[str]:
+        said = (self.cardinals(number)[0] for number in (*range(101), *range(200, 1_001, 100)))
+        return list(dict.fromkeys(word for way in said for word in way.split()))
+
+    def cardinals(self, number: int) -> list[str]:
+        names = [name for name in _rules_of(self.code).rulesets if re.fullmatch(_CARDINAL_RULES, name)]
+        return _spelled_out(self.code, number, names[:_MOST_WAYS])
+
+
+def cldr_numerals(code: str) -> Numerals:
+    """With no number words, if CLDR lacks the language."""
+    from unicode_rbnf import RbnfEngine
+    from unicode_rbnf.engine import RbnfError
+
+    if _CLDR_CODES.get(code, code) not in RbnfEngine.get_supported_languages():
+        return Numerals()
+    minus = point = None
+    with suppress(RbnfError):  # a few have no rule for these
+        two, five, less, mixed = (_rules_of(code).format_number(number).text for number in (2, 5, -2, 2.5))
+        minus, point = re.fullmatch(f"(.+) {two}", less), re.fullmatch(f"{two} (.+) {five}", mixed)
+    return _CldrNumerals(code, minus=minus[1] if minus else "", point=point[1] if point else "", ordinal_suffix="(?!)")
+
+
+def _spelled_out(code: str, number: int, rules: Sequence[str]) -> list[str]:
+    texts = _rules_of(code).format_number(number, ruleset_names=list(rules)).text_by_ruleset.values()
+    return list(dict.fromkeys(re.sub("[-, ]+", " ", text) for text in texts))
+
+
 @cache
 def _rules_of(code: str) -> Any:
     from unicode_rbnf import RbnfEngine
 
-    return RbnfEngine.for_language(code)
+    return RbnfEngine.for_language(_CLDR_CODES.get(code, code))
 
 
 def value_of(pieces: Iterable[Any]) -> int:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 
 from wfst_asr.text.language import Language, language_of
 from wfst_asr.text.numerals import Numerals, ways
-from wfst_asr.text.words import plain_words
+from wfst_asr.text.words import plain_words, word_key
 
 _UNITS_ALONE = frozenset("ml mg kg oz lb lbs cm km mph hz khz mhz ghz kw kwh tsp tbsp".split())
 """These are no words, so they are units with or without a number before them."""
@@ -41,10 +41,17 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
     (('c o',), ('two',), ('point',), ('five',))
     """
     is_word = token.isalpha() or all(unicodedata.category(sign)[0] in "LM" or sign in "'’" for sign in token)
-    if is_word and not (acronyms and _is_acronym(token)) and token.lower() not in _UNITS_ALONE:
-        return None
+    if (
+        is_word
+        and not (acronyms and _is_acronym(token))
+        and not (token.lower() in _UNITS_ALONE and language.written.units)
+    ):
+        return ((language.lower(token),),) if word_key(language.lower(token)) != word_key(token) else None
     numerals, written, parts = language.numerals, language.written, list[list[str]]()
-    if not numerals.small and any(sign.isdigit() or sign in language_of().written.signs for sign in token.strip(".")):
+    signs = language_of().written.signs if not written.signs else ()
+    if any((sign.isdigit() and not numerals.small) or sign in signs for sign in token.strip(".")):
+        return None
+    if not numerals.point and re.search("[0-9][.,][0-9]", token):
         return None
     currencies = {**written.signs, **written.currencies}
     plain = (one if one in _FRACTIONS else unicodedata.normalize("NFKC", one) for one in re.split("([½¼¾])", token))
@@ -131,7 +138,7 @@ def _amount(
     if len(whole) <= 12 and (whole[0] != "0" or whole == "0"):
         number = int(whole)
         said = numerals.cardinals(number) + numerals.as_one_word(number) + (said if len(whole) != 2 else [])
-        if len(whole) in (3, 4) and not whole.endswith("000"):
+        if numerals.scales and len(whole) in (3, 4) and not whole.endswith("000"):
             first, rest = numerals.cardinals(number // 100)[0], _second_pair(whole[-2:], numerals)[0]
             if numerals.pairs:
                 said.append(f"{first} {rest}")

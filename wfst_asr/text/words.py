@@ -15,7 +15,7 @@ def word_key(word: str) -> str:
     """The form in which words are compared: one case, one Unicode form, one apostrophe."""
     if word.isascii():
         return word.lower()
-    return unicodedata.normalize("NFC", word.lower()).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return unicodedata.normalize("NFC", word.replace("İ", "i").lower()).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
 def spaced(text: str) -> str:

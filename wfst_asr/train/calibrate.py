@@ -26,7 +26,7 @@ from wfst_asr.train.augment.noise import coloured, impacts
 from wfst_asr.train.regression import fit_regressions
 from wfst_asr.train.trials import OTHER_SPEECH, Recording, Trial, TrialMaker, Words
 
-_COSTS = "reading", "rival", "other_sound"
+_COSTS = "reading", "rival", "other_sound", "decoder_rival", "decoder_other_sound"
 _OUTSIDE_WEIGHT = 0.65
 """Of all the trials outside their grammars, beside all those inside. Confidence is true where speech has this mix."""
 _FEWEST_EXAMPLES = 12
@@ -107,7 +107,8 @@ def fitted(outcomes: Sequence[Outcome], start: Calibration, stiffness: float) ->
     ]
     if len(among_readings) >= _FEWEST_EXAMPLES:
         start = _with_costs(start, ["reading"], among_readings, stiffness)
-    found = _with_costs(start, ["rival", "other_sound"], outcomes, stiffness)
+    last = ["decoder_rival", "decoder_other_sound"] if start.decoder_rival else ["rival", "other_sound"]
+    found = _with_costs(start, last, outcomes, stiffness)
     return replace(found, command_word=word_regression(outcomes, start.command_word, stiffness))
 
 

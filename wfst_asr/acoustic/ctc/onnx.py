@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from wfst_asr.acoustic.ctc.scorer import CtcScorer, pieces_of
+from wfst_asr.acoustic.downloads import download_in
 from wfst_asr.acoustic.runtime import open_session
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError, Place, some_of
 from wfst_asr.features import FRAME_RATE
 from wfst_asr.features.fbank import ICEFALL, NEMO, fbank
 from wfst_asr.io.files import note_input, numbered_lines, read_text
+from wfst_asr.lexicon.pieces import Pieces
 
 TOKENS_FILE = "tokens.txt"
 _MOST_TOKENS = 1 << 20
@@ -26,10 +28,8 @@ _WAVEFORM_FRAME_RATE = 50
 def onnx_scorer(folder: Path) -> CtcScorer:
     if not (folder / TOKENS_FILE).exists():
         raise ModelError(f"it needs {TOKENS_FILE}, with a token and its number on each line", Place(str(folder)))
-    token_of, place = _read_tokens(folder / TOKENS_FILE), Place(str(folder / TOKENS_FILE))
-    count = 1 + max(unit for unit, token in token_of.items() if not re.fullmatch("#[0-9]+", token))
     if not (path := _network_file(folder)):
-        pieces = pieces_of(token_of, None, count, place)
+        pieces = read_pieces(folder / TOKENS_FILE)
         return CtcScorer(str(folder), pieces, None, _WAVEFORM_FRAME_RATE if pieces.delimiter else FRAME_RATE / 4)
     network = OnnxNetwork(path)
     try:
@@ -38,7 +38,7 @@ def onnx_scorer(folder: Path) -> CtcScorer:
         rate = int(meta.get("sample_rate", 16_000))
     except (ValueError, ZeroDivisionError) as cause:
         raise ModelError(f"a number in its metadata is bad: {cause}", Place(str(path))) from cause
-    pieces = pieces_of(token_of, blank, count, place)
+    pieces = read_pieces(folder / TOKENS_FILE, blank)
     return CtcScorer(str(folder), pieces, network, frame_rate, rate, meta.get("language", ""))
 
 
@@ -75,6 +75,8 @@ class OnnxNetwork:
         return logits[: frames[0]] if frames and frames[0].ndim == 0 else logits
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        if self.is_downloaded:
+            return {"kind": "download", "name": download_in(self.path.parent)}, {}
         content = np.fromfile(self.path, np.uint8) if self.content is None else self.content
         open_session(content.tobytes())  # it fails if the weights are in other files
         return {"kind": "onnx"}, {"content": content}
@@ -107,6 +109,10 @@ class OnnxNetwork:
         return dict(self._session.get_modelmeta().custom_metadata_map)
 
     @property
+    def is_downloaded(self) -> bool:
+        return self.content is None and bool(download_in(self.path.parent))
+
+    @property
     def model_type(self) -> str:
         return self.meta.get("model_type", "")
 
@@ -119,7 +125,7 @@ class OnnxNetwork:
         if self.content is not None:
             return open_session(self.content.tobytes())
         note_input(self.path)
-        return open_session(str(self.path))
+        return open_session(str(self.path), is_large=self.is_downloaded)
 
 
 def _network_file(folder: Path) -> Path | None:
@@ -134,7 +140,7 @@ def _network_file(folder: Path) -> Path | None:
     return files[0] if files else None
 
 
-def _read_tokens(path: Path) -> dict[int, str]:
+def read_pieces(path: Path, blank: int | None = None) -> Pieces:
     """A line with only a number is the space's."""
     token_of: dict[int, str] = {}
     for number, line in numbered_lines(read_text(path, ModelError)):
@@ -144,4 +150,5 @@ def _read_tokens(path: Path) -> dict[int, str]:
         token_of[int(found[2])] = found[1] or " "
     if len(token_of) < 2 or all(token.startswith("#") for token in token_of.values()):
         raise ModelError("it lists no tokens", Place(str(path)))
-    return token_of
+    count = 1 + max(unit for unit, token in token_of.items() if not re.fullmatch("#[0-9]+", token))
+    return pieces_of(token_of, blank, count, Place(str(path)))

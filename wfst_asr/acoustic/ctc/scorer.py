@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
 
-from wfst_asr.acoustic.scorer import Scored, Scorer, between
+from wfst_asr.acoustic.scorer import Scored, Scorer, Transcriber, between
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError, Place
 from wfst_asr.io.storage import nest
 from wfst_asr.lexicon.pieces import DELIMITER, WORD_START, Pieces
+from wfst_asr.text.language import Language
 
 _SHORTEST_SECONDS = 0.12
 _NEVER = -100
@@ -26,7 +28,7 @@ class Network(Protocol):
         """Logits, [frames, tokens]."""
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """All of it, so that a model's file names nothing outside itself."""
+        """All of it, so that a model's file needs nothing outside itself but what `models get` fetches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,16 @@ class CtcScorer(Scorer):
         blocks = list(self.scores(samples, np.arange(len(self.pieces.tokens))))
         return lambda units, start=0, end=None: (block[:, units] for block in between(blocks, start, end))
 
+    def transcribers(self, scored: Scored, samples: Array, language: Language) -> Sequence[Transcriber]:
+        blocks = list(scored(np.arange(len(self.pieces.tokens))))
+        return [_Greedy(0, sum(map(len, blocks)), self.greedy_words(np.concatenate(blocks)))] if blocks else []
+
+    def greedy_words(self, scores: Array) -> list[str]:
+        """What the best piece of each frame spells. `scores` has a column for every token."""
+        units = (unit for unit, _ in groupby(scores.argmax(axis=1).tolist()) if unit != self.blank)
+        letters = "".join(token for unit in units if (token := self.pieces.tokens[unit]) in self.pieces.phones.index)
+        return letters.replace(WORD_START, " ").replace(DELIMITER, " ").lower().split()
+
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         network, arrays = self.network.stored() if self.network else (None, {})
         own = {"network": network, "frame_rate": self.frame_rate, "rate": self.rate}
@@ -82,6 +94,16 @@ class CtcScorer(Scorer):
         frame = np.full((1, len(self.pieces.tokens)), _NEVER, np.float32)
         frame[0, [self.blank, self.pieces.tokens.index(DELIMITER)]] = np.log(0.5)
         return frame
+
+
+@dataclass
+class _Greedy(Transcriber):
+    start: int
+    end: int
+    words: list[str]
+
+    def transcript(self, draft: Sequence[str]) -> list[str]:
+        return self.words
 
 
 def pieces_of(token_of: Mapping[int, str], blank: int | None, count: int, place: Place, delimiter: str = " ") -> Pieces:

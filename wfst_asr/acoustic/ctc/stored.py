@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wfst_asr.acoustic.ctc.scorer import CtcScorer, Network
+from wfst_asr.acoustic.downloads import downloaded
 from wfst_asr.arrays import Array
 from wfst_asr.io.storage import unnest
 from wfst_asr.lexicon.pieces import Pieces
@@ -20,6 +21,10 @@ def restored_ctc(meta: dict[str, Any], arrays: dict[str, Array], _units: int) ->
     own, weights = meta["ctc"], unnest("network", arrays)
     network: Network | None = None
     if saved := own["network"]:
-        is_onnx = saved["kind"] == "onnx"
-        network = OnnxNetwork(Path(_NAME), weights["content"]) if is_onnx else HubNetwork(_NAME, saved=(saved, weights))
+        if saved["kind"] == "download":
+            network = OnnxNetwork(downloaded(saved["name"]) / "model.onnx")
+        elif saved["kind"] == "onnx":
+            network = OnnxNetwork(Path(_NAME), weights["content"])
+        else:
+            network = HubNetwork(_NAME, saved=(saved, weights))
     return CtcScorer(_NAME, Pieces(*meta["pieces"]), network, own["frame_rate"], own["rate"], meta["language"])

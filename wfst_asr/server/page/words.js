@@ -14,19 +14,20 @@ export function showWord(text) {
 
 const lookUp = latestOnly(async isLatest => {
   const {lexicon} = draft.work, own = Object.hasOwn(lexicon, word()) && lexicon[word()];
-  const {error, ways, guessed} = own ? {ways: own} : word() ? await ask(order(), {pronounce: input.value}) : {};
+  const {error, ways, guessed, ipa = []} = own ? {ways: own} : word() ? await ask(order(), {pronounce: input.value}) : {};
   if (!isLatest()) return;
   fault.textContent = error ?? "";
   byId("correction").hidden = !ways;
   phones.value = ways?.join(" | ") ?? "";
   const origin = own ? "Your correction" : !ways?.length ? "It has no pronunciation" : guessed ? "Guessed" : "From the lexicon";
-  byId("origin").textContent = `${origin}. Put | between ways to say it.`;
+  byId("origin").textContent = `${[origin, ...ipa.map(way => `/${way}/`)].join(" ")}. Put | between ways to say it.`;
 });
 
 async function correct(event) {
   event.preventDefault();
   const [corrected, ways] = [word(), phones.value.split("|").map(way => way.trim().replace(/\s+/g, " ")).filter(Boolean)];
-  const {error} = await ask(order(), {check_phones: ways.join(" ")});
+  let error;
+  for (const way of ways.length ? ways : [""]) error ??= (await ask(order(), {check_phones: way})).error;
   fault.textContent = error ?? "";
   if (error) return;
   change({lexicon: {...draft.work.lexicon, [corrected]: ways}});

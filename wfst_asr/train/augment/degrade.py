@@ -13,12 +13,20 @@ from wfst_asr.features.logmel import RATE
 from wfst_asr.train.augment.noise import Random, coloured, impacts, random_response, tones
 from wfst_asr.train.augment.surroundings import RESPONSE_LENGTH, Surroundings
 
+ROOM_CHANCE = 0.58
 
-def degrade(random: Random, speech: Array, surroundings: Surroundings, talk: Callable[[int], Array]) -> Array:
+
+def degrade(
+    random: Random,
+    speech: Array,
+    surroundings: Surroundings,
+    talk: Callable[[int], Array],
+    room_chance: float = ROOM_CHANCE,
+) -> Array:
     """One random recording of `speech`, which may be all zeros. `talk` gives someone else's speech."""
     spoken, length = speech.any(), len(speech)
     if random.random() < 0.75:
-        speech = _room_and_microphone(random, speech, surroundings, 0.58)
+        speech = _room_and_microphone(random, speech, surroundings, room_chance)
     loudness = _loudness(speech) or 0.1
     heard = speech.copy()
     if random.random() < 0.8:

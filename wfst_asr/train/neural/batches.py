@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from torch.utils.data import Dataset
 from wfst_asr.acoustic.neural import MEMORY_STEPS, POSITIONS, padded, with_lead
 from wfst_asr.arrays import Array
 from wfst_asr.features.logmel import HOP, RATE, WINDOW, log_mel, relative_to
-from wfst_asr.train.augment.degrade import degrade, mask_bands
+from wfst_asr.train.augment.degrade import ROOM_CHANCE, degrade, mask_bands
 from wfst_asr.train.augment.noise import Random
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.neural.targets import Example, read_examples
@@ -22,6 +22,21 @@ from wfst_asr.train.neural.targets import Example, read_examples
 _SHORT_STEPS, _LONG_STEPS = (20, 30, 45, 60), (100, 100, 150, 150, 200, 200, 225, 300, 300, 360, 450, 600)
 """Few lengths, since torch plans its products anew for each shape."""
 _CHUNK_STEPS = (8, 8, 16, 32)
+
+
+class Mix(NamedTuple):
+    """What a network is shown. Shares are of all batches, unless they say otherwise."""
+
+    long_steps: Sequence[int] = _LONG_STEPS
+    short_share: float = 0.14
+    chunked_share: float = 0.25
+    lead_shares: tuple[float, float] = 0.4, 0.85
+    """Of long batches and of short ones, unless chunked."""
+    room_chance: float = ROOM_CHANCE
+
+
+STREAMING = Mix()
+WHOLE_UTTERANCES = Mix((*_LONG_STEPS * 2, 900, 1_400), 0.12, 0.0, (1.0, 1.0), 0.85)
 
 
 class Batch(NamedTuple):
@@ -35,9 +50,17 @@ class Batch(NamedTuple):
 class Batches(Dataset[Batch]):
     """Batch number n is a function of the seed and n alone, so a resumed run sees what it would have."""
 
-    def __init__(self, files: Sequence[Path], surroundings: Surroundings, silence: int, frames: int, seed: int) -> None:
+    def __init__(
+        self,
+        files: Sequence[Path],
+        surroundings: Surroundings,
+        silence: int,
+        frames: int,
+        seed: int,
+        mix: Mix = STREAMING,
+    ) -> None:
         self._files, self._surroundings = files, surroundings
-        self._silence, self._frames, self._seed = silence, frames, seed
+        self._silence, self._frames, self._seed, self._mix = silence, frames, seed, mix
         self._spoken = np.cumsum([0, *(np.diff(example.words).sum() for example in self.examples)])
         self.steps_in_a_pass = sum(len(example.units) for example in self.examples) / frames
 
@@ -46,11 +69,11 @@ class Batches(Dataset[Batch]):
         return [example for path in self._files for example in read_examples(path)[0]]
 
     def __getitem__(self, number: int) -> Batch:
-        random = np.random.default_rng([self._seed, number])
-        short = random.random() < 0.14
-        steps = int(random.choice(_SHORT_STEPS if short else _LONG_STEPS))
-        chunk = int(random.choice(_CHUNK_STEPS)) if random.random() < 0.25 else 0
-        lead = not chunk and random.random() < (0.85 if short else 0.4)
+        random, mix = np.random.default_rng([self._seed, number]), self._mix
+        short = random.random() < mix.short_share
+        steps = int(random.choice(_SHORT_STEPS if short else mix.long_steps))
+        chunk = int(random.choice(_CHUNK_STEPS)) if random.random() < mix.chunked_share else 0
+        lead = not chunk and random.random() < mix.lead_shares[short]
         rows = [self._row(random, 2 * steps, 2 * chunk, lead) for _ in range(max(round(self._frames / (2 * steps)), 1))]
         bands, units = (np.stack(part) for part in zip(*rows, strict=True))
         step, mask = np.arange(units.shape[1] // 2), None
@@ -70,7 +93,7 @@ class Batches(Dataset[Batch]):
                 at += len(targets) + int(random.integers(5, 45))
                 if frames - at < 70:
                     break
-        bands = log_mel(degrade(random, speech, self._surroundings, lambda length: self._talk(random, length)))
+        bands = log_mel(degrade(random, speech, self._surroundings, partial(self._talk, random), self._mix.room_chance))
         peak = bands.max()
         if chunk_frames:
             heard_until = np.minimum((np.arange(frames) // chunk_frames + 1) * chunk_frames, frames - 1)

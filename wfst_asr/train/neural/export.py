@@ -18,7 +18,8 @@ from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.features.logmel import BANDS
-from wfst_asr.train.neural.network import TiedStateNetwork
+from wfst_asr.train.neural.frozen import FrozenEncoderHead
+from wfst_asr.train.neural.network import FRAME_WIDTH, Head, TiedStateNetwork
 
 _UNSEEN_FRAMES = 20.0
 
@@ -34,7 +35,7 @@ class _Encoder(nn.Module):
 
 
 class _Head(nn.Module):
-    def __init__(self, network: TiedStateNetwork) -> None:
+    def __init__(self, network: Head) -> None:
         super().__init__()
         self.tied, self.plain = network.tied, network.plain
 
@@ -47,7 +48,7 @@ def plain_targets(acoustics: Acoustics) -> Array:
     return np.searchsorted(acoustics.plain_units, acoustics.plain_hmms[acoustics.unit_owners])
 
 
-def export(network: TiedStateNetwork, counts: Array, acoustics: Acoustics) -> NeuralScorer:
+def export(network: Head, counts: Array, acoustics: Acoustics) -> NeuralScorer:
     """`counts` says how often each unit was the target in training."""
     units, plain = len(counts), plain_targets(acoustics)
     counts = counts + _UNSEEN_FRAMES
@@ -55,15 +56,17 @@ def export(network: TiedStateNetwork, counts: Array, acoustics: Acoustics) -> Ne
     # Context-free states are rarely a target themselves, so the second output layer speaks for them.
     outputs, speech = np.arange(units), np.setdiff1d(acoustics.plain_units, acoustics.silence_units)
     outputs[speech] = units + plain[speech]
+    head = _quantised(_Head(network), {"frames": (torch.zeros(1, 20, FRAME_WIDTH), 1)})
+    return NeuralScorer(_up_to_frames(network), head, outputs, np.log(priors[outputs]).astype(np.float32))
+
+
+def _up_to_frames(network: Head) -> Array:
+    if isinstance(network, FrozenEncoderHead):
+        return _quantised(network, {"steps": (torch.zeros(1, 10, network.project.in_features), 1)})
+    assert isinstance(network, TiedStateNetwork)
     bands, positions = torch.zeros(1, 23, BANDS), torch.arange(10)
-    frames, keys = network(bands, positions)
-    past = {f"past{number}": (part, 2) for number, part in enumerate(keys)}
-    return NeuralScorer(
-        _quantised(_Encoder(network), {"bands": (bands, 1), "positions": (positions, 0)} | past),
-        _quantised(_Head(network), {"frames": (frames, 1)}),
-        outputs,
-        np.log(priors[outputs]).astype(np.float32),
-    )
+    past = {f"past{number}": (part, 2) for number, part in enumerate(network(bands, positions)[1])}
+    return _quantised(_Encoder(network), {"bands": (bands, 1), "positions": (positions, 0)} | past)
 
 
 def _quantised(module: nn.Module, inputs: Mapping[str, tuple[Tensor, int]]) -> Array:

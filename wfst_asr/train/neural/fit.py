@@ -9,13 +9,14 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
 from wfst_asr.arrays import Array
 from wfst_asr.io.files import atomic_path
 from wfst_asr.train.neural.batches import Batch, Batches
 from wfst_asr.train.neural.device import half_precision
-from wfst_asr.train.neural.network import TiedStateNetwork
+from wfst_asr.train.neural.frozen import EncodedBatches
+from wfst_asr.train.neural.network import Head
 
 _ENCODER_RATE, _HEAD_RATE = 1.8e-4, 2e-3
 _SHORTEST_MEMORY_STEPS = 800
@@ -35,8 +36,8 @@ class Schedule:
 
 
 def fit(
-    network: TiedStateNetwork,
-    batches: Batches,
+    network: Head,
+    batches: Batches | EncodedBatches,
     plain_of_unit: Array,
     schedule: Schedule,
     device: str,
@@ -48,8 +49,8 @@ def fit(
     `report` gets each step's number, and now and then the mean loss since the last time.
     """
     network.to(device)
-    head = [*network.split.parameters(), *network.tied.parameters(), *network.plain.parameters()]
-    encoder = [weights for weights in network.parameters() if all(weights is not other for other in head)]
+    encoder = network.pretrained()
+    head = [weights for weights in network.parameters() if all(weights is not other for other in encoder)]
     optimiser = torch.optim.AdamW(
         [{"params": encoder}, {"params": head}], betas=(0.9, 0.98), weight_decay=0.02, fused=True
     )
@@ -84,7 +85,8 @@ def fit(
         scaler.step(optimiser)
         scaler.update()
         with torch.no_grad():
-            torch._foreach_lerp_(list[Tensor](encoder), anchors, pull_back * pace)
+            for weights, anchor in zip(encoder, anchors, strict=True):
+                weights.lerp_(anchor, pull_back * pace)
         counts.index_add_(0, units, torch.ones(len(units), device=device))
         losses.append(tied_loss.detach())
         if step % _REPORT_STEPS and step < schedule.steps:  # reading a loss would make a GPU wait
@@ -100,9 +102,7 @@ def fit(
     return counts.cpu().numpy()
 
 
-def _losses(
-    network: TiedStateNetwork, frames: Tensor, units: Tensor, plain: Tensor, step: int
-) -> tuple[Tensor, Tensor]:
+def _losses(network: Head, frames: Tensor, units: Tensor, plain: Tensor, step: int) -> tuple[Tensor, Tensor]:
     # Neighbouring frames teach much the same, and the output layer is dear: take one of each pair.
     pair = torch.arange(len(units) // 2, device=units.device)
     chosen = 2 * pair + (pair + step) % 2
@@ -116,7 +116,7 @@ def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return -(logits.softmax(1, dtype=torch.float32).gather(1, targets[:, None]) + 1e-30).log().mean()
 
 
-def _loader(batches: Batches, steps: range, kind: str) -> DataLoader[Batch]:
+def _loader(batches: Dataset[Batch], steps: range, kind: str) -> DataLoader[Batch]:
     """Worker processes degrade the audio: as many as it takes to keep a GPU busy, and one beside a CPU."""
     workers = 1 if kind == "cpu" else max((os.cpu_count() or 2) - 1, 1)
     return DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=kind == "cuda")

@@ -39,19 +39,36 @@ class Block(nn.Module):
         return steps + self.narrow(gelu(self.widen(self.mlp_norm(steps)))), [keys, values]
 
 
-class TiedStateNetwork(nn.Module):
+class Head(nn.Module):
     """Predicts each frame's tied state and, with a second output layer, its context-free state."""
+
+    def __init__(self, width: int, units: int, plain_units: int) -> None:
+        super().__init__()
+        self.norm, self.split = nn.LayerNorm(width), nn.Linear(width, 2 * FRAME_WIDTH)
+        self.tied, self.plain = nn.Linear(FRAME_WIDTH, units), nn.Linear(FRAME_WIDTH, plain_units)
+
+    def pretrained(self) -> list[nn.Parameter]:
+        """The weights that came with an encoder."""
+        return []
+
+    def frames(self, steps: Tensor) -> Tensor:
+        return gelu(self.split(self.norm(steps))).view(steps.shape[0], -1, FRAME_WIDTH)
+
+
+class TiedStateNetwork(Head):
+    """With an encoder that is trained too."""
 
     positions: Tensor
 
     def __init__(self, width: int, heads: int, layers: int, units: int, plain_units: int) -> None:
-        super().__init__()
+        super().__init__(width, units, plain_units)
         # Whisper's two convolutions, as products over stacked frames: those quantise well.
         self.first, self.second = nn.Linear(3 * BANDS, width), nn.Linear(3 * width, width)
         self.register_buffer("positions", torch.zeros(1500, width))
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
-        self.norm, self.split = nn.LayerNorm(width), nn.Linear(width, 2 * FRAME_WIDTH)
-        self.tied, self.plain = nn.Linear(FRAME_WIDTH, units), nn.Linear(FRAME_WIDTH, plain_units)
+
+    def pretrained(self) -> list[nn.Parameter]:
+        return [weights for part in (self.first, self.second, self.blocks, self.norm) for weights in part.parameters()]
 
     @classmethod
     def from_whisper(cls, name: str, units: int, plain_units: int) -> TiedStateNetwork:
@@ -91,4 +108,4 @@ class TiedStateNetwork(nn.Module):
         for layer, block in enumerate(self.blocks):
             steps, present = block(steps, mask, past[2 * layer : 2 * layer + 2])
             presents += present
-        return gelu(self.split(self.norm(steps))).view(len(bands), -1, FRAME_WIDTH), presents
+        return self.frames(steps), presents

@@ -11,7 +11,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from wfst_asr.acoustic.downloads import LARGE, downloaded
 from wfst_asr.acoustic.neural import NeuralScorer
+from wfst_asr.acoustic.whisper.networks import Whisper
+from wfst_asr.acoustic.whisper.scorer import WhisperScorer
 from wfst_asr.corpus import Corpus
 from wfst_asr.errors import ModelError
 from wfst_asr.features import FRAME_RATE
@@ -20,18 +23,19 @@ from wfst_asr.model import tuning as tunings
 from wfst_asr.model.calibration import Calibration
 from wfst_asr.model.files import read_model, save_model
 from wfst_asr.model.model import Model
-from wfst_asr.model.policy import NEURAL_POLICY
+from wfst_asr.model.policy import LARGE_POLICY, NEURAL_POLICY
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer.vocabulary import Vocabulary
 from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import calibrated
-from wfst_asr.train.neural.batches import Batches
+from wfst_asr.train.neural.batches import STREAMING, WHOLE_UTTERANCES, Batches
 from wfst_asr.train.neural.device import choose_device
 from wfst_asr.train.neural.export import dequantised, export, plain_targets
 from wfst_asr.train.neural.fit import Schedule, fit
-from wfst_asr.train.neural.network import TiedStateNetwork
+from wfst_asr.train.neural.frozen import EncodedBatches, FrozenEncoderHead
+from wfst_asr.train.neural.network import Head, TiedStateNetwork
 from wfst_asr.train.neural.targets import read_examples, write_examples
-from wfst_asr.train.neural.teacher import Teacher
+from wfst_asr.train.neural.teacher import teacher_named
 from wfst_asr.train.work_folder import work_folder
 from wfst_asr.workers import LOCAL, Workers
 
@@ -64,32 +68,38 @@ def train_neural(
     """Train a network on the states of `base`, which aligns the corpus. Each step sees `batch` seconds of audio.
 
     The network starts from the Whisper `encoder`. If none is named and `base` is neural, that is fine-tuned.
-    The Whisper model `teacher` transcribes the utterances that have no words.
+    The encoder `large` stays frozen, and only a head is trained. `teacher` transcribes what has no words.
     """
     if base.scorer.frame_rate != FRAME_RATE or base.acoustics.pieces:
         raise ModelError(f"'{base.name}' has no tied states to learn")
     vocabulary, acoustics = vocabulary or Vocabulary(), replace(base.acoustics, word_cost=tunings.NEURAL_WORD_COST)
     device, surroundings = choose_device(device), Surroundings.read(noise, rooms)
     batch = batch or (_CPU_BATCH_SECONDS if device == "cpu" else _GPU_BATCH_SECONDS)
+    frozen = Whisper.of(downloaded(LARGE)) if encoder == LARGE else None
     tuned = base.scorer if isinstance(base.scorer, NeuralScorer) and not encoder else None
     settings = acoustics.fingerprint, base.name, vocabulary.lexicon.to_text(), encoder, teacher, seed
     with work_folder(output, corpus.utterances, settings) as folder:
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)
         shape = acoustics.topology.unit_count, len(acoustics.plain_units)
-        network = (
-            dequantised(tuned, *shape) if tuned else TiedStateNetwork.from_whisper(encoder or DEFAULT_ENCODER, *shape)
-        )
-        labeller = Teacher(teacher, device) if teacher else None
+        network: Head
+        if tuned or frozen:
+            network = dequantised(tuned, *shape) if tuned else FrozenEncoderHead(*shape)
+        else:
+            network = TiedStateNetwork.from_whisper(encoder or DEFAULT_ENCODER, *shape)
+        labeller = teacher_named(teacher, device) if teacher else None
         files = _align(
             corpus, folder, partial(write_examples, base, vocabulary.pronouncer(base), labeller), workers, progress
         )
         silence = int(np.median(acoustics.plain_hmms[acoustics.phones.silence, :-1]))
-        batches = Batches(files, surroundings, silence, batch * FRAME_RATE, seed)
+        batches = Batches(
+            files, surroundings, silence, batch * FRAME_RATE, seed, WHOLE_UTTERANCES if frozen else STREAMING
+        )
         corpus.require(batches.examples)
         log.info("learning from %.1f hours of speech, on %s", batches.steps_in_a_pass * batch / 3600, device)
 
         steps = steps or max(round(_PASSES * batches.steps_in_a_pass), 100)
+        shown = EncodedBatches.of(batches, frozen, steps, folder, workers, progress) if frozen else batches
         with progress("Training", steps) as advance:
 
             def report(step: int, loss: float | None) -> None:
@@ -98,7 +108,7 @@ def train_neural(
                 advance()
 
             schedule = Schedule(steps, _FINE_TUNING_PACE if tuned else 1.0)
-            counts = fit(network, batches, plain_targets(acoustics), schedule, device, folder / "checkpoint", report)
+            counts = fit(network, shown, plain_targets(acoustics), schedule, device, folder / "checkpoint", report)
         scorer = export(network, counts, acoustics).boosted(acoustics.silence_units, tunings.NEURAL_SILENCE_BOOST)
         if tuned:  # the old priors hold for all that the new recordings lack
             scorer = replace(
@@ -106,7 +116,13 @@ def train_neural(
             )
         lexicon = base.read_lexicon if not vocabulary.lexicon else lambda: vocabulary.pronouncer(base).lexicon
         model = Model(
-            str(output), scorer, acoustics, lexicon, tunings.NEURAL, Calibration.built_in("en-us"), policy=NEURAL_POLICY
+            str(output),
+            WhisperScorer(scorer, frozen) if frozen else scorer,
+            acoustics,
+            lexicon,
+            tunings.LARGE if frozen else tunings.NEURAL,
+            Calibration.built_in(LARGE if frozen else "en-us"),
+            policy=LARGE_POLICY if frozen else NEURAL_POLICY,
         )
         usable = [one for one in corpus.utterances if one.words and one.id not in corpus.skipped]
         save_model(calibrated(model, usable, seed), output)

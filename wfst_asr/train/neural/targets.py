@@ -54,7 +54,7 @@ def write_examples(
             skipped[utterance.id] = str(error)
     unlabelled = [one for one in utterances if not one.words]
     if teacher:
-        windows = list(_windows(unlabelled, skipped))
+        windows = list(_windows(unlabelled, skipped, joined=teacher.joins_recordings))
         labels = teacher.transcribe(windows)
         spoken += [
             (replace(unlabelled[0], id="", words=words), one) for words, one in zip(labels, windows, strict=True)
@@ -80,8 +80,8 @@ def read_examples(path: Path) -> tuple[list[Example], dict[str, str]]:
         ], meta["skipped"]
 
 
-def _windows(utterances: Sequence[Utterance], skipped: dict[str, str]) -> Iterator[Array]:
-    """The recordings end to end, less the quiet around them: Whisper takes as long over a word as a whole window."""
+def _windows(utterances: Sequence[Utterance], skipped: dict[str, str], *, joined: bool) -> Iterator[Array]:
+    """The recordings, less the quiet around them, and end to end if `joined`."""
     held: list[Array] = []
     for utterance in utterances:
         try:
@@ -89,7 +89,7 @@ def _windows(utterances: Sequence[Utterance], skipped: dict[str, str]) -> Iterat
                 audio_blocks(utterance.path, RATE, segment=utterance.segment), RATE, WINDOW_SECONDS
             ):
                 samples = _trimmed(samples)
-                if sum(map(len, held)) + len(samples) > WINDOW_SECONDS * RATE:
+                if held and (not joined or sum(map(len, held)) + len(samples) > WINDOW_SECONDS * RATE):
                     yield np.concatenate(held)
                     held = []
                 held += [samples] * bool(len(samples))

@@ -1,4 +1,4 @@
-"""Transcripts for recordings that have none, from a Whisper model."""
+"""Transcripts for recordings that have none, from Parakeet or a Whisper model."""
 
 from __future__ import annotations
 
@@ -7,10 +7,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
 import torch
 
+from wfst_asr.acoustic.ctc.onnx import onnx_scorer
+from wfst_asr.acoustic.ctc.scorer import CtcScorer
+from wfst_asr.acoustic.downloads import PARAKEET, downloaded
 from wfst_asr.acoustic.pretrained import in_memory, pretrained
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError
@@ -24,13 +28,40 @@ _TOGETHER = 16
 _UNSPOKEN = re.compile(r"[\d$%&#@*()\[\]♪]")
 
 
-@dataclass(frozen=True)
-class Teacher:
-    name: str
-    device: str
+class Teacher(Protocol):
+    @property
+    def joins_recordings(self) -> bool:
+        """Whether it takes as long over a word as over a whole window."""
 
     def transcribe(self, windows: Sequence[Array]) -> list[tuple[str, ...]]:
         """The words of each stretch of at most `WINDOW_SECONDS`."""
+
+
+def teacher_named(name: str, device: str) -> Teacher:
+    return _CtcTeacher(onnx_scorer(downloaded(name))) if name == PARAKEET else _WhisperTeacher(name, device)
+
+
+@dataclass(frozen=True)
+class _CtcTeacher:
+    scorer: CtcScorer
+
+    joins_recordings = False
+
+    def transcribe(self, windows: Sequence[Array]) -> list[tuple[str, ...]]:
+        scorer, units = self.scorer, np.arange(len(self.scorer.pieces.tokens))
+        return [
+            tuple(word for block in scorer.scores(one, units) for word in scorer.greedy_words(block)) for one in windows
+        ]
+
+
+@dataclass(frozen=True)
+class _WhisperTeacher:
+    name: str
+    device: str
+
+    joins_recordings = True
+
+    def transcribe(self, windows: Sequence[Array]) -> list[tuple[str, ...]]:
         texts = []
         for start in range(0, len(windows), _TOGETHER):
             processor, network, unspoken = self._parts
