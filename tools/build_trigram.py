@@ -16,12 +16,12 @@ from wfst_asr.recognizer.english import WIKIPEDIA
 NGRAMS = 2_200_000
 
 
-def sentences(folder: Path) -> Iterator[list[str]]:
+def sentences(folder: Path, unwanted: str = r" ?\([^()]*\)", lower: bool = True) -> Iterator[list[str]]:
     for path in sorted(folder.rglob("wiki_*")):
         for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
             if len(line) > 60 and not line.startswith("<"):  # not a heading
-                for sentence in re.split(r'(?<=[a-z0-9)"][.!?]) +', re.sub(r" ?\([^()]*\)", "", line)):
-                    yield re.findall(r"[^\W_]+(?:'[a-z]+)?", sentence.lower())
+                for sentence in re.split(r'(?<=[a-z0-9)"][.!?]) +', re.sub(unwanted, "", line)):
+                    yield re.findall(r"[^\W_]+(?:'[a-z]+)?", sentence.lower() if lower else sentence)
 
 
 def main(folder: Path) -> None:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from wfst_asr.grammar.read import parse_grammar as parse_grammar
     from wfst_asr.grammar.read import read_grammar as read_grammar
     from wfst_asr.graph.graph import Graph as Graph
+    from wfst_asr.keywords.finder import Hit as Hit
+    from wfst_asr.keywords.search import KeywordSearch as KeywordSearch
+    from wfst_asr.keywords.search import save_index as save_index
     from wfst_asr.lexicon.lexicon import Lexicon as Lexicon
     from wfst_asr.lm.model import NGramModel as NGramModel
     from wfst_asr.lm.read import read_language_model as read_language_model
@@ -48,6 +51,8 @@ _HOMES = {
     "Grammar": "grammar.grammar",
     "Graph": "graph.graph",
     "Hypothesis": "rescore.hypothesis",
+    "Hit": "keywords.finder",
+    "KeywordSearch": "keywords.search",
     "Lattice": "decoder.lattice",
     "Lexicon": "lexicon.lexicon",
     "Model": "model.model",
@@ -63,6 +68,7 @@ _HOMES = {
     "parse_grammar": "grammar.read",
     "read_grammar": "grammar.read",
     "read_language_model": "lm.read",
+    "save_index": "keywords.search",
 }
 __all__ = list(_HOMES)
 

@@ -27,6 +27,8 @@ class Utterance:
     segment: Segment | None = None
     recording: str = ""
     """Where the file holds more than this utterance: which part, and the id of the whole."""
+    text: str = field(default="", repr=False, compare=False)
+    """The transcript as it was written."""
 
     def samples(self, rate: int) -> Array:
         return read_audio(self.path, rate, segment=self.segment)
@@ -78,7 +80,9 @@ def read_corpus(*folders: PathLike, transcribed: bool = True) -> Corpus:
                 continue
             words = None if text is None else tuple(plain_words(text))
             homes.append(re.sub(r"\s", "_", folder.as_posix()))  # for ids that several folders share
-            corpus.utterances.append(Utterance(name, path.resolve(), words, speakers.get(name, ""), segment, recording))
+            corpus.utterances.append(
+                Utterance(name, path.resolve(), words, speakers.get(name, ""), segment, recording, text or "")
+            )
         corpus.skipped |= {name: "no recording" for name in texts if name not in found and name not in corpus.skipped}
     uses = Counter(one.id for one in corpus.utterances)
     corpus.utterances = [

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 """Takes a job's name and its number of steps, and gives a function to call after each step."""
+_SHOWN: list[Callable[[float], None]] = []
 
 
 @contextmanager
@@ -37,4 +38,20 @@ def bar(name: str, steps: int) -> Iterator[Callable[[], None]]:
     )
     with shown:
         task = shown.add_task(name, total=steps)
-        yield lambda: shown.advance(task)
+        done = 0
+
+        def advance() -> None:
+            nonlocal done
+            shown.update(task, completed=(done := done + 1))
+
+        _SHOWN.append(lambda share: shown.update(task, completed=done + share))
+        try:
+            yield advance
+        finally:
+            _SHOWN.pop()
+
+
+def within_step(share: float) -> None:
+    """Moves the bar on while one long recording is read."""
+    for move in _SHOWN[-1:]:
+        move(min(share, 0.99))

@@ -21,6 +21,8 @@ class Word:
     confidence: float
     slot: str | None = None
     """For free speech inside a command, the slot that it is in."""
+    written: str | None = None
+    """In dictation and free speech: with its capital and punctuation. Empty if it is part of the word before."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Result:
     tags: Sequence[str] = ()
     """The JSGF tags along the sentence, in order."""
     written: str = ""
-    """The sentence with each token as the grammar or the list wrote it."""
+    """Each token as the grammar or the list wrote it. Dictation and free speech are as people write them."""
 
     @property
     def ok(self) -> bool:

@@ -13,9 +13,11 @@ from wfst_asr.decoder.forward import forward_backward
 from wfst_asr.fst.files import find_states
 from wfst_asr.fst.trim import longest_paths
 from wfst_asr.g2p.guesser import G2P
+from wfst_asr.g2p.respelling import spellings
 from wfst_asr.grammar.read import parse_grammar
 from wfst_asr.graph.graph import Graph
-from wfst_asr.lexicon.lexicon import Lexicon
+from wfst_asr.keywords.spotting import aligned, spotted
+from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation
 from wfst_asr.lexicon.neighbours import Neighbours
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text, perplexity
@@ -48,6 +50,10 @@ def compile_kernels() -> None:
         recognizer.graph.save(path := Path(folder, "graph.wfst"))
         network = Graph.load(path).network
     forward_backward(network, np.zeros((20, len(network.units)), np.float32))
+    spellings(Pronunciation(("N", "OW")))
+    frames, row = np.zeros((3, 2), np.uint8), np.zeros(2, int)
+    spotted(frames, frames, row, row > 0, np.array([0, 2]))
+    aligned(frames, row > 0)
     _compile_training()
 
 

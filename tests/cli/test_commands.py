@@ -15,7 +15,7 @@ from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, ROOT
 
 from wfst_asr.cli import cli as group
 from wfst_asr.io.audio import read_audio
-from wfst_asr.io.transcripts import to_srt, to_vtt
+from wfst_asr.io.subtitles import to_srt, to_vtt
 from wfst_asr.result import Word
 
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 import click
 
 from wfst_asr import __version__
-from wfst_asr.cli import authoring, decoding, drawing, evaluating, live, lm, models, serving, training
+from wfst_asr.cli import authoring, decoding, drawing, evaluating, live, lm, models, searching, serving, training
 from wfst_asr.errors import AsrError
 
 
@@ -28,7 +28,7 @@ def cli() -> None:
     """
 
 
-for module in (authoring, decoding, drawing, evaluating, live, lm, models, serving, training):
+for module in (authoring, decoding, drawing, evaluating, live, lm, models, searching, serving, training):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -30,7 +30,7 @@ log = logging.getLogger("wfst_asr")
 @click.option(
     "--format",
     "layout",
-    type=click.Choice(["text", "json", "ctm", "srt", "vtt"]),
+    type=click.Choice(["text", "written", "json", "ctm", "srt", "vtt"]),
     default="text",
     help="What to print.",
 )
@@ -66,7 +66,7 @@ def decode(
     from wfst_asr.workers import open_workers
 
     layout, archives = "json" if as_json or (nbest and layout == "text") else layout, list(filter(is_archive, audio))
-    names, files = _recordings(tuple(one for one in audio if one not in archives))
+    names, files = recordings_in(tuple(one for one in audio if one not in archives))
     if layout in ("srt", "vtt") and (len(names) > 1 or archives):
         raise AsrError("subtitles are for one recording at a time")
     if scheduler:
@@ -108,7 +108,7 @@ def _absolute(value: Any) -> Any:
     return os.path.abspath(value) if value and value not in (DICTATION, *NAMES) and os.path.exists(value) else value
 
 
-def _recordings(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:
+def recordings_in(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:
     from wfst_asr.corpus import name_recordings
     from wfst_asr.io.audio import find_audio
 
@@ -124,7 +124,7 @@ def _recordings(audio: tuple[str, ...]) -> tuple[list[str], list[Audio]]:
 
 
 def _print(name: str, result: Result, layout: str) -> None:
-    from wfst_asr.io import transcripts
+    from wfst_asr.io import ctm, subtitles
 
     if result.error:
         log.error("%s", result.error.replace("audio: ", "stdin: ", name == "stdin"))
@@ -133,12 +133,12 @@ def _print(name: str, result: Result, layout: str) -> None:
     match layout:
         case "json":
             options.print_json({"id": name} | result.to_json())
-        case "text":
-            click.echo(f"{name} {result.text}".rstrip().encode(errors="surrogateescape"))
+        case "text" | "written":
+            click.echo(f"{name} {getattr(result, layout)}".rstrip().encode(errors="surrogateescape"))
         case "ctm":
-            click.echo(transcripts.to_ctm(name, result.words), nl=False)
+            click.echo(ctm.to_ctm(name, result.words), nl=False)
         case _:
-            click.echo((transcripts.to_srt if layout == "srt" else transcripts.to_vtt)(result.words), nl=False)
+            click.echo((subtitles.to_srt if layout == "srt" else subtitles.to_vtt)(result.words), nl=False)
 
 
 @click.command()
@@ -238,7 +238,7 @@ def phones(audio: tuple[str, ...], grammar: str | None, model: str | None, lexic
 def _each_recording(audio: tuple[str, ...], hear: Callable[[Audio], list[Any]]) -> Iterator[tuple[str, list[Any]]]:
     """A bad file is reported, and gives exit code 2 once the others are done."""
     failed = False
-    for name, source in zip(*_recordings(audio), strict=True):
+    for name, source in zip(*recordings_in(audio), strict=True):
         try:
             yield name, hear(source)
         except AudioError as error:

@@ -171,7 +171,7 @@ def adapt(corpora: tuple[str, ...], output: str, model: str, lexicon: tuple[str,
 @click.option(
     "--format",
     "layout",
-    type=click.Choice(["ctm", "phone-ctm", "json", "textgrid"]),
+    type=click.Choice(["ctm", "phone-ctm", "json", "textgrid", "srt", "vtt"]),
     default="ctm",
     help="[default: ctm]",
 )
@@ -190,8 +190,9 @@ def align(
     model: str | None,
     lexicon: tuple[str, ...],
 ) -> None:
-    """Find the times of words and phones, and flag transcripts that do not fit."""
+    """Find the times of words and phones. Words that nobody said, and speech that the text lacks, are reported."""
     from wfst_asr.corpus import read_corpus
+    from wfst_asr.io.subtitles import to_srt, to_vtt
     from wfst_asr.model.builtin import load_model
     from wfst_asr.progress import bar
     from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
@@ -204,6 +205,8 @@ def align(
         raise click.UsageError("TextGrids, and only they, go to a folder given with -o")
     corpus, failed = read_corpus(*corpora), False
     _name_skipped(corpus.skipped)
+    if layout in ("srt", "vtt") and len(corpus.utterances) > 1:
+        raise AsrError("subtitles are for one recording at a time")
     if any(one.recording for one in corpus.utterances):  # sclite wants each recording's lines together, and in order
         corpus.utterances.sort(key=lambda one: (one.recording, timings.channel_of(one), one.segment or ()))
     with open_workers(jobs, scheduler) as workers, bar("Aligning", len(corpus.utterances)) as advance:
@@ -211,8 +214,12 @@ def align(
             name, failed = found.utterance.id, failed or bool(found.error)
             if found.error or found.flag:
                 log.log(logging.ERROR if found.error else logging.WARNING, "%s: %s", name, found.error or found.flag)
+            for note in () if found.flag else timings.notes(found):
+                log.warning("%s: %s", name, note)
             if layout == "json":
                 options.print_json(timings.to_json(found))
+            elif layout in ("srt", "vtt"):
+                click.echo((to_srt if layout == "srt" else to_vtt)(timings.written_words(found)), nl=False)
             elif not output:
                 click.echo(timings.to_ctm(found, phones=layout == "phone-ctm"), nl=False)
             elif found.words:

@@ -109,6 +109,14 @@ class Cascade:
             own[name] = OwnStage(name, table, {"input": read, "output": written})
         return dataclasses.replace(self, own=own)
 
+    def rewritten(self, rule: pynini.Fst) -> Cascade:
+        """A cascade whose words are said as `rule` rewrites their phones. Its `K` is that phone anywhere in a word."""
+        from wfst_asr.compiler.rewriting import RewrittenPronouncer
+
+        return dataclasses.replace(
+            self, pronouncer=RewrittenPronouncer.of(self.pronouncer, rule, self.acoustics.phones)
+        )
+
     def fst(self, stage: str) -> pynini.Fst:
         from wfst_asr.fst import openfst
 

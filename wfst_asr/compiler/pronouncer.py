@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 
@@ -18,6 +18,9 @@ from wfst_asr.text.words import word_key
 MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
 """What transcribers write for a noise, or for a word that they could not make out."""
 _MOST_READINGS = 12
+_CASE_CHANGE = re.compile("(?<=[a-z])(?<!^Mc)(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_GUESSES_OF_A_TERM = 6, 0.03
+"""How many, and the least odds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,8 @@ class Pronouncer:
     strict: bool = False
     """Makes a word that the lexicon lacks an error."""
     language: Language = field(default_factory=language_of)
+    terms: Collection[str] = ()
+    """Jargon that is expected, as the user spelled it. It may be said in more ways than other words."""
 
     def knows(self, word: str) -> bool:
         return word_key(word) in self.lexicon
@@ -40,27 +45,43 @@ class Pronouncer:
         A word that cannot even be guessed is an error or, if `droppable`, a guess with no pronunciations.
         """
         spoken = [self.lexicon.get(word_key(word), ()) for word in words]
-        guessed = {}
+        guessed, terms = {}, {word_key(term): term for term in sorted(self.terms, reverse=True)}
         for index, word in enumerate(words):
-            if not spoken[index]:
-                spoken[index] = () if self.strict else self._guess(word)
+            term = terms.get(word_key(word)) if terms and not self.strict else None
+            if spoken[index] and term and not term[1:].islower():
+                spoken[index] = list({one.phones: one for one in (*self._in_parts(term), *spoken[index])}.values())
+            elif not spoken[index]:
+                spoken[index] = () if self.strict else self._guess(term or word, is_term=bool(term))
                 guessed[word] = [" ".join(one.phones) for one in spoken[index]]
         if (missing := [word for word, guesses in guessed.items() if not guesses]) and (self.strict or not droppable):
             raise LexiconError(f"no pronunciation for {some_of(self._with_hints(missing))}; supply one with --lexicon")
         return spoken, guessed
 
-    def _guess(self, word: str) -> Sequence[Pronunciation]:
+    def _guess(self, word: str, *, is_term: bool) -> Sequence[Pronunciation]:
         if MARKER.fullmatch(word) or (g2p := self.g2p()) is None:
             return ()
-        if (parts := spoken_parts(word, self.language, False)) is None:
-            return g2p.guess(word)
-        said = (self._say(" ".join(ways).split(), g2p) for ways in islice(product(*parts), _MOST_READINGS))
+        is_plain = spoken_parts(word, self.language, False) is None
+        whole = [] if not is_plain else g2p.guess(word, *_GUESSES_OF_A_TERM) if is_term else g2p.guess(word)
+        parts = self._in_parts(word) if is_term or not is_plain or _CASE_CHANGE.search(word) else []
+        return list({one.phones: one for one in (*parts, *whole)}.values())
+
+    def _in_parts(self, word: str) -> list[Pronunciation]:
+        """`RabbitMQ` is "rabbit m q", and `H2O` is "h two o". A word that is two others joined is said as those."""
+        pieces, readings = _CASE_CHANGE.split(word), list[Sequence[Sequence[str]]]()
+        has_acronyms = len(pieces) > 1 or word in self.terms
+        parts = [ways for one in pieces for ways in spoken_parts(one, self.language, has_acronyms) or [[one]]]
+        if parts != [[word]]:
+            readings.append(parts)
+        elif word in self.terms:
+            halves = ((word[:at], word[at:]) for at in range(3, len(word) - 2))
+            readings += [[[first], [second]] for first, second in halves if self.knows(first) and self.knows(second)]
+        said = (self._say(" ".join(ways).split()) for one in readings for ways in islice(product(*one), _MOST_READINGS))
         return [Pronunciation(phones) for phones in dict.fromkeys(said) if phones]
 
-    def _say(self, pieces: Sequence[str], g2p: G2P) -> tuple[str, ...]:
+    def _say(self, pieces: Sequence[str]) -> tuple[str, ...]:
         phones: tuple[str, ...] = ()
         for piece in pieces:
-            if not (found := self.lexicon.get(word_key(piece)) or g2p.guess(piece)):
+            if not (found := self.lexicon.get(word_key(piece)) or ((g2p := self.g2p()) and g2p.guess(piece))):
                 return ()
             phones += found[-1 if len(piece) == 1 else 0].phones  # "a" is an article first, and then a letter
         return phones

@@ -64,7 +64,7 @@ class G2P:
         sentences = np.insert(labels + len(RESERVED), marks, np.tile([START, END], len(entries)))
         return cls(prune(train_ngrams(Text([*RESERVED, *words], sentences), _ORDER), size=_MOST_NGRAMS))
 
-    def guess(self, word: str, most: int = 2) -> list[Pronunciation]:
+    def guess(self, word: str, most: int = 2, least_odds: float = _RUNNER_UP) -> list[Pronunciation]:
         """The likeliest pronunciation, and close runners-up. None at all if a letter is foreign."""
         known = self._by_letter
         letters = "".join(letter if letter in known else unaccented(letter) for letter in word_key(word))
@@ -80,7 +80,7 @@ class G2P:
         return [
             Pronunciation(phones, ratio)
             for phones in ranked
-            if (ratio := chances[phones] / chances[ranked[0]]) >= _RUNNER_UP
+            if (ratio := chances[phones] / chances[ranked[0]]) >= least_odds
         ]
 
     @cached_property

@@ -13,6 +13,7 @@ from wfst_asr.errors import GrammarError, Place
 from wfst_asr.fst.files import read_fst
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import longest_paths
+from wfst_asr.grammar.characters import character_rules
 from wfst_asr.grammar.rules import Machine, Rule, RuleSet, weight_of
 from wfst_asr.io.files import fields, numbered_lines
 
@@ -116,8 +117,10 @@ def openfst_text_rules(text: str, name: str) -> RuleSet:
 
 
 def fst_rules(source: Path | pynini.Fst, name: str) -> RuleSet:
-    """The input side of an FST whose input symbol table names its words."""
+    """The input side of an FST whose input symbol table names its words, or whose labels are characters."""
     table, symbols, _ = read_fst(source, GrammarError)
+    if symbols is None and (characters := character_rules(table, name)):
+        return characters
     if symbols is None:
         raise GrammarError("the FST has no input symbol table; compile it with --keep_isymbols", Place(name))
     return _machine_rules(table, symbols, name)

@@ -125,7 +125,7 @@ def phrase_grammar(phrases: Iterable[str] | Mapping[str, str]) -> Grammar:
 
 
 def fst_grammar(acceptor: pynini.Fst) -> Grammar:
-    """A pynini acceptor, whose input symbol table names its words."""
+    """A pynini acceptor of characters, or one whose input symbol table names its words."""
     return Grammar.build(Source(fst_rules(acceptor, "FST")))
 
 

@@ -18,6 +18,7 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AudioError, Place
 from wfst_asr.io.files import PathLike, note_input
+from wfst_asr.progress import within_step
 
 _BLOCK_SAMPLES = 1 << 16
 _MOST_LOST_SECONDS = 0.3
@@ -47,6 +48,8 @@ def decoded(
             if channel is not None and channel >= frames.shape[1]:
                 raise AudioError(f"it has no channel {channel}; they are counted from 0", place)
             first, last = (round(np.clip((seconds - now) * rate, 0, len(frames))) for seconds in (start, end))
+            if stream.duration:
+                within_step(now / float(stream.duration * stream.time_base))
             yield rate, frames[first:last, slice(None) if channel is None else [channel]]
             if (now := now + len(frames) / rate) >= end:
                 return

@@ -10,13 +10,14 @@ arrays   each at a multiple of 64 bytes; offsets and size count from the first
 from __future__ import annotations
 
 import json
+import os
 import re
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -43,6 +44,11 @@ class Format:
         return Kind.starting(f"a {self.kind}", re.escape(MAGIC) + b'.{8}{"kind": "%s"' % self.kind.encode())
 
     def save(self, path: PathLike, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        with output_path(path, self.files) as scratch, scratch.open("wb") as file:
+            self.write(file, meta, arrays)
+
+    def write(self, file: IO[bytes], meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        """One block. A file that has several is read by `load_each`."""
         chunks: list[Any] = []
         index, size = {}, 0
         for name, array in arrays.items():
@@ -55,8 +61,7 @@ class Format:
         checksum = 0
         for chunk in chunks:
             checksum = zlib.crc32(chunk, checksum)
-        with output_path(path, self.files) as scratch, scratch.open("wb") as file:
-            file.writelines([_PREFIX.pack(MAGIC, len(chunks[0]), checksum), *chunks])
+        file.writelines([_PREFIX.pack(MAGIC, len(chunks[0]), checksum), *chunks])
 
     @contextmanager
     def load(self, path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
@@ -65,6 +70,25 @@ class Format:
         A failed check inside the block is reported as damage. The file is read and not mapped, since whoever wrote
         over a mapped file would crash the process.
         """
+        with self._opened(path) as file:
+            yield self._parse(np.fromfile(file, np.uint8), Place(str(path)))
+
+    @contextmanager
+    def load_each(self, path: PathLike) -> Iterator[Iterator[tuple[dict[str, Any], dict[str, Array]]]]:
+        """As `load`, for each block in turn."""
+
+        def blocks() -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+            while prefix := file.read(_PREFIX.size):
+                header = file.read(_PREFIX.unpack(prefix)[1])
+                file.seek(-len(prefix + header), 1)
+                size = min(len(prefix + header) + json.loads(header)["size"], os.fstat(file.fileno()).st_size)
+                yield self._parse(np.frombuffer(file.read(size), np.uint8), Place(str(path)))
+
+        with self._opened(path) as file:
+            yield blocks()
+
+    @contextmanager
+    def _opened(self, path: PathLike) -> Iterator[IO[bytes]]:
         place = Place(str(path))
         note_input(path)
         try:
@@ -72,8 +96,7 @@ class Format:
                 if not MAGIC.startswith(file.read(len(MAGIC))):
                     raise self.error(f"not a wfst-asr {self.kind}", place)
                 file.seek(0)
-                data = np.fromfile(file, np.uint8)
-            yield self._parse(data, place)
+                yield file
         except OSError as cause:
             raise self.error(f"cannot read it: {cause.strerror}", place) from cause
         except (ValueError, LookupError, TypeError, AttributeError, struct.error) as cause:

@@ -44,6 +44,8 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         self._own: dict[str, list[Pronunciation]] = {}
         self._faults: dict[str, LexiconError] = {}
         self._all: Mapping[str, Sequence[Pronunciation]] = self._own
+        self.spellings: dict[str, str] = {}
+        """By its key, each word that was written with a capital."""
         for word, spoken in (words or {}).items():
             for phones in [spoken] if isinstance(spoken, str) else spoken:
                 self.add(word, phones)
@@ -69,6 +71,8 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
             except LexiconError as error:
                 faults.append((word_key(word), error))
         report_faults([error for _, error in faults], count)
+        if 1 < len(lexicon._own) == sum(word.isupper() for word in lexicon.spellings.values()):
+            lexicon.spellings = {}  # as in CMUdict, where capitals mean nothing
         lexicon._faults = {word: error for word, error in reversed(faults) if word not in lexicon._own}
         return lexicon
 
@@ -93,6 +97,8 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
             raise LexiconError(f"'{word}' is past the limit of {MAX_PHONES:,} phones", place)
         if not 0 < probability <= 1:
             raise LexiconError(f"the probability of '{word}' must be above 0 and at most 1, not {probability}", place)
+        if word != word.lower():
+            self.spellings[word_key(word)] = word
         known = self._own.setdefault(word_key(word), [])
         if all(spoken != other.phones for other in known):
             known.append(Pronunciation(spoken, probability, place, is_alias))
@@ -103,6 +109,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         layered._own.update((word, list(spoken)) for word, spoken in self._own.items())
         hidden = base._faults if isinstance(base, Lexicon) else {}
         layered._faults = {word: fault for word, fault in hidden.items() if word not in self._all} | self._faults
+        layered.spellings = (base.spellings if isinstance(base, Lexicon) else {}) | self.spellings
         layered._all = ChainMap(layered._own, self._all, base)  # type: ignore[arg-type]
         return layered
 
@@ -118,6 +125,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
                 except LexiconError as error:
                     faults.append((word, error))
         report_faults([error for _, error in faults], count)
+        revised.spellings = self.spellings
         revised._faults = self._faults | {word: error for word, error in reversed(faults) if word not in revised._own}
         return revised
 
@@ -138,7 +146,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
     def to_text(self) -> str:
         """In the tab-separated format of the Montreal Forced Aligner, which `read` takes."""
         return "".join(
-            f"{word}\t{float(one.probability)!r}\t{' '.join(one.phones)}\n"
+            f"{self.spellings.get(word, word)}\t{float(one.probability)!r}\t{' '.join(one.phones)}\n"
             for word, spoken in self._all.items()
             for one in spoken
         )

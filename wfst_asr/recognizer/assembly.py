@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -26,7 +27,10 @@ from wfst_asr.search.searcher import Searcher
 from wfst_asr.tasks.command import Command
 from wfst_asr.tasks.dictation import Dictation
 from wfst_asr.tasks.task import Task
-from wfst_asr.text.words import word_key
+from wfst_asr.text.favoured import Favoured
+from wfst_asr.text.language import language_of
+from wfst_asr.text.words import plain_words, word_key
+from wfst_asr.writing.writer import Writer
 
 if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade
@@ -40,19 +44,23 @@ _SMALL_VOCABULARY, _GENERAL_VOCABULARY = 1_000, 50_000
 class Assembly:
     model: Model
     vocabulary: Vocabulary
-    favoured: Sequence[str]
+    favoured: Sequence[Favoured]
     progress: Progress
     report: Callable[[Graph], Graph] = report_pronunciations
 
     def compiled(self, source: GSource, previous: Graph | None = None, new_words: Collection[str] = ()) -> Graph:
         if isinstance(source, str):
             is_abroad = self.model.english and self.model.tuning.is_large
-            return any_phones(self.model) if is_abroad else self.report(self.dictation())
+            return any_phones(self.model) if is_abroad else self._with_additions(self.dictation())
         if isinstance(source, NGramModel):
-            return self.report(self.cascade(source).compile())
+            return self._with_additions(self.cascade(source).compile())
         if isinstance(source, Graph):
             return self.graph(source.grammar, source) if source.grammar else source
         return self.graph(source, previous, new_words)
+
+    def _with_additions(self, graph: Graph) -> Graph:
+        """So that it keeps the user's spellings when it is saved."""
+        return self.report(replace(graph, additions=self._additions) if any(self._additions) else graph)
 
     def graph(self, grammar: Grammar, previous: Graph | None = None, new_words: Collection[str] = ()) -> Graph:
         """What `previous` has compiled is kept, unless it says one of `new_words`, which have new pronunciations."""
@@ -77,8 +85,25 @@ class Assembly:
         if not own:
             cascade = self.vocabulary.cascade(grammar, self.model, inline=False)
             own = self.report(cascade.with_asides(self.model.policy.aside_cost * self.model.tuning.cost_unit).compile())
-        additions = Additions(self.vocabulary.text, self.vocabulary.replace, self.favoured)
-        return replace(own, grammar=grammar, parts=parts, additions=additions)
+        return replace(own, grammar=grammar, parts=parts, additions=self._additions)
+
+    @property
+    def _additions(self) -> Additions:
+        return Additions(self.vocabulary.text, self.vocabulary.replace, [*map(str, self.favoured)])
+
+    @property
+    def _terms(self) -> dict[tuple[str, ...], str]:
+        """The user's spellings. A phrase that has none but a capital to start it is written as any other."""
+        spellings = {tuple(key.split()): word for key, word in self.vocabulary.lexicon.spellings.items()}
+        for spoken, written, _ in self.favoured:
+            words = plain_words(spoken)
+            if written != spoken:
+                spellings[tuple(map(word_key, words))] = written
+            elif any(not word.islower() for word in words[len(words) > 1 :]) or re.search(
+                "[A-Z0-9]", words[0][1:] if words else ""
+            ):
+                spellings[tuple(map(word_key, words))] = " ".join(words)
+        return spellings
 
     def task(
         self,
@@ -93,7 +118,9 @@ class Assembly:
         beam = tuning.lm_beam if any(len(one.words) > _SMALL_VOCABULARY for one in with_ngrams) else tuning.beam
         options = SearchOptions(beam, tuning.max_active, tuning.acoustic_scale, tuning.lattice_beam, blank=blank)
         searcher = Searcher(graph, self.model, replace(options, **search_options))
-        task = (Command if graph.grammar else Dictation)(searcher, policy, rescorers)
+        language = graph.grammar.language if graph.grammar else language_of(self.model.language)
+        writer = Writer(language, with_ngrams[0].ngrams if with_ngrams else None, self._terms if with_ngrams else {})
+        task = (Command if graph.grammar else Dictation)(searcher, policy, rescorers, writer=writer)
         if not tuning.is_large:
             return task
         task = replace(task, follow=cache(lambda: self._follower(source, graph)))
@@ -103,7 +130,7 @@ class Assembly:
         if not (ngrams or isinstance(source, str)):  # another toolkit's graph may be a grammar
             return task
         is_general = not (ngrams and (isinstance(source, NGramModel) or len(ngrams.words) < _GENERAL_VOCABULARY))
-        favoured = (word_key(word) for phrase in self.favoured for word in phrase.split())
+        favoured = (word_key(word) for phrase in self.favoured for word in plain_words(phrase.spoken))
         jargon = {*filter(pronouncer.language.carries_meaning, [*self.vocabulary.lexicon, *favoured])}
         return replace(task, own_transcript=OwnTranscript(pronouncer, ngrams, is_general, jargon))
 
@@ -125,7 +152,7 @@ class Assembly:
             source = extended(english_ngrams(), list(self.vocabulary.lexicon), self.favoured)
         elif not isinstance(source, Grammar):
             source = extended(source, (), self.favoured)
-        return self.vocabulary.cascade(source, self.model)
+        return self.vocabulary.cascade(source, self.model, favoured=self.favoured)
 
     def dictation(self) -> Graph:
         from wfst_asr.recognizer.english import dictation_graph

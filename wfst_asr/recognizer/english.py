@@ -19,16 +19,18 @@ from wfst_asr.lm.text import Text
 from wfst_asr.model.model import Model, english_dictionary
 from wfst_asr.progress import Progress, silent
 from wfst_asr.recognizer.vocabulary import Vocabulary
+from wfst_asr.text.favoured import Favoured
 from wfst_asr.text.language import DEFAULT, language_of
 
 log = logging.getLogger("wfst_asr")
 
-_RECIPE = 3
+_RECIPE = 4
 """Raise this when the same inputs would give a different graph."""
 
 WIKIPEDIA = Path(__file__).parents[1] / "models" / "en-wikipedia.npz"
 _WIKIPEDIA_SHARE = 0.45
-_PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 2e-3, 1e-4, 0.1
+_PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 2e-3, 1e-4, 0.2
+_MOST_REPEATS = 1_000
 
 
 def english_ngrams() -> NGramModel:
@@ -36,18 +38,22 @@ def english_ngrams() -> NGramModel:
     return mix(read_sphinx_trie(sphinx_file("en-us.lm.bin")), read_compact(WIKIPEDIA), _WIKIPEDIA_SHARE)
 
 
-def extended(ngrams: NGramModel, words: Sequence[str], phrases: Sequence[str]) -> NGramModel:
+def extended(ngrams: NGramModel, words: Sequence[str], phrases: Sequence[Favoured]) -> NGramModel:
     """With a chance for each of `words` that it lacks, and a better one for each of `phrases`."""
-    new = [word for word, label in zip(words, ngrams.labels(words, missing=0), strict=True) if not label]
-    for sentences, chance in (new, _WORD_CHANCE), (phrases, _PHRASE_CHANCE):
-        if sentences:
+    new = [
+        Favoured(word, word) for word, label in zip(words, ngrams.labels(words, missing=0), strict=True) if not label
+    ]
+    for listed, chance in (new, _WORD_CHANCE), (phrases, _PHRASE_CHANCE):
+        if weights := [one.weight for one in listed]:
+            step = min(weights) / (1 if len(set(weights)) == 1 else 2)
+            sentences = (one.spoken for one in listed for _ in range(min(round(one.weight / step), _MOST_REPEATS)))
             domain = train_ngrams(Text.from_sentences(sentences), ngrams.order, "witten-bell")
-            ngrams = mix(ngrams, domain, min(chance * len(sentences), _MOST_CHANCE), open_ended=True)
+            ngrams = mix(ngrams, domain, min(chance * sum(weights), _MOST_CHANCE), open_ended=True)
     return ngrams
 
 
 def dictation_graph(
-    model: Model, vocabulary: Vocabulary, phrases: Sequence[str] = (), progress: Progress = silent
+    model: Model, vocabulary: Vocabulary, phrases: Sequence[Favoured] = (), progress: Progress = silent
 ) -> Graph:
     """All who use it at one time share one copy."""
     if language_of(model.language).code != DEFAULT:
@@ -62,7 +68,7 @@ def dictation_graph(
         with progress("Building the dictation graph, once", 3) as step:
             ngrams = extended(english_ngrams(), list(vocabulary.lexicon), phrases)
             step()
-            cascade = vocabulary.cascade(ngrams, model)
+            cascade = vocabulary.cascade(ngrams, model, favoured=phrases)
             step()
             graph = cascade.compile(called=True)
             step()

@@ -36,8 +36,8 @@ from wfst_asr.result import Result
 from wfst_asr.search.endpoints import Endpointing
 from wfst_asr.search.segment import Segment, Stretch
 from wfst_asr.tasks.task import Stretches, Task
+from wfst_asr.text.favoured import Favoured, favoured_phrases
 from wfst_asr.text.language import language_of
-from wfst_asr.text.lines import favoured_phrases
 
 if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade
@@ -110,7 +110,7 @@ class Recognizer:
 
     @property
     def favoured(self) -> Sequence[str]:
-        return self._favoured
+        return [one.spoken for one in self._favoured]
 
     @property
     def own_lexicon(self) -> Lexicon:
@@ -253,7 +253,7 @@ class Recognizer:
         self,
         source: GSource,
         slots: Mapping[str, SlotValues] | None,
-        favoured: Sequence[str],
+        favoured: Sequence[Favoured],
         previous: Graph | None = None,
         new_words: Collection[str] = (),
     ) -> None:
@@ -263,7 +263,7 @@ class Recognizer:
             self._install(source, self._given, favoured, previous, new_words)
             return
         check_fit(source, self.model)
-        vocabulary, favoured = self._given.under(source.additions), source.additions.favoured
+        vocabulary, favoured = self._given.under(source.additions), [*map(Favoured.restored, source.additions.favoured)]
         if slots and source.grammar:
             words = self._given.lexicon
             self._install(source.grammar.with_slots(slots), vocabulary.plus(words, self.model), favoured, source, words)
@@ -285,7 +285,7 @@ class Recognizer:
         self,
         source: GSource,
         vocabulary: Vocabulary,
-        favoured: Sequence[str],
+        favoured: Sequence[Favoured],
         previous: Graph | None = None,
         new_words: Collection[str] = (),
     ) -> None:
@@ -297,7 +297,7 @@ class Recognizer:
         self.model, self._source, self._vocabulary, self._favoured = model, source, vocabulary, favoured
 
 
-def _favoured(favour: Iterable[str] | Path, source: GSource) -> list[str]:
+def _favoured(favour: Iterable[str] | Path, source: GSource) -> list[Favoured]:
     if isinstance(favour, os.PathLike):
         phrases, notes = favoured_phrases(read_text(favour), str(favour))
     else:

@@ -22,6 +22,7 @@ from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation, report_guesses
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.model.model import Model, english_dictionary
+from wfst_asr.text.favoured import Favoured
 from wfst_asr.text.language import DEFAULT, language_of
 from wfst_asr.text.words import plain_words, word_key
 
@@ -104,6 +105,7 @@ class Vocabulary:
                 for text in *written, *parted[:_MOST_ALIAS_READINGS]:
                     if all(spoken := [model.lexicon.get(part) for part in text.split()]):
                         letters.add(word, [phone for way in spoken if way for phone in way[0].phones], one.probability)
+        letters.spellings = self.lexicon.spellings
         return dataclasses.replace(self, lexicon=letters, in_phones=in_phones.over(self.in_phones))
 
     def under(self, added: Additions) -> Vocabulary:
@@ -123,13 +125,16 @@ class Vocabulary:
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
         return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, language_of(language or model.language))
 
-    def cascade(self, source: Grammar | NGramModel, model: Model, *, inline: bool = True) -> Cascade:
+    def cascade(
+        self, source: Grammar | NGramModel, model: Model, *, inline: bool = True, favoured: Sequence[Favoured] = ()
+    ) -> Cascade:
         """With `inline`, a grammar's lists are written into its G. Without, that calls them."""
         from wfst_asr.compiler.cascade import Cascade
 
         source = source.flattened() if inline and isinstance(source, Grammar) else source
         pronouncer = self.pronouncer(model, source.language_tag if isinstance(source, Grammar) else "")
-        return Cascade.of(source, model.acoustics, pronouncer, model.name)
+        terms = frozenset(word for one in favoured for word in plain_words(one.spoken) if word not in self.lexicon)
+        return Cascade.of(source, model.acoustics, dataclasses.replace(pronouncer, terms=terms), model.name)
 
 
 def _from_ipa(lexicon: Lexicon, model: Model) -> Lexicon | None:

@@ -31,6 +31,8 @@ class Hypothesis:
     """The features from which the calibration gave it its cost."""
     asides: Sequence[Span] = ()
     """Politeness and hesitations, which are left out of `path`."""
+    written: Sequence[str | None] = ()
+    """Each word as the model itself wrote it, where it did."""
     beside: Sequence[tuple[str, bool]] = ()
     """For other sound: the words that it and the rivals were weighed against, each with whether it is fixed."""
 

@@ -26,7 +26,7 @@ from wfst_asr.rescore.any_words import small_network
 from wfst_asr.rescore.decoder_costs import costs_of_edits
 from wfst_asr.rescore.edits import Edit
 from wfst_asr.rescore.hypothesis import Hypothesis
-from wfst_asr.rescore.transcripts import as_spoken, differences, keys, own_changes
+from wfst_asr.rescore.transcripts import as_spoken, as_written, differences, keys, own_changes
 from wfst_asr.search.segment import Segment
 
 _UNKNOWN_WORD_COST, _BEAM = 17.0, 100.0
@@ -49,7 +49,7 @@ class OwnTranscript:
         hypotheses, count = hypotheses if self.ngrams else [], len(hypotheses)
         if not (segment.has_speech and (windows := segment.transcribers(self.pronouncer.language))):
             return hypotheses
-        words, detours = list[str](), dict[Edit, float]()
+        words, own, detours = list[str](), list[str](), dict[Edit, float]()
         for first, transcriber in windows:
             inside = range(first + transcriber.start, first + transcriber.end)
             heard = [[it.word for it in one.path.spans if (it.start + it.end) // 2 in inside] for one in hypotheses]
@@ -58,11 +58,13 @@ class OwnTranscript:
             edits += [edit for one in heard for edit in differences(keys(written), keys(one))]
             for edit, cost in self._weighed(segment, transcriber, written, edits).items():
                 detours[edit._replace(at=edit.at + len(words))] = cost
-            words += keys(written)
+            words, own = words + keys(written), own + written
         if not self.ngrams:
             detours |= {Edit(at, (word,), ()): _UNSAID_COST for at, word in enumerate(words)}
         paths = self._searched(segment, words, detours, 0, segment.frames, count)
-        return [Hypothesis(segment, path, {"search": path.cost - paths[0].cost}) for path in paths] or hypotheses
+        own = own if own != words else []  # it may write as plainly as the graph does
+        found = (Hypothesis(segment, path, {"search": path.cost - paths[0].cost}) for path in paths)
+        return [replace(one, written=as_written(one.words, own)) for one in found] or hypotheses
 
     def of_free_speech(self, segment: Segment, reading: Hypothesis) -> Path:
         """The reading's path, with each run of free words chosen again."""

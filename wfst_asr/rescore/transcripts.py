@@ -21,15 +21,28 @@ def as_spoken(tokens: Sequence[str], language: Language, lexicon: Container[str]
     for token in tokens:
         plain = plain_words(language.lower(token))
         is_word = len(plain) == 1 and word_key(plain[0]) in lexicon and not any(sign.isdigit() for sign in token)
-        if is_word and ("-" not in token or language.code != "en"):
+        if title := language.written.titles.get(word_key(token)):
+            words.append(title)
+        elif is_word and ("-" not in token or language.code != "en"):
             words.append(token if word_key(token) == word_key(language.lower(token)) else plain[0])
         elif plain and (parts := spoken_parts(" ".join(plain), language, False)):
             usual, *rest = (tuple(keys(" ".join(way).split())) for way in islice(product(*parts), _MOST_READINGS))
             others += [Edit(len(words), usual, way) for way in rest]
-            words += usual
+            words += [*usual[:-1], usual[-1] + token[len(token.rstrip(",;:.?!")) :]] if usual else []
         else:
             words += [token] if len(plain) == 1 else plain
     return words, others
+
+
+def as_written(words: Sequence[str], written: Sequence[str]) -> list[str | None]:
+    """The token for each word that the two share. Another word keeps the punctuation of those that it replaced."""
+    tokens: list[str | None] = [None] * len(words)
+    for kind, at, end, low, high in SequenceMatcher(None, words, keys(written), autojunk=False).get_opcodes():
+        if kind == "equal":
+            tokens[at:end] = (token.strip('"“”„«»') for token in written[low:high])
+        elif kind == "replace":
+            tokens[end - 1] = written[high - 1][len(written[high - 1].rstrip(",;:.?!")) :] or None
+    return tokens
 
 
 def keys(words: Sequence[str]) -> list[str]:

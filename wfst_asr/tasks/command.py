@@ -71,7 +71,8 @@ class Command(Task):
     def decide(self, segment: Segment, hypotheses: Sequence[Hypothesis], nbest: int = 0) -> Result:
         blank = silence(segment)
         blank = replace(blank, status="no-match", reason="not in the grammar") if segment.has_speech else blank
-        return self.verdict(hypotheses).result(blank, self.policy, nbest, self.garbage_word)
+        result = self.verdict(hypotheses).result(blank, self.policy, nbest, self.garbage_word)
+        return self.writer.of_free_speech(result) if self.grammar.has_free_speech else result
 
     def of_recording(self, recording: Stretches, nbest: int, listen: Callable[[Stretches], list[Result]]) -> Result:
         """It is a stream that is fed at once. So if all its speech is one command, no endpoints need be found."""

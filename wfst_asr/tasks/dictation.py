@@ -16,6 +16,7 @@ from wfst_asr.search.tracker import Tracker
 from wfst_asr.search.utterance import LiveUtterance
 from wfst_asr.tasks.negations import Negation
 from wfst_asr.tasks.task import Stretches, Task, silence, timed_words, word_features
+from wfst_asr.writing.writer import text_of
 
 _TRACKED_TOKENS = 1_000
 
@@ -34,7 +35,7 @@ class Dictation(Task):
         ranked = [one for one in ranked if one.words][: max(nbest, 1)]
         costs = np.array([one.cost for one in ranked])
         shares = (np.exp(costs[0] - costs) / np.exp(costs[0] - costs).sum()).round(3).tolist()
-        best, *others = (_transcript(blank, self._words(one)) for one in ranked)
+        best, *others = (self._transcript(blank, self._words(one)) for one in ranked)
         others = [
             replace(one, confidence=min(one.confidence, share)) for one, share in zip(others, shares[1:], strict=True)
         ]
@@ -42,10 +43,12 @@ class Dictation(Task):
 
     def of_recording(self, recording: Stretches, nbest: int, listen: Callable[[Stretches], list[Result]]) -> Result:
         """Its cuts serve as endpoints, so no search need follow the speech to find them."""
-        first, *rest = (self.result(self.segment([one], keep=False), nbest) for one in recording)
-        if not rest or first.reason:
-            return first
-        return _transcript(first, [word for one in (first, *rest) for word in one.words])
+        heard = iter(self.segment([one], keep=False) for one in recording)
+        hypotheses = self.hypotheses(segment := next(heard), nbest)
+        first, words = self.decide(segment, hypotheses, nbest), self._best_words(hypotheses)
+        for segment in () if first.reason else heard:
+            first, words = replace(first, alternatives=()), words + self._best_words(self.hypotheses(segment))
+        return first if first.reason or len(words) == len(first.words) else self._transcript(first, words)
 
     def of_utterance(
         self, utterance: LiveUtterance, leave: int, nbest: int, is_clear: bool, negation: Negation | None
@@ -62,8 +65,10 @@ class Dictation(Task):
     def _words(self, one: Hypothesis) -> list[Word]:
         return timed_words(one, one.words, self.searcher.model.calibration.dictated_word.chance(word_features(one)))
 
+    def _best_words(self, hypotheses: Sequence[Hypothesis]) -> list[Word]:
+        best = min(hypotheses, key=lambda one: one.cost, default=None)
+        return self._words(best) if best and best.words else []
 
-def _transcript(blank: Result, words: Sequence[Word]) -> Result:
-    confidence = round(sum(word.confidence for word in words) / max(len(words), 1), 3)
-    result = Result("ok" if words else "no-speech", tuple(words), None, {}, confidence, blank.start, blank.end)
-    return replace(result, written=result.text)
+    def _transcript(self, blank: Result, words: Sequence[Word]) -> Result:
+        confidence, written = round(sum(word.confidence for word in words) / len(words), 3), tuple(self.writer(words))
+        return Result("ok", written, None, {}, confidence, blank.start, blank.end, written=text_of(written))

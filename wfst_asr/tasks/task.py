@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from wfst_asr.arrays import Array
@@ -20,6 +20,8 @@ from wfst_asr.search.segment import Segment
 from wfst_asr.search.tracker import Tracker
 from wfst_asr.search.utterance import LiveUtterance
 from wfst_asr.tasks.negations import Negation
+from wfst_asr.text.language import language_of
+from wfst_asr.writing.writer import Writer
 
 Stretches = Iterator[tuple[float, Array]]
 """A recording, cut at pauses: the start and the samples of each stretch."""
@@ -33,6 +35,7 @@ class Task(ABC):
     policy: Policy
     rescorers: Sequence[Rescorer] = ()
     """The user's own."""
+    writer: Writer = field(default_factory=lambda: Writer(language_of()))
     own_transcript: OwnTranscript | None = None
     follow: Callable[[], Task] | None = None
     """For a large model: makes the same task with `en-us`."""
@@ -101,9 +104,9 @@ def timed_words(
     """After a pause, a word's first state may have taken frames that silence fits better. Those are left out."""
     best, times, words, last = one.segment.best_scores, one.segment.times, [], -1
     silent = best[:, 1] > best[:, 0]
-    for (_, start, end, *_), spelling, chance, slot in zip_longest(
-        one.path.spans, spellings, chances.round(3).tolist(), slots
+    for (_, start, end, *_), spelling, chance, slot, written in zip_longest(
+        one.path.spans, spellings, chances.round(3).tolist(), slots, one.written
     ):
         start += int(silent[start:end].argmin()) if last < start < end else 0
-        words.append(Word(spelling, float(times[start]), float(times[last := end]), chance, slot))
+        words.append(Word(spelling, float(times[start]), float(times[last := end]), chance, slot, written))
     return words

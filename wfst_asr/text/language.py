@@ -29,6 +29,7 @@ class Written:
     units: Mapping[str, str] = field(default_factory=dict)
     currencies: Mapping[str, str] = field(default_factory=dict)
     """Those that are not one of the signs."""
+    titles: Mapping[str, str] = field(default_factory=dict)
     hour_mark: str = ""
     """What may stand for the colon in a time."""
     whole_hour: str = ""

@@ -67,11 +67,3 @@ def _doubts(phrases: Sequence[tuple[Place, str]]) -> list[str]:
     others = f", as are lines {some_of((str(place.line) for place in doubtful[1:]), 5)}" * (len(doubtful) > 1)
     advice = "if it has two columns, put '->' between them, and if not, put it in quotes"
     return [f"{place}: this line is read as one phrase{others}; {advice}" for place in doubtful[:1]]
-
-
-def favoured_phrases(text: str, name: str) -> tuple[list[str], list[str]]:
-    """The phrases, and the notes of `read_entries`."""
-    entries, notes = read_entries(text, name)
-    if rewritten := [entry for entry in entries if entry.written]:
-        raise GrammarError("a favoured phrase takes no '->'; give its sound in a lexicon", rewritten[0].place)
-    return [entry.spoken for entry in entries], notes

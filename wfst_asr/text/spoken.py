@@ -12,6 +12,9 @@ from wfst_asr.text.words import plain_words, word_key
 
 _UNITS_ALONE = frozenset("ml mg kg oz lb lbs cm km mph hz khz mhz ghz kw kwh tsp tbsp".split())
 """These are no words, so they are units with or without a number before them."""
+_ROMAN = dict(
+    zip("II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split(), range(2, 21), strict=True)
+)
 _FRACTIONS = "½¼¾"
 
 
@@ -84,6 +87,8 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
         elif letters:
             shouted = plain_words(token) == [letters] != [token] and re.search("[AEIOUY]", letters)  # "turn it ON!"
             as_word = [letters.lower()] if shouted or (len(letters) > 2 and re.search("[AEIOUY].", letters)) else []
+            if letters in _ROMAN and numerals.small:
+                as_word += numerals.cardinals(_ROMAN[letters])[:1]
             parts.append([" ".join(letters.lower()), *as_word] if _is_acronym(letters) else [letters])
         elif piece["minus"]:
             parts.append([numerals.minus])

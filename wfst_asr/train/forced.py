@@ -33,10 +33,12 @@ def transcript_network(
     return expand_hc(acoustics.in_units(compose_lg(lexicon, g)), acoustics.tying, acoustics.topology)
 
 
-def best_states(network: Network, scores: Callable[[], Iterable[Array]], acoustic_scale: float) -> StatePath:
+def best_states(
+    network: Network, scores: Callable[[], Iterable[Array]], acoustic_scale: float, least_beam: float = 0.0
+) -> StatePath:
     """Viterbi alignment to `scores()`, which has the columns `network.units`. The beam widens as needed."""
     for beam in _BEAMS:
-        decoder = StateDecoder(network, SearchOptions(beam, 20_000, acoustic_scale))
+        decoder = StateDecoder(network, SearchOptions(max(beam, least_beam), 20_000, acoustic_scale))
         for block in scores():
             decoder.advance(block)
         if path := decoder.finish():

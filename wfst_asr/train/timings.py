@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import textwrap
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from wfst_asr.corpus import Utterance
+from wfst_asr.io.ctm import ctm_line
 from wfst_asr.io.outputs import Kind, output_path
-from wfst_asr.io.transcripts import ctm_line
+from wfst_asr.result import Word
+from wfst_asr.text.words import plain_words, spaced
 from wfst_asr.train.align import Alignment
 
 
@@ -18,9 +21,35 @@ def to_json(alignment: Alignment) -> dict[str, Any]:
         "id": alignment.utterance.id,
         "status": status,
         "text": " ".join(alignment.utterance.words or ()),
-        "words": [{"word": word, "start": start, "end": end} for word, start, end in alignment.words],
+        "words": [
+            {"word": word, "start": start, "end": end, "confidence": confidence}
+            for (word, start, end), confidence in zip(alignment.words, alignment.confidences, strict=True)
+        ],
+        "skipped": [{"index": at, "text": text} for at, text in alignment.skipped],
+        "passed_over": [{"start": start, "end": end} for _, start, end in alignment.passed_over],
         "phones": [{"phone": phone, "start": start, "end": end} for phone, start, end in alignment.phones],
     } | {name: why for name, why in [("flag", alignment.flag), ("error", alignment.error)] if why}
+
+
+def notes(alignment: Alignment) -> list[str]:
+    skipped = (
+        f"skipped '{textwrap.shorten(text, 60, placeholder='…')}', which was not said" for _, text in alignment.skipped
+    )
+    passed = (f"passed over speech from {start:.1f} to {end:.1f} s" for _, start, end in alignment.passed_over)
+    return [*skipped, *passed]
+
+
+def written_words(alignment: Alignment) -> list[Word]:
+    """For subtitles: with the transcript's own capitals and punctuation."""
+    tokens, by_word = spaced(alignment.utterance.text).split(), list[str]()
+    for token in tokens:
+        if len(words := plain_words(token)) == 1 or not by_word:
+            by_word += [token] * len(words)
+        else:
+            by_word[-1:] = [by_word[-1], *words] if words else [f"{by_word[-1]} {token}"]
+    written = by_word if len(by_word) == len(alignment.utterance.words or ()) else alignment.utterance.words or ()
+    timed = zip(alignment.words, alignment.confidences, alignment.places, strict=True)
+    return [Word(*word, confidence, written=written[at]) for word, confidence, at in timed]
 
 
 def channel_of(utterance: Utterance) -> int:

@@ -1,0 +1,1 @@
+"""Finding words and phrases in recordings, whether or not dictation knows them."""

@@ -1,0 +1,1 @@
+"""From spoken words to written text: capitals, sentence ends, numbers, and the user's own spellings."""
