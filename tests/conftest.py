@@ -10,6 +10,7 @@ import pytest
 from benchmarks.data import DATA
 
 import wfst_asr as asr
+from wfst_asr.download.fetching import get_model
 from wfst_asr.io.audio import read_audio
 
 
@@ -91,3 +92,15 @@ def pytest_runtest_makereport():
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session")
+def large(private_cache):
+    get_model("large")
+    return asr.load_model("large")
+
+
+@pytest.fixture(scope="session")
+def parakeet(private_cache):
+    get_model("parakeet")
+    return asr.load_model("parakeet")

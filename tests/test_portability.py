@@ -33,7 +33,7 @@ def run(*commands, before="", python=sys.executable, **options):
 @pytest.mark.parametrize("system", ["aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"])
 def test_every_dependency_has_a_wheel(system, python):
     command = [sys.executable, "-m", "uv", "pip", "compile", "--only-binary", ":all:", ROOT / "pyproject.toml"]
-    command += ["--python-platform", system, "--python-version", python]
+    command += ["--extra", "languages", "--python-platform", system, "--python-version", python]
     pinned = subprocess.check_output(command, text=True, env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"})
     assert "numba==" in pinned and "pynini" not in pinned
 

@@ -8,8 +8,8 @@ import json
 import logging
 import os
 
-MODULES = """search commands rejection grammars parts dictation transcripts keywords training ctc large languages foreign
-    streaming serving"""
+MODULES = """search commands rejection grammars parts dictation transcripts keywords training ctc large languages
+    foreign streaming serving"""
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"

@@ -6,6 +6,7 @@ from helpers import HOME
 import wfst_asr as asr
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
+from wfst_asr.text.favoured import Favoured, favoured_phrases
 
 READERS = {
     "list": lambda path: asr.read_grammar(HOME, slots={"room": path}),
@@ -26,7 +27,7 @@ READERS = {
         "lounge:den",
         "lounge = den",
         "lounge\tliving_room",
-        "zoom in :3.5",
+        "zoom in:3.5",
         "zoom in, 0.5",
         "/10/ lounge",
         "- lounge",
@@ -40,9 +41,17 @@ def test_a_line_that_looks_like_structure_is_refused_with_its_number(reader, lin
         READERS[reader](write("lines.txt", f"kitchen\n\n{line}\n"))
 
 
-def test_a_favoured_phrase_takes_no_arrow(write):
-    with pytest.raises(asr.AsrError, match=r"lines.txt:2: a favoured phrase takes no '->'"):
-        READERS["favoured"](write("lines.txt", "zoom in\nengine x -> Nginx"))
+def test_a_favoured_phrase_takes_a_written_form_and_a_weight():
+    phrases, _ = favoured_phrases("zoom in :3.5\r\n\nengine x -> Nginx :2 # ours\nroom 7:30\nwe b :0,5 -> Web", "f")
+    assert phrases == [
+        ("zoom in", "zoom in", 3.5),
+        ("engine x", "Nginx", 2),
+        ("room 7:30", "room 7:30", 1),
+        ("we b", "Web", 0.5),
+    ]
+    assert [Favoured.restored(str(one)) for one in phrases] == phrases
+    with pytest.raises(asr.AsrError, match=r"f:2: a weight must be"):
+        favoured_phrases("zoom in\nzoom out :0", "f")
 
 
 @pytest.mark.parametrize(

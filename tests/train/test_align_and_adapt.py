@@ -126,3 +126,24 @@ def test_the_ctm_of_segments_has_the_recordings_id_times_and_channel(cli, write,
     rows = [line.split() for line in cli("align", tmp_path).out.splitlines()]
     assert [row[:2] for row in rows] == [["call", "1"]] * 5 + [["call", "2"]] * 5
     assert [float(row[2]) for row in rows[5:]] == pytest.approx([5 + float(row[2]) for row in rows[:5]], abs=0.03)
+
+
+def test_align_skips_a_heading_and_passes_over_speech_that_the_text_lacks(shared, cli, write, tmp_path):
+    five = read_corpus(shared / "speech/librispeech-dev").utterances[10:15]
+    samples, texts = [one.samples(16_000) for one in five], [f"{one.text.capitalize()}." for one in five]
+    write("corpus/talk.txt", "\n".join(["CHAPTER SEVEN: A Visit from the North", *texts[:2], *texts[3:]]))
+    soundfile.write(tmp_path / "corpus/talk.flac", np.concatenate(samples), 16_000)
+    (shown,) = (done := cli("align", tmp_path / "corpus", "--json")).json
+    assert shown["status"] == "ok" and "skipped 'CHAPTER" in done.err and "passed over speech" in done.err
+    assert shown["skipped"] == [{"index": 0, "text": "CHAPTER SEVEN A Visit from the North"}]
+    start, end = np.cumsum([len(one) / 16_000 for one in samples])[1:3]
+    assert shown["passed_over"] == [{"start": pytest.approx(start, abs=0.8), "end": pytest.approx(end, abs=0.8)}]
+    assert np.mean([word["confidence"] for word in shown["words"]]) > 0.9
+    cues = cli("align", tmp_path / "corpus", "--format", "vtt").out.strip().split("\n\n")[1:]
+    assert " ".join(line for cue in cues for line in cue.split("\n")[1:]) == " ".join([*texts[:2], *texts[3:]])
+
+
+def test_align_gives_a_wrong_word_a_low_confidence_or_skips_it(model):
+    found = align(Utterance("clip", CLIP, ("turn", "on", "the", "garage", "light")), model, loosely=True)
+    confidence = dict(zip((word.label for word in found.words), found.confidences, strict=True))
+    assert confidence.get("garage", 0) < 0.5 < min(confidence["turn"], confidence["light"])

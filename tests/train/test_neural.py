@@ -15,7 +15,7 @@ from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.neural import targets
 from wfst_asr.train.neural.export import dequantised
 from wfst_asr.train.neural.network import TiedStateNetwork
-from wfst_asr.train.neural.teacher import Teacher
+from wfst_asr.train.neural.teacher import teacher_named
 
 torch.set_num_threads(1)  # the networks here are too small to share out
 
@@ -104,7 +104,7 @@ def test_a_teacher_labels_what_has_no_transcript_and_what_does_not_fit_is_cut_ou
 
     (given,), (labelled,) = (
         examples("a", tuple(CLIP_TEXT.split())),
-        examples("b", None, Teacher("openai/whisper-base", "cpu")),
+        examples("b", None, teacher_named("openai/whisper-base", "cpu")),
     )
     assert np.diff(labelled.words).ravel() == pytest.approx(np.diff(given.words).ravel(), abs=4)
     (cut,) = examples("c", ("turn", "on", "the", "kitchen", "fish"))

@@ -20,7 +20,11 @@ from wfst_asr.train.align import align
 JARGON = """Kubernetes, RabbitMQ, PostgreSQL: postgres q l, Grafana, Terraform, Redis, Nginx: engine x, gRPC, GraphQL,
     Ansible, Prometheus, MongoDB, Elasticsearch, PyTorch, TensorFlow, Jira, Datadog, Istio, DynamoDB, OAuth: oh auth,
     Kibana, Memcached: mem cash d, Webpack, GitLab, Splunk, Zookeeper, CloudFront, BigQuery, Okta, Figma"""
-"""Model-written. After a colon is how a synthetic voice is told to say it; only Nginx is favoured with that."""
+UNSEEN_JARGON = """Kafka, Vercel, Supabase, PagerDuty, OpenShift, Jenkins, Logstash, MariaDB, NumPy: num pie, TypeScript,
+    Snowflake, Databricks, Cloudflare, Twilio, Zendesk, HubSpot, Bitbucket, WireGuard, InfluxDB, Traefik: traffic,
+    Gradle, Kotlin, FastAPI, Hadoop, Tableau, Airflow, Netlify, Sentry, CockroachDB, Pulumi"""
+"""Model-written. The odds were chosen on the first list, which TUNING selects. After a colon is how a
+synthetic voice is told to say it; only Nginx is favoured with that."""
 CARRIERS = (
     "We moved the service to {} last week.",
     "{} is down again this morning.",
@@ -55,8 +59,9 @@ def _marked(text: str) -> str:
 
 def jargon() -> Figures:
     """Product names in synthetic speech, with and without `favour`; and how often one is inserted into real prose."""
+    listed = JARGON if os.environ.get("TUNING") else UNSEEN_JARGON
     said = {
-        term.strip(): (spoken or term).strip() for term, _, spoken in (one.partition(":") for one in JARGON.split(","))
+        term.strip(): (spoken or term).strip() for term, _, spoken in (one.partition(":") for one in listed.split(","))
     }
     favoured, model = [term.replace("Nginx", "engine x -> Nginx") for term in said], os.environ.get("MODEL")
     clips = [

@@ -18,7 +18,6 @@ def open_session(model: str | bytes, *, is_large: bool = False) -> Any:
     options.inter_op_num_threads = 1
     options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS) if is_large else 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_cpu_mem_arena = not is_large  # it would keep what the longest utterance needed
     options.enable_mem_pattern = False  # it would keep a plan for every length of audio
     options.log_severity_level = 4  # a failure is reported once, by us
     try:

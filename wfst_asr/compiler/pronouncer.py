@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 
@@ -18,9 +18,22 @@ from wfst_asr.text.words import word_key
 MARKER = re.compile(r"<.*>|\[.*\]|\{.*\}|\+.*\+|!SIL|#[0-9]+", re.IGNORECASE)
 """What transcribers write for a noise, or for a word that they could not make out."""
 _MOST_READINGS = 12
-_CASE_CHANGE = re.compile("(?<=[a-z])(?<!^Mc)(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_CASE_CHANGE = re.compile("(?<=[a-z])(?<!^Mc)(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _GUESSES_OF_A_TERM = 6, 0.03
 """How many, and the least odds."""
+_SAID_AS = {
+    "AE": "AA",
+    "EY": "AA AE",
+    "AA": "OW AE",
+    "IY": "EH IH",
+    "EH": "IY",
+    "AY": "IH IY",
+    "IH": "AH AY IY",
+    "AH": "AA",
+    "T": "D",
+}
+"""How people vary in saying a name that they have only read."""
+_MOST_VARIED, _ODDS_OF_A_VARIANT = 2, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +44,8 @@ class Pronouncer:
     strict: bool = False
     """Makes a word that the lexicon lacks an error."""
     language: Language = field(default_factory=language_of)
-    terms: Collection[str] = ()
-    """Jargon that is expected, as the user spelled it. It may be said in more ways than other words."""
+    terms: Mapping[str, float] = field(default_factory=dict)
+    """Jargon that is expected, as the user spelled it, with a factor for its odds. It may be said in more ways."""
 
     def knows(self, word: str) -> bool:
         return word_key(word) in self.lexicon
@@ -53,6 +66,8 @@ class Pronouncer:
             elif not spoken[index]:
                 spoken[index] = () if self.strict else self._guess(term or word, is_term=bool(term))
                 guessed[word] = [" ".join(one.phones) for one in spoken[index]]
+            if term:
+                spoken[index] = [one._replace(probability=one.probability * self.terms[term]) for one in spoken[index]]
         if (missing := [word for word, guesses in guessed.items() if not guesses]) and (self.strict or not droppable):
             raise LexiconError(f"no pronunciation for {some_of(self._with_hints(missing))}; supply one with --lexicon")
         return spoken, guessed
@@ -63,7 +78,12 @@ class Pronouncer:
         is_plain = spoken_parts(word, self.language, False) is None
         whole = [] if not is_plain else g2p.guess(word, *_GUESSES_OF_A_TERM) if is_term else g2p.guess(word)
         parts = self._in_parts(word) if is_term or not is_plain or _CASE_CHANGE.search(word) else []
-        return list({one.phones: one for one in (*parts, *whole)}.values())
+        ways = [*parts, *whole]
+        varied = (
+            [other for one in ways[:_MOST_VARIED] for other in _varied(one)] if is_term and "AA" in g2p.phones else []
+        )
+        best = {one.phones: one for one in (*varied, *reversed(ways))}
+        return [best[phones] for phones in dict.fromkeys(one.phones for one in (*ways, *varied))]
 
     def _in_parts(self, word: str) -> list[Pronunciation]:
         """`RabbitMQ` is "rabbit m q", and `H2O` is "h two o". A word that is two others joined is said as those."""
@@ -92,3 +112,9 @@ class Pronouncer:
             if near := difflib.get_close_matches(key, [known for known in self.lexicon if known[0] == key[0]], 1, 0.8):
                 hinted[index] += f" (did you mean '{near[0]}'?)"
         return hinted
+
+
+def _varied(one: Pronunciation) -> Iterator[Pronunciation]:
+    for at, phone in enumerate(one.phones):
+        for other in _SAID_AS.get(phone, "").split():
+            yield Pronunciation((*one.phones[:at], other, *one.phones[at + 1 :]), one.probability * _ODDS_OF_A_VARIANT)

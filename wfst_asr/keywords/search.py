@@ -55,7 +55,7 @@ class KeywordSearch:
         listed = _read(keywords)
         phrases, self._names = list(listed), list(listed.values())
         pronouncer = Vocabulary(read_lexicons(lexicon)).pronouncer(self.model)
-        terms = frozenset(word for phrase in phrases for word in plain_words(phrase))
+        terms = {word: 1.0 for phrase in phrases for word in plain_words(phrase)}
         self.finder = Finder(phrases, self.model, replace(pronouncer, terms=terms))
         report_guesses(self.finder.guessed)
 

@@ -126,7 +126,10 @@ class Assembly:
         task = replace(task, follow=cache(lambda: self._follower(source, graph)))
         if graph.grammar and len(with_ngrams) != 1:
             return task
-        ngrams, pronouncer = with_ngrams[0].ngrams if with_ngrams else None, self.vocabulary.pronouncer(self.model)
+        ngrams, pronouncer = (
+            with_ngrams[0].ngrams if with_ngrams else None,
+            self.vocabulary.pronouncer(self.model, favoured=self.favoured),
+        )
         if not (ngrams or isinstance(source, str)):  # another toolkit's graph may be a grammar
             return task
         is_general = not (ngrams and (isinstance(source, NGramModel) or len(ngrams.words) < _GENERAL_VOCABULARY))

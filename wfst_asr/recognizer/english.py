@@ -24,12 +24,12 @@ from wfst_asr.text.language import DEFAULT, language_of
 
 log = logging.getLogger("wfst_asr")
 
-_RECIPE = 4
+_RECIPE = 5
 """Raise this when the same inputs would give a different graph."""
 
 WIKIPEDIA = Path(__file__).parents[1] / "models" / "en-wikipedia.npz"
 _WIKIPEDIA_SHARE = 0.45
-_PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 2e-3, 1e-4, 0.2
+_PHRASE_CHANCE, _WORD_CHANCE, _MOST_CHANCE = 5e-3, 1e-4, 0.3
 _MOST_REPEATS = 1_000
 
 

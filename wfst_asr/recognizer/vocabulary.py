@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("wfst_asr")
 
 _MOST_ALIAS_READINGS = 8
+_JARGON_ODDS = 25.0
+"""N-grams reach a new word, and leave it, only by backing off. This makes up for that."""
 
 Words = PathLike | Lexicon | Mapping[str, str | Sequence[str]]
 
@@ -118,12 +120,17 @@ class Vocabulary:
     def plus(self, words: Lexicon, model: Model) -> Vocabulary:
         return dataclasses.replace(self, lexicon=words.over(self.lexicon)).fitted(model) if words else self
 
-    def pronouncer(self, model: Model, language: str = "") -> Pronouncer:
+    def pronouncer(self, model: Model, language: str = "", favoured: Sequence[Favoured] = ()) -> Pronouncer:
         from wfst_asr.compiler.pronouncer import Pronouncer
 
         own = self.fitted(model).lexicon
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
-        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, language_of(language or model.language))
+        usual = english_dictionary() if favoured and model.language == DEFAULT else model.lexicon if favoured else {}
+        words = (word_key(word) if word in own else word for one in favoured for word in plain_words(one.spoken))
+        terms = {word: 1.0 if word_key(word) in usual else _JARGON_ODDS for word in words}
+        return Pronouncer(
+            lexicon, lambda: self.g2p or model.g2p, self.strict, language_of(language or model.language), terms
+        )
 
     def cascade(
         self, source: Grammar | NGramModel, model: Model, *, inline: bool = True, favoured: Sequence[Favoured] = ()
@@ -132,9 +139,8 @@ class Vocabulary:
         from wfst_asr.compiler.cascade import Cascade
 
         source = source.flattened() if inline and isinstance(source, Grammar) else source
-        pronouncer = self.pronouncer(model, source.language_tag if isinstance(source, Grammar) else "")
-        terms = frozenset(word for one in favoured for word in plain_words(one.spoken) if word not in self.lexicon)
-        return Cascade.of(source, model.acoustics, dataclasses.replace(pronouncer, terms=terms), model.name)
+        pronouncer = self.pronouncer(model, source.language_tag if isinstance(source, Grammar) else "", favoured)
+        return Cascade.of(source, model.acoustics, pronouncer, model.name)
 
 
 def _from_ipa(lexicon: Lexicon, model: Model) -> Lexicon | None:

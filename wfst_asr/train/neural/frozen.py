@@ -22,7 +22,7 @@ from wfst_asr.train.shards import WORK
 from wfst_asr.workers import Workers
 
 _WIDTH, _CONVOLUTIONS, _DROPOUT = 384, 2, 0.1
-_SHOWINGS, _GROUP = 3, 20
+_SHOWINGS, _GROUP, _FRAMES_AT_ONCE = 3, 20, 600
 
 
 class FrozenEncoderHead(Head):
@@ -70,7 +70,9 @@ class EncodedBatches(Dataset[Batch]):
 def _encode(batches: Batches, whisper: Whisper, numbered: Sequence[tuple[int, Path]]) -> None:
     for number, path in numbered:
         batch = batches[number]
-        parts = np.array_split(batch.bands, math.ceil(len(batch.bands) / 8))  # so that they stay in the cache
+        parts = np.array_split(
+            batch.bands, min(math.ceil(batch.units.size / _FRAMES_AT_ONCE), len(batch.bands))
+        )  # so that they stay in the cache
         WORK.save(
             path, {}, {"steps": np.concatenate([*map(whisper.encode, parts)], dtype=np.float16), "units": batch.units}
         )
