@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-arm lint
+.PHONY: demo test test-arm test-home-assistant lint add-on
 
 demo: .venv/.product
 	$(BIN)/wfst-asr decode grammars/home.jsgf examples/synthetic-command.flac --json
@@ -12,6 +12,13 @@ test: .venv/.dev
 
 test-arm: .venv/.dev
 	tools/test_arm.sh
+
+test-home-assistant: .venv/.dev
+	$(HASS) tools/test_home_assistant.py $(BIN)/wfst-asr
+
+add-on:
+	rm -rf build/wfst-asr && mkdir -p build && cp -r add-on build/wfst-asr
+	git archive --prefix=source/ HEAD | tar -x -C build/wfst-asr
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

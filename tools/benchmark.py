@@ -8,7 +8,7 @@ import json
 import logging
 import os
 
-MODULES = """search commands rejection grammars parts dictation transcripts keywords training ctc large languages
+MODULES = """search commands rejection grammars parts dictation transcripts keywords training ctc home large languages
     foreign streaming serving"""
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):

@@ -20,9 +20,9 @@ from wfst_asr.train.align import align
 JARGON = """Kubernetes, RabbitMQ, PostgreSQL: postgres q l, Grafana, Terraform, Redis, Nginx: engine x, gRPC, GraphQL,
     Ansible, Prometheus, MongoDB, Elasticsearch, PyTorch, TensorFlow, Jira, Datadog, Istio, DynamoDB, OAuth: oh auth,
     Kibana, Memcached: mem cash d, Webpack, GitLab, Splunk, Zookeeper, CloudFront, BigQuery, Okta, Figma"""
-UNSEEN_JARGON = """Kafka, Vercel, Supabase, PagerDuty, OpenShift, Jenkins, Logstash, MariaDB, NumPy: num pie, TypeScript,
-    Snowflake, Databricks, Cloudflare, Twilio, Zendesk, HubSpot, Bitbucket, WireGuard, InfluxDB, Traefik: traffic,
-    Gradle, Kotlin, FastAPI, Hadoop, Tableau, Airflow, Netlify, Sentry, CockroachDB, Pulumi"""
+UNSEEN_JARGON = """Kafka, Vercel, Supabase, PagerDuty, OpenShift, Jenkins, Logstash, MariaDB, NumPy: num pie,
+    TypeScript, Snowflake, Databricks, Cloudflare, Twilio, Zendesk, HubSpot, Bitbucket, WireGuard, InfluxDB,
+    Traefik: traffic, Gradle, Kotlin, FastAPI, Hadoop, Tableau, Airflow, Netlify, Sentry, CockroachDB, Pulumi"""
 """Model-written. The odds were chosen on the first list, which TUNING selects. After a colon is how a
 synthetic voice is told to say it; only Nginx is favoured with that."""
 CARRIERS = (

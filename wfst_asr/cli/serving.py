@@ -16,6 +16,8 @@ from wfst_asr.cli import options
 
 log = logging.getLogger("wfst_asr")
 
+_FALLBACK = "the fallback"
+
 
 def _named(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     pairs = [re.fullmatch(r"([\w.-]+)=(.+)", "dictation=dictation" if one == "dictation" else one) for one in values]
@@ -83,6 +85,21 @@ def _named(_context: click.Context, _option: click.Parameter, values: tuple[str,
 )
 @click.option("--log-words", is_flag=True, help="Put what was said in the log.")
 @click.option("--save-audio", type=click.Path(path_type=Path), metavar="DIR", help="Keep each utterance as a WAV file.")
+@click.option(
+    "--home-assistant",
+    metavar="URL",
+    help="With the grammar home-assistant: follow its names. Set HOME_ASSISTANT_TOKEN.",
+)
+@click.option(
+    "--custom-sentences",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="With the grammar home-assistant: add these.",
+)
+@click.option("--fallback", type=click.Choice(["dictation"]), help="For wyoming: transcribe speech that is no command.")
+@click.option(
+    "--zeroconf", is_flag=False, flag_value="wfst-asr", metavar="[NAME]", help="For wyoming: announce the server."
+)
 @options.compiling
 @options.searching
 def serve(grammar: str, named: dict[str, str], protocol: str, port: int | None, **settings: Any) -> None:
@@ -93,8 +110,10 @@ def serve(grammar: str, named: dict[str, str], protocol: str, port: int | None, 
     """
     import asyncio
 
+    from wfst_asr.grammar.read import HOME_ASSISTANT
     from wfst_asr.server import vosk, wyoming
     from wfst_asr.server.access import Access
+    from wfst_asr.server.home_assistant.grammars import HomeGrammars
     from wfst_asr.server.logs import unblocking_log
     from wfst_asr.server.served import DEFAULT, GrammarFiles, Served
     from wfst_asr.server.service import Service
@@ -104,15 +123,27 @@ def serve(grammar: str, named: dict[str, str], protocol: str, port: int | None, 
 
     access = Access(**taken(*(field.name for field in fields(Access))))
     access.check(has_tokens=protocol == "vosk")
+    for_wyoming, of_home = taken("fallback", "zeroconf"), taken("home_assistant", "custom_sentences")
+    if any(for_wyoming.values()) and protocol != "wyoming":
+        raise click.UsageError("--fallback and --zeroconf go only with --protocol wyoming")
+    if any(of_home.values()) and grammar != HOME_ASSISTANT:
+        raise click.UsageError(f"--home-assistant and --custom-sentences go only with the grammar {HOME_ASSISTANT}")
+    if for_wyoming["fallback"]:
+        named, for_wyoming["fallback"] = named | {_FALLBACK: "dictation"}, _FALLBACK
     for_vosk, recording = taken("rate", "partials"), taken("log_words", "save_audio")
     main = GrammarFiles(grammar, **taken(*(field.name for field in fields(GrammarFiles))), options=settings)
     others = {name: replace(main, source=source, rules=(), wake="") for name, source in named.items()}
-    service = Service(Served({DEFAULT: main, **others}), access, **recording)
+    served = (
+        HomeGrammars(main, others, *of_home.values())
+        if grammar == HOME_ASSISTANT
+        else Served({DEFAULT: main, **others})
+    )
+    service = Service(served, access, **recording)
     options.prepare_to_last()
     if protocol == "vosk":
         server = vosk.serving(service, 2700 if port is None else port, **for_vosk)
     else:
-        server = wyoming.serving(service, 10300 if port is None else port)
+        server = wyoming.serving(service, 10300 if port is None else port, **for_wyoming)
 
     async def run() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wfst_asr.arrays import Array
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.parts import FreeSpeech
@@ -40,30 +41,44 @@ def with_asides(g: ArcTable, grammar: Grammar, pronouncer: Pronouncer, cost: flo
 
     Also the symbols of the new labels, which follow the grammar's own.
     """
-    words, start = grammar.words, g.start
+    words, start, first = grammar.words, g.start, list[int]()
     for word in grammar.wake.split():
         onward = [
             target for label, _, _, target in g.leaving(start).tolist() if word_key(words[label]) == word_key(word)
         ]
         start = onward[0] if onward else start
     free = [label for label, name in grammar.part_labels.items() if isinstance(grammar.parts[name], FreeSpeech)]
-    starts_free = np.isin(g.leaving(start)["input"], free).any()  # a song may be called "Please come home"
     openers, closers = (
         [phrase for phrase in phrases if all(map(pronouncer.knows, phrase.split()))]
-        for phrases in (() if starts_free else grammar.language.openers, grammar.language.closers)
+        for phrases in (grammar.language.openers, grammar.language.closers)
     )
+    if (is_free := np.isin(g.leaving(start)["input"], free)).any():  # a song may be called "Please come home"
+        g, first, start = _with_state_like(g, g.leaving(start)[~is_free]), [start], g.state_count
+        openers = openers if not is_free.all() else []
     label_of = {phrase: len(words) + number for number, phrase in enumerate(dict.fromkeys(openers + closers))}
     ends, last = np.flatnonzero(np.isfinite(g.final)), g.state_count
     if not (label_of and len(ends)):
         return g, []
     closing = np.repeat(np.r_[ends, last], len(closers))
-    final = np.append(g.final, 0)
+    final, opening = np.append(g.final, 0), np.repeat([*first, start], len(openers))
     table = ArcTable.build(
         start=g.start,
         final=final,
-        source=np.r_[g.sources, np.full(len(openers), start), closing],
-        target=np.r_[g.arcs["target"], np.full(len(openers), start), np.full(len(closing), last)],
-        input=np.r_[g.arcs["input"], [label_of[phrase] for phrase in openers + closers * (len(ends) + 1)]],
-        cost=np.r_[g.arcs["cost"], np.full(len(openers), cost), final[closing] + cost],
+        source=np.r_[g.sources, opening, closing],
+        target=np.r_[g.arcs["target"], np.full(len(opening), start), np.full(len(closing), last)],
+        input=np.r_[
+            g.arcs["input"], [label_of[phrase] for phrase in openers * (len(first) + 1) + closers * (len(ends) + 1)]
+        ],
+        cost=np.r_[g.arcs["cost"], np.full(len(opening), cost), final[closing] + cost],
     )
     return table, list(map(aside_symbol, label_of))
+
+
+def _with_state_like(g: ArcTable, arcs: Array) -> ArcTable:
+    """With one more state, which has those arcs."""
+    return ArcTable(
+        g.start,
+        np.append(g.first, g.first[-1] + len(arcs)).astype(g.first.dtype),
+        np.concatenate([g.arcs, arcs]),
+        np.append(g.final, g.final.dtype.type(np.inf)),
+    )

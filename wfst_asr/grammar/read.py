@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 TYPED = "grammar"
 """The name, in errors, of a grammar that came as text."""
+HOME_ASSISTANT = "home-assistant"
+"""The name of its own sentences."""
 
 _SRGS = re.compile(r"\s*((?i:#ABNF)|<\?xml|<!|<grammar[\s>])")
 _JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IGNORECASE | re.MULTILINE)
@@ -58,19 +60,27 @@ def read_grammar(
     ones. `depth` is how often a self-embedding rule may nest. `strict` refuses all that a standard forbids.
     `language` stands in for the one in its header.
     """
-    rule_set = activated(read_rules(path, depth), [rules] if isinstance(rules, str) else rules, strict, language)
+    rule_set = activated(
+        read_rules(path, depth, language), [rules] if isinstance(rules, str) else rules, strict, language
+    )
     return Grammar.build(Source(rule_set, depth), slots)
 
 
-def read_rules(path: PathLike, depth: int | None = None) -> RuleSet:
+def read_rules(path: PathLike, depth: int | None = None, language: str = "") -> RuleSet:
+    if path == HOME_ASSISTANT:
+        from wfst_asr.grammar.template_files import built_in_document
+        from wfst_asr.grammar.templates import template_rules
+
+        return template_rules(built_in_document(language or "en"), HOME_ASSISTANT)
     if (file := Path(path)).suffix.lower() in audio.SUFFIXES:
         raise GrammarError("this is audio; the grammar comes first", Place(str(path)))
     if str(path).startswith(SCHEME):
         return builtin_rules(str(path), Place(str(path)))
     if templates := template_files(file):
-        from wfst_asr.grammar.templates import folder_rules
+        from wfst_asr.grammar.template_files import folder_document
+        from wfst_asr.grammar.templates import template_rules
 
-        return folder_rules(templates, str(path))
+        return template_rules(folder_document(file, templates), str(path))
     if starts_with(file, MAGIC):
         return fst_rules(file, str(path))
     return _parse(read_source(file), str(path), file.suffix.lower(), Folder(file.parent), depth)
@@ -107,8 +117,8 @@ def activated(rule_set: RuleSet, rules: Sequence[str], strict: bool, language: s
 
 
 def template_files(folder: Path) -> list[Path]:
-    """Home Assistant keeps a language's sentences in a folder of YAML files."""
-    return sorted(folder.glob("*.y*ml")) if os.path.isdir(folder) else []
+    """Home Assistant keeps a language's sentences in a folder of YAML files, and its subfolders."""
+    return sorted(folder.rglob("*.y*ml")) if os.path.isdir(folder) else []
 
 
 def parse_grammar(
@@ -132,16 +142,18 @@ def fst_grammar(acceptor: pynini.Fst) -> Grammar:
 def _parse(text: str, name: str, suffix: str, folder: Folder | None, depth: int | None) -> RuleSet:
     if not text.strip():
         raise GrammarError("the grammar is empty", Place(name))
-    if not _DECLARED.match(text):
+    is_hassils_json = suffix == ".json" and bool(re.search(r'"intents"\s*:\s*\{', text) and '"sentences"' in text)
+    if not (_DECLARED.match(text) or is_hassils_json):
         refuse_unread_format(text, name)
         if _GBNF.search(text) or suffix == ".gbnf":
             return gbnf_rules(text, name, depth)
     if _SRGS.match(text) or suffix in (".abnf", ".grxml", ".xml"):
         return srgs_rules(text, name, folder)
-    if suffix in (".yaml", ".yml") or (_TEMPLATES.search(text) and suffix not in jsgf.SUFFIXES):
+    if is_hassils_json or suffix in (".yaml", ".yml") or (_TEMPLATES.search(text) and suffix not in jsgf.SUFFIXES):
+        from wfst_asr.grammar.template_files import file_document
         from wfst_asr.grammar.templates import template_rules
 
-        return template_rules(text, name, folder)
+        return template_rules(file_document(text, name, folder), name)
     if _JSGF.search(text) or suffix in jsgf.SUFFIXES:
         return jsgf.jsgf_rules(text, name, folder)
     if is_openfst_text(text, name):

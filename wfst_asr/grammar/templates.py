@@ -6,14 +6,11 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import hassil
-import yaml
 from hassil.intents import IntentData, RangeSlotList, SlotList, TextSlotList, WildcardSlotList
 from hassil.parser import ParseError
-from hassil.util import merge_dict
 
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.parts import DICTATION_RULE
@@ -30,124 +27,37 @@ from wfst_asr.grammar.rules import (
     optional,
     series,
 )
-from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.tags import Op, Tag
+from wfst_asr.grammar.template_files import MOST_LISTED_NUMBERS, Document, Placed, place_of, with_built_in_parts
 from wfst_asr.grammar.template_words import as_words, is_only_signs
-from wfst_asr.text.language import TAG
+from wfst_asr.text.language import DEFAULT, TAG, language_of
 
-MOST_LISTED_NUMBERS = 10_000
-_NUMBERS = {"int": re.compile(r"[-+]?(?:0|[1-9][0-9]*)$"), "float": re.compile(r"[-+]?[0-9]*\.[0-9]+$")}
-
-
-def template_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
-    """From one file, with the shared lists and rules that Home Assistant or Speech-to-Phrase keeps beside it."""
-    document = _load(text, name)
-    if "data" in document:
-        shared = folder and next(
-            filter(folder.offers, [folder.path / "shared_lists.yaml", folder.path / "../shared_lists.yaml"]), None
-        )
-        return _rules(
-            _from_speech_to_phrase(document, _load(read_source(shared), str(shared)) if shared else {}, name), name
-        )
-    if folder and folder.offers(common := folder.path / "_common.yaml") and Path(name).name != common.name:
-        document = _merged([_load(read_source(common), str(common)), document], name)
-    return _rules(document, name)
+_SLIPS = TypeError, ValueError, KeyError, AttributeError, AssertionError, RecursionError, ParseError
 
 
-def folder_rules(paths: list[Path], name: str) -> RuleSet:
-    return _rules(_merged([_load(read_source(path), str(path)) for path in paths], name), name)
-
-
-class _Text(str):
-    """A YAML string that knows where it was written. hassil hands it back as it is."""
-
-    place: Place
-
-
-class _Loader(yaml.SafeLoader):
-    """`on`, `no`, `7:30` and `007` are text here, and an alias could stand for more text than there is memory."""
-
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [
-            (tag, _NUMBERS.get(tag.rpartition(":")[2], pattern))
-            for tag, pattern in resolvers
-            if not tag.endswith("timestamp")
-        ]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-        if first not in list("yYnNoO")
-    }
-    aliases = 0
-
-    def construct_scalar(self, node: Any) -> Any:
-        text = _Text(super().construct_scalar(node))
-        text.place = Place(self.name, node.start_mark.line + 1, node.start_mark.column + 1)
-        return text
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        is_alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)
-        pending: list[Any] = [node] * is_alias
-        while pending and (part := pending.pop()):
-            if (count := self.aliases + 1) > 1_000_000:
-                raise yaml.YAMLError("its aliases expand past the limit of 1,000,000 values")
-            self.aliases = count
-            pending += (
-                [] if part.id == "scalar" else part.value if part.id == "sequence" else [one for _, one in part.value]
-            )
-        return node
-
-
-def _load(text: str, name: str) -> dict[str, Any]:
+def template_rules(document: Document, name: str) -> RuleSet:
     try:
-        (loader := _Loader(text)).name = name
-        document = loader.get_single_data()
-    except (yaml.YAMLError, RecursionError) as cause:
-        mark = getattr(cause, "problem_mark", None)
-        place = Place(name, mark.line + 1, mark.column + 1) if mark else Place(name)
-        raise GrammarError(f"malformed YAML: {getattr(cause, 'problem', cause)}", place) from None
-    if not isinstance(document, dict):
-        raise GrammarError("expected Home Assistant's 'intents:', with sentences under each", Place(name))
-    return document
-
-
-def _merged(documents: list[dict[str, Any]], name: str) -> dict[str, Any]:
-    whole: dict[str, Any] = {}
-    try:
-        for document in documents:
-            merge_dict(whole, document)
-    except (AssertionError, TypeError, ValueError, AttributeError):
-        raise GrammarError("the files give one key values of different kinds", Place(name)) from None
-    return whole
-
-
-def _from_speech_to_phrase(document: dict[str, Any], shared: dict[str, Any], name: str) -> dict[str, Any]:
-    """Its files have plain lists, and sentences with no intent."""
-    try:
-        lists = {
-            key: {"values": values} if isinstance(values, list) else values
-            for key, values in (shared | document.get("lists", {})).items()
-        }
-        for spec in lists.values():
-            if ranges := spec.get("multi_range"):
-                numbers = [
-                    number
-                    for one in ranges
-                    for number in range(one["from"], one["to"] + 1, one.get("step", 1))[:MOST_LISTED_NUMBERS]
-                ]
-                spec["values"] = [{"in": str(number), "out": number} for number in numbers]
-        lists |= {key: {"wildcard": True} for key in document.get("wildcards", ())}
-        blocks = [{"sentences": [block]} if isinstance(block, str) else block for block in document["data"]]
-    except (TypeError, ValueError, KeyError, AttributeError):
-        raise GrammarError("its 'lists' or 'data' are not as Speech-to-Phrase has them", Place(name)) from None
-    return document | {"lists": lists, "intents": {"": {"data": blocks}}}
-
-
-def _rules(document: dict[str, Any], name: str) -> RuleSet:
-    try:
+        document = with_built_in_parts(document) if "" not in document["intents"] else document
         return _Templates(hassil.Intents.from_dict({"language": ""} | document), name).rule_set
-    except (TypeError, ValueError, KeyError, AttributeError, AssertionError, RecursionError, ParseError) as cause:
-        _check_brackets(document)
+    except _SLIPS as cause:
         why = f"{cause} is missing" if isinstance(cause, KeyError) else cause
-        raise GrammarError(f"not as Home Assistant writes sentence templates: {why}", Place(name)) from None
+        raise GrammarError(
+            f"not as Home Assistant writes sentence templates: {why}", _place_of_slip(document, name)
+        ) from None
+
+
+def _place_of_slip(document: Document, name: str) -> Place:
+    """hassil's errors do not say where they are, so each part is given to it alone."""
+    _check_brackets(document)
+    for key in "intents", "lists", "expansion_rules":
+        for own_name, part in document[key].items() if isinstance(document.get(key), dict) else ():
+            blocks = part.get("data") if key == "intents" and isinstance(part, dict) else None
+            for one in [{"data": [block]} for block in blocks] if isinstance(blocks, list) else [part]:
+                try:
+                    hassil.Intents.from_dict({"language": "", "intents": {}, key: {own_name: one}})
+                except _SLIPS:
+                    return place_of([one["data"] if isinstance(blocks, list) else [], own_name], name)
+    return place_of(document, name)
 
 
 def _check_brackets(part: Any) -> None:
@@ -155,7 +65,7 @@ def _check_brackets(part: Any) -> None:
     if isinstance(part, dict | list):
         for inner in [one for key, one in part.items() if key != "responses"] if isinstance(part, dict) else part:
             _check_brackets(inner)
-    elif isinstance(part, _Text) and re.search(r"[(){}<>\[\]]", part):
+    elif isinstance(part, Placed) and re.search(r"[(){}<>\[\]]", part):
         try:
             hassil.parse_sentence(part)
         except (ParseError, AssertionError):
@@ -203,7 +113,7 @@ class _Templates:
     def _block(self, data: IntentData, sentences: Sequence[hassil.Sentence]) -> Expansion:
         rules = self._intents.expansion_rules | data.expansion_rules
         fixed = [enclosed(_worth(NULL, value), Tag(Op.SLOT, str(slot), True)) for slot, value in data.slots.items()]
-        places = {str(text): text.place for text in data.sentence_texts if isinstance(text, _Text)}
+        places = {str(text): text.place for text in data.sentence_texts if isinstance(text, Placed)}
         said = [
             as_words(
                 one.expression, rules, lambda used: self._slot(used, data), places.get(one.text or "", self._place)
@@ -239,6 +149,9 @@ class _Templates:
             return choice(
                 [_worth(as_words(one.text_in, rules, self._nested, self._place), one.value_out) for one in values]
             )
+        language = language_of(self.rule_set.language)
+        if isinstance(listed, RangeSlotList) and not language.numerals.small:
+            return VOID
         if isinstance(listed, RangeSlotList):
             if listed.step == 1 and not listed.fraction_type and listed.multiplier in (None, 1):
                 return f"{listed.start}..{listed.stop}"
@@ -250,7 +163,13 @@ class _Templates:
             return choice([_worth(str(number), number * (listed.multiplier or 1)) for number in numbers])
         if listed is None:
             self._undefined[name] = None
-        return VOID if listed is None else Reference(DICTATION_RULE, self._place)
+        elif (
+            language.code != DEFAULT
+            and (note := f"wildcards are English, so in {language.name} their sentences cannot be said")
+            not in self.rule_set.notes
+        ):
+            self.rule_set.notes.append(note)
+        return VOID if listed is None or language.code != DEFAULT else Reference(DICTATION_RULE, self._place)
 
     def _nested(self, used: hassil.ListReference) -> Expansion:
         raise GrammarError(f"a list's value cannot use the list '{used.list_name}'", self._place)

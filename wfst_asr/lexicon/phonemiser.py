@@ -47,7 +47,7 @@ class PhonemisedLexicon(Mapping[str, Sequence[Pronunciation]]):
         return list(dict.fromkeys(filter(None, found)))
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:
-        if not (self._is_installed and word[:1].isalnum() and (ways := self._ways(word))):
+        if not (self._is_installed and not re.fullmatch(r"|<.*>|\[.*\]", word) and (ways := self._ways(word))):
             raise KeyError(word)
         return ways
 

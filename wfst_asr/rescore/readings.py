@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wfst_asr.compiler.asides import aside_words
+from wfst_asr.decoder.path import Span
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.rescore.edits import Edit
 from wfst_asr.rescore.evidence import of_readings
@@ -27,6 +29,7 @@ class Readings:
     grammar: Grammar
     sounds: Sounds
     beam: float
+    first_parse_only: bool = False
 
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         distinct: dict[tuple[str, ...], Hypothesis] = {}
@@ -47,7 +50,7 @@ class Readings:
             one = sentences[at]
             first, edit = first or match, Edit.between(best, [word_key(word) for word in one.words])
             is_alike = at == order[0] or (not any(match.free) and self.sounds.are_same(edit.old, edit.new))
-            for meaning in match, *match.alternatives:
+            for meaning in [match] if self.first_parse_only else (match, *match.alternatives):
                 if is_alike:
                     yield replace(one, costs={SOUNDS_THE_SAME: meaning.cost - first.cost}, match=meaning)
                 else:
@@ -59,8 +62,18 @@ class Readings:
     def _without_asides(self, one: Hypothesis) -> Hypothesis:
         asides = [span for span in one.path.spans if aside_words(span.word)]
         if self.grammar.has_free_speech:
-            hesitations = [span for span in one.path.spans if span.word in self.grammar.language.hesitation_words]
+            hesitations = self._hesitations([span for span in one.path.spans if span not in asides])
             rest = [span.word for span in one.path.spans if span not in (*asides, *hesitations)]
             asides += hesitations if hesitations and self.grammar.accepts(rest) else ()
         spans = tuple(span for span in one.path.spans if span not in asides)
         return replace(one, path=replace(one.path, spans=spans), asides=asides) if asides else one
+
+    def _hesitations(self, spans: Sequence[Span]) -> list[Span]:
+        """Free speech that is only "on the" was "um, the"."""
+        language, found = self.grammar.language, list[Span]()
+        alike = [bool(re.fullmatch(language.like_hesitations, span.word)) for span in spans[:-1]]
+        if any(alike) and (match := self.grammar.match([span.word for span in spans])).ok:
+            free = [at for at, slot in enumerate(match.free) if slot is not None]
+            meaningful = [at for at in free if language.carries_meaning(spans[at].word)]
+            found = [spans[at] for at in meaningful if meaningful == free[:1] and alike[at : at + 1] == [True]]
+        return found or [span for span in spans if span.word in language.hesitation_words]

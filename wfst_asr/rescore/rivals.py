@@ -123,6 +123,8 @@ class Rivals:
         if at == len(spans) - 1 or not re.fullmatch(language.like_hesitations, word):
             return False
         pause, beside = segment.searcher.frames(_PAUSE_SECONDS), (spans[max(at - 1, 0)].word, spans[at + 1].word)
+        if word == language.numerals.digit_zero:  # it is a number only among digits, so it needs no pauses
+            pause *= bool(language.digit_words.intersection(beside))
         under = (one.word for one in sentence.path.spans if one.start < (start + end) / 2 < one.end)
         return (
             all((~segment.speech[max(edge - 2 * pause, 0) : edge + 2 * pause]).sum() >= pause for edge in (start, end))

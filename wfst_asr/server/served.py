@@ -6,11 +6,13 @@ import asyncio
 import logging
 import math
 import os
+import re
 import time
 import uuid
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ from wfst_asr.io.files import PathLike, noting_inputs
 from wfst_asr.model.model import Model
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.recognizer.sources import is_rule_file, read_g_source
+from wfst_asr.text.language import TAG, language_of
 
 log = logging.getLogger("wfst_asr")
 
@@ -52,6 +55,8 @@ class GrammarFiles:
     favour: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """The rest of those of `Recognizer`."""
+    read: Callable[[], RuleSet] | None = None
+    """For rules that are not those of one file."""
 
     def grammar(self, rule_set: RuleSet, built: Mapping[str, Any], most_arcs: int = MAX_ARCS) -> Grammar:
         """`built` has lists that need not be read again."""
@@ -76,6 +81,20 @@ class ServedGrammar:
     folder: Folder | None = None
     version: str = field(default_factory=lambda: uuid.uuid4().hex)
 
+    @cached_property
+    def for_text(self) -> Recognizer:
+        """For a client that finds the meaning itself."""
+        recognizer = self.recognizer.copy()
+        recognizer.task = replace(recognizer.task, is_for_text=True)
+        return recognizer
+
+    @property
+    def language(self) -> str:
+        """As a tag that Home Assistant knows: "pt-BR" and "en", but not "eng"."""
+        grammar = self.recognizer.graph.grammar
+        _, *region = re.split("[-_]", self.files.language or (grammar.language_tag if grammar else ""))
+        return "-".join([self.recognizer.language, *(part.upper() if len(part) == 2 else part for part in region)])
+
     @property
     def lists(self) -> list[str]:
         return list(self.files.lists_in(self.recognizer.graph.grammar))
@@ -97,6 +116,7 @@ class Served:
         self._retries: dict[str, float] = {}
         """When to try a broken grammar again, since what it lacks may be a file that nothing watches."""
         self._model: Model | None = None
+        self._renewing = asyncio.Lock()
         for name, one in grammars.items():
             self.grammars[name] = self._compiled(name, one) if isinstance(one, GrammarFiles) else ServedGrammar(one)
         _check_lists(self.grammars.values())
@@ -110,6 +130,17 @@ class Served:
             raise GrammarError(f"no grammar is named '{name[:50]}'; there are {some_of(self.grammars)}")
         return self.grammars[name]
 
+    def languages(self, name: str) -> list[str]:
+        """Those that a request for this grammar may be in."""
+        return [self[name].language]
+
+    async def choose(self, name: str, tag: str) -> str | None:
+        """The grammar of that name, or else the first in that language."""
+        if name in self.grammars or not TAG.fullmatch(tag):
+            return name if name in self.grammars else DEFAULT
+        spoken = [own for own, one in self.grammars.items() if one.recognizer.language == language_of(tag).code]
+        return max(spoken, key=lambda own: self[own].language.lower() == tag.lower(), default=DEFAULT)
+
     def unheard_lists(self, name: str, draft: Recognizer) -> list[str]:
         """Those that no grammar would have a rule for, if this one's file held that draft."""
         return _unheard_lists((self.grammars | {name: replace(self[name], recognizer=draft)}).values())
@@ -121,13 +152,17 @@ class Served:
             async for _ in watchfiles.awatch(
                 *folders, recursive=False, debounce=200, rust_timeout=_LOOK_MILLISECONDS, yield_on_timeout=True
             ):
-                for name, stamps in self._stamps.items():
+                for name, stamps in list(self._stamps.items()):
                     if stamps != (seen := _stamps(stamps)) or time.monotonic() > self._retries.get(name, math.inf):
                         await asyncio.sleep(_SETTLING_SECONDS)  # half a list is still a list
                         if seen == _stamps(stamps):
-                            await asyncio.to_thread(self._renew, name)
+                            await self.renew(name)
                 if folders != self._folders():
                     break
+
+    async def renew(self, name: str) -> None:
+        async with self._renewing:
+            await asyncio.to_thread(self._renew, name)
 
     def _folders(self) -> set[str]:
         folders = {os.path.dirname(path) for stamps in self._stamps.values() for path, one in stamps.items() if one}
@@ -151,12 +186,12 @@ class Served:
     def _compiled(self, name: str, files: GrammarFiles) -> ServedGrammar:
         source, text, folder = files.source, None, None
         paths = [source, *files.lexicon, *filter(None, [files.favour])]
-        stamps = self._stamps[name] = _stamps([*self._stamps[name], *paths, *files.slots.values()])
+        stamps = self._stamps[name] = _stamps([*self._stamps.get(name, ()), *paths, *files.slots.values()])
         language: Any = source
-        if is_rule_file(language):
+        if files.read or is_rule_file(language):
             with noting_inputs() as read:
                 try:
-                    rule_set = read_rules(source, files.depth)
+                    rule_set = files.read() if files.read else read_rules(source, files.depth, files.language)
                 finally:  # an import may be the broken one
                     stamps |= _stamps(read) | stamps
             folder, paths = Folder(Path(source).parent, set(_stamps(read))), [*paths, *map(str, read)]

@@ -101,8 +101,10 @@ class Service:
         self.metrics.refusals.labels(cause).inc()
         log_event("connection", ending="refused", cause=cause)
 
-    def leave(self, visit: Visit) -> None:
+    def leave(self, visit: Visit, *, is_routine: bool = False) -> None:
         self._visits.remove(visit)
+        if is_routine:
+            return
         log_event(
             "connection",
             number=visit.number,

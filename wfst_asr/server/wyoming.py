@@ -6,7 +6,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -23,18 +23,26 @@ from wfst_asr.errors import AsrError, GrammarError
 from wfst_asr.io.samples import Converter, Pcm16
 from wfst_asr.result import Result
 from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
+from wfst_asr.server.announcing import announced
 from wfst_asr.server.documents import Document, for_operator
-from wfst_asr.server.served import DEFAULT, ServedGrammar
+from wfst_asr.server.fallback import fallback_text
+from wfst_asr.server.served import DEFAULT
 from wfst_asr.server.service import Service, Visit
 
 LONGEST_SECONDS = 60
+_ROUTINE = "describe", "ping"
 _SPARE_SOCKETS = 16
 """For monitors, and for telling a client that it is one too many."""
 
 
 @asynccontextmanager
-async def serving(service: Service, port: int) -> AsyncIterator[str]:
-    """Serve for as long as the block runs. Yields the address."""
+async def serving(
+    service: Service, port: int, fallback: str | None = None, zeroconf: str | None = None
+) -> AsyncIterator[str]:
+    """Serve for as long as the block runs. Yields the address.
+
+    The served grammar `fallback` transcribes speech that is far from any command. `zeroconf` is a name to announce.
+    """
     (access := service.access).check(has_tokens=False)
     clients = dict[asyncio.StreamWriter, Any]()
 
@@ -45,7 +53,7 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
                 try:
                     if len(clients) > access.max_connections + _SPARE_SOCKETS:
                         return
-                    await _converse(service, reader, writer)
+                    await _converse(service, fallback, reader, writer)
                 except AsrError as error:
                     await asyncio.wait_for(async_write_event(Error(str(error)).event(), writer), 1)
         finally:
@@ -56,7 +64,9 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
         server = await asyncio.start_server(handle, access.host, port)
     try:
         with service.running():
-            yield access.address("tcp", server.sockets[0].getsockname()[1])
+            host, port, *_ = server.sockets[0].getsockname()
+            async with announced(zeroconf, host, port) if zeroconf else nullcontext():
+                yield access.address("tcp", port)
     finally:
         server.close()
         for writer in clients:
@@ -64,11 +74,13 @@ async def serving(service: Service, port: int) -> AsyncIterator[str]:
         await asyncio.gather(*clients.values())
 
 
-async def _converse(service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _converse(
+    service: Service, fallback: str | None, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
     patience = service.access.idle_timeout
     if (line := await asyncio.wait_for(_line(reader), patience)).startswith(b"GET "):
         return await asyncio.wait_for(_answer_http(service, line, reader, writer), patience)
-    session = _Session(service, visit := service.admit())
+    session = _Session(service, visit := service.admit(), fallback)
     try:
         while True:
             if reply := await session.answer(await asyncio.wait_for(_read(line, reader), patience)):
@@ -78,7 +90,7 @@ async def _converse(service: Service, reader: asyncio.StreamReader, writer: asyn
         visit.ending = "error" if isinstance(error, AsrError) else "idle"
         raise
     finally:
-        service.leave(visit)
+        service.leave(visit, is_routine=session.has_only_asked and visit.ending == "hung-up")
 
 
 async def _answer_http(
@@ -98,20 +110,30 @@ async def _answer_http(
 class _Session:
     """The client finds the end of speech, so each request is decoded whole."""
 
-    def __init__(self, service: Service, visit: Visit) -> None:
-        self._service, self._visit, self._grammar = service, visit, DEFAULT
+    def __init__(self, service: Service, visit: Visit, fallback: str | None) -> None:
+        self._service, self._visit, self._fallback = service, visit, fallback
+        self._grammar: str | None = DEFAULT
+        self._asked = set[str]()
         self._rate = service.served[DEFAULT].recognizer.model.scorer.rate
         self._clear()
 
+    @property
+    def has_only_asked(self) -> bool:
+        """Home Assistant asks what is served every 30 s."""
+        return bool(self._asked) and "" not in self._asked
+
     async def answer(self, event: Event) -> Event | None:
         data = event.data
+        self._asked.add(event.type if event.type in _ROUTINE else "")
         match event.type:
             case "describe":
                 return self._info().event()
             case "ping":
                 return Pong(data.get("text")).event()
             case "transcribe":  # clients that were set up for another server send its models' names
-                self._grammar = name if (name := str(data.get("name"))) in self._service.served.grammars else DEFAULT
+                self._grammar = await self._service.served.choose(
+                    str(data.get("name")), str(data.get("language") or "")
+                )
             case "audio-start":
                 self._clear()
             case "audio-chunk":
@@ -121,20 +143,25 @@ class _Session:
         return None
 
     async def _transcript(self) -> Transcript:
+        if self._grammar is None:
+            return Transcript("")
         service, served, began = self._service, self._service.served[self._grammar], time.monotonic()
         samples = np.concatenate([*self._blocks, self._resample.finish()] if self._resample else [np.zeros(0)])
         self._clear()
         self._visit.received(seconds := len(samples) / self._rate)
         service.metrics.audio.inc(seconds)
         try:
-            job = partial(served.recognizer.decode, samples, rate=self._rate)
+            job = partial(served.for_text.decode, samples, rate=self._rate)
             result = await service.decoding.run(job, began)
         except GrammarError as error:  # a tag that fails costs one result
             result = Result("error", error=str(error))
         service.report(self._visit, self._grammar, result, time.monotonic() - began, samples, self._rate)
-        # Home Assistant finds the meaning itself, so readings that differ only in that are one to it.
-        written = {one.written for one in result.alternatives} if result.reason == "ambiguous" else {result.written}
-        return Transcript(written.pop() if len(written) == 1 else "", language=_language(served))
+        text, dictation = result.written, service.served[self._fallback].recognizer if self._fallback else None
+        if dictation and dictation.language == served.recognizer.language and result.status == "no-match":
+            text = await service.decoding.run(
+                partial(fallback_text, result, served.for_text, dictation, samples), began
+            )
+        return Transcript(text, language=served.language)
 
     def _clear(self) -> None:
         self._blocks: list[Array] = []
@@ -165,14 +192,11 @@ class _Session:
     def _info(self) -> Info:
         about = Attribution("wfst-asr", ""), True
         models = [
-            AsrModel("grammar" if name == DEFAULT else name, *about, "A grammar", __version__, [_language(one)])
-            for name, one in self._service.served.grammars.items()
+            AsrModel("grammar" if name == DEFAULT else name, *about, "A grammar", __version__, languages)
+            for name in self._service.served.grammars
+            if name != self._fallback and (languages := self._service.served.languages(name))
         ]
         return Info([AsrProgram("wfst-asr", *about, "Speech recognition against a grammar", __version__, models)])
-
-
-def _language(served: ServedGrammar) -> str:
-    return served.files.language or served.recognizer.language
 
 
 async def _line(reader: asyncio.StreamReader) -> bytes:

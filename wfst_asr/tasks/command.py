@@ -132,7 +132,9 @@ class Command(Task):
             is_hurried = not (wants_all or self.searcher.model.tuning.is_large or self.searcher.model.english)
             if is_hurried and best.spans and BestSoundRatios(self.searcher, best, segment.best_scores).fits_badly:
                 paths = best_path
-            readings = Readings(self.grammar, self._sounds, np.inf if wants_all else self.policy.reading_beam)
+            readings = Readings(
+                self.grammar, self._sounds, np.inf if wants_all else self.policy.reading_beam, self.is_for_text
+            )
             rescorers: list[Rescorer] = [readings, self._free_speech, *self.rescorers, self._rivals]
             if self.searcher.model.tuning.decoder_weight:
                 decoder = DecoderCosts(self.grammar.language)

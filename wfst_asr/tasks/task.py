@@ -35,6 +35,8 @@ class Task(ABC):
     policy: Policy
     rescorers: Sequence[Rescorer] = ()
     """The user's own."""
+    is_for_text: bool = False
+    """Whether the listener finds the meaning itself, so that the same words cannot be ambiguous."""
     writer: Writer = field(default_factory=lambda: Writer(language_of()))
     own_transcript: OwnTranscript | None = None
     follow: Callable[[], Task] | None = None

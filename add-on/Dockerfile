@@ -1,0 +1,8 @@
+# The Supervisor builds an add-on from its own folder, so `make add-on` puts the source there.
+FROM python:3.13-slim
+COPY source /source
+RUN pip install --no-cache-dir '/source[languages]' && pip uninstall --yes pynini && rm -r /source
+COPY run.sh /
+ENV WFST_ASR_CACHE=/data/cache WFST_ASR_PORT=10300
+HEALTHCHECK --start-period=600s CMD ["python", "-m", "wfst_asr.server.probe"]
+CMD ["/run.sh"]

@@ -1,0 +1,1 @@
+"""Home Assistant's own sentences, with the names of one home."""
