@@ -1,6 +1,9 @@
 """Home Assistant's templates, with hassil's own matcher as the oracle."""
 
+from pathlib import Path
+
 import hassil
+import home_assistant_intents
 import pytest
 import yaml
 
@@ -137,3 +140,62 @@ lists: {song: {wildcard: true}}
 intents: {Play: {data: [{sentences: ["{song} on the speaker", "play {song}"]}]}}"""
     theirs = hassil.recognize(said, hassil.Intents.from_dict(yaml.safe_load(text))).entities["song"].value
     assert asr.read_grammar(write("a.yaml", text)).parse(said).slots == {"song": theirs.strip()}
+
+
+def test_the_layout_with_a_folder_for_each_intent(write, tmp_path):
+    write("lists/levels.yaml", "lists: {level: {range: {from: 1, to: 9}}}")
+    write(
+        "lists/en/names.yaml",
+        "lists: {name: {values: [{in: lamp, out: Lamp, context: {domain: light}}, "
+        "{in: door, out: Door, context: {domain: lock}}]}}",
+    )
+    write("rules/en/verbs.yaml", "expansion_rules: {flip: (flip|flick)}")
+    write("intents.yaml", "Dim: {slot_combinations: {name_only: {name_domain_groups: {default: [light]}}}}")
+    write("sentences/en/_common.yaml", "language: en\nskip_words: [kindly]")
+    write("sentences/en/Dim/all.yaml", "language: en\ndata: [{sentences: ['<flip> all'], inferred_domain: light}]")
+    one = write(
+        "sentences/en/Dim/name_only.yaml",
+        "language: en\ndata:\n- sentences: ['<flip> {name} to {level}']\n  name_domains: default",
+    )
+    grammar = asr.read_grammar(tmp_path / "sentences/en")
+    assert (grammar.parse("kindly flip all").intent, grammar.parse("flip all").slots) == ("Dim", {"domain": "light"})
+    for read in grammar, asr.read_grammar(one):
+        assert (
+            read.parse("flick lamp to two").slots == {"name": "Lamp", "level": 2}
+            and not read.parse("flick door to two").ok
+        )
+
+
+def test_the_packages_json_and_its_name():
+    path = Path(home_assistant_intents.__file__).with_name("data") / "nl.json"
+    for grammar in asr.read_grammar(path), asr.read_grammar("home-assistant", language="nl-BE"):
+        assert grammar.parse("hoe laat is het").intent == "HassGetCurrentTime"
+
+
+def test_custom_sentences_have_subfolders_the_built_in_rules_and_errors_with_lines(write, tmp_path):
+    write(
+        "custom/en/a/b.yaml", "language: en\nintents:\n  Feed:\n    data:\n    - sentences: ['<turn> on <the> feeder']"
+    )
+    assert asr.read_grammar(tmp_path / "custom").parse("switch on my feeder").intent == "Feed"
+    write(
+        "custom/en/c.yaml", "language: en\nintents:\n  Bad:\n    data:\n    - sentences: [go]\n    - sentence: [stop]"
+    )
+    with pytest.raises(asr.AsrError, match=r"c.yaml:6:.*'sentences' is missing"):
+        asr.read_grammar(tmp_path / "custom")
+    write("custom/de/a.yaml", "language: de")
+    with pytest.raises(asr.AsrError, match="name the folder of one language"):
+        asr.read_grammar(tmp_path / "custom")
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_transformed_lists(is_listed, write):
+    document = {
+        "language": "fr",
+        "lists": {"area": ["cuisine", "entrée"]} if is_listed else {},
+        "transformations": {"le": [{"match": "^e", "outputs": ["l'{value}"]}, {"outputs": ["la {value}"]}]},
+        "transformed_lists": {"le_area": {"source": "area", "transformations": ["le"]}},
+        "data": ["allume {le_area:area}"],
+    }
+    grammar = asr.read_grammar(write("fr.yaml", yaml.dump(document)), slots={} if is_listed else {"area": ["cuisine"]})
+    assert grammar.parse("allume la cuisine").slots == {"area": "cuisine"} and not grammar.parse("allume cuisine").ok
+    assert grammar.parse("allume l'entrée").ok == is_listed

@@ -23,7 +23,7 @@ def test_rare_words_in_accented_speech(shared):
 
 
 def test_a_file_an_index_and_a_stream_agree(cli, write, tmp_path, monkeypatch):
-    listed = write("terms.txt", "\ufeffKitchen light\r\n\r\ncellar door\r\nkitchin -> K\r\n")
+    listed = write("terms.txt", "\ufeffKitchen light\r\n\r\ncellar door\r\nturn on -> K\r\n")
     hits = cli("search", listed, CLIP, "--json").json
     kitchen, light = asr.Recognizer(HOME).decode(CLIP).words[-2:]
     assert (

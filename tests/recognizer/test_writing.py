@@ -78,7 +78,7 @@ def test_a_long_sentence_is_parted_at_a_clause():
     ("options", "text", "written"),
     [
         ({"favour": ["kitchen light -> KL-2"]}, "turn on the kitchen light", "Turn on the KL-2."),
-        ({"favour": ["KitChin light :50"]}, "turn on the KitChin light", "Turn on the KitChin light."),
+        ({"favour": ["KitchEn light :5"]}, "turn on the kitchen light", "Turn on the KitchEn light."),
         ({"lexicon": {"kITCHEN": "K IH CH AH N"}}, "turn on the kitchen light", "Turn on the kITCHEN light."),
     ],
 )

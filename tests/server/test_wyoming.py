@@ -1,4 +1,3 @@
-import asyncio
 import os
 import socket
 import subprocess
@@ -8,10 +7,9 @@ import time
 import numpy as np
 import pytest
 from helpers import CLIP, CLIP_TEXT
-from wyoming.asr import Transcribe, Transcript
-from wyoming.audio import AudioChunk, AudioStart, AudioStop
-from wyoming.client import AsyncTcpClient
+from wyoming.audio import AudioChunk
 from wyoming.info import Describe, Info
+from wyoming_client import exchange, transcribe
 
 from wfst_asr.io.audio import read_audio
 from wfst_asr.server.access import Access
@@ -22,24 +20,6 @@ from wfst_asr.server.service import Service
 @pytest.fixture(scope="module")
 def port(serve):
     return serve("--protocol", "wyoming").port
-
-
-def exchange(port, *messages):
-    async def run():
-        async with AsyncTcpClient("127.0.0.1", port) as client:
-            for message in messages:
-                await client.write_event(message.event())
-            return await asyncio.wait_for(client.read_event(), 60)
-
-    return asyncio.run(run())
-
-
-def transcribe(port, samples, rate=16_000, width=2, channels=1, name=None):
-    audio = (np.repeat(samples, channels) * 2.0 ** (8 * width - 1)).astype(f"<i{width}").tobytes()
-    chunks = [AudioChunk(rate, width, channels, audio[start : start + 2_047]) for start in range(0, len(audio), 2_047)]
-    return Transcript.from_event(
-        exchange(port, Transcribe(name, "en"), AudioStart(rate, width, channels), *chunks, AudioStop())
-    ).text
 
 
 def test_describe(port):

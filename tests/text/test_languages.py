@@ -92,20 +92,19 @@ def test_where_the_language_comes_from(write, cli):
 
 
 def test_what_a_language_lacks_is_refused_and_not_filled_with_english():
-    with pytest.raises(asr.AsrError, match="not for 'fi'"):
-        grammar_in("fi", "<1..5>")
+    with pytest.raises(asr.AsrError, match="no number words for Basque"):
+        grammar_in("eu", "<1..5>")
     with pytest.raises(asr.AsrError, match="is English"):
         grammar_in("es", "<builtin:grammar/number>")
-    assert grammar_in("fi", "huone 2").words[1:] == ["huone", "2"]
+    assert grammar_in("eu", "gela 2").words[1:] == ["gela", "2"]
 
 
-def test_a_mismatch_gets_a_warning_and_a_graph_keeps_its_language(cli, write, tmp_path):
+def test_a_mismatch_gets_a_warning_and_a_graph_keeps_its_language(shared, cli, write, tmp_path):
     grammar = write(
         "g.jsgf", "#JSGF V1.0 UTF-8 de;\ngrammar g;\npublic <s> = (<1..5> | zehn) {n} <what>;\n<what> = mal;"
     )
-    assert (
-        "is in German, but the model 'en-us' is for English" in cli("compile", grammar, "-o", tmp_path / "g.wfst").err
-    )
+    assert "is in German, but the model" in cli("info", grammar, "--model", shared / "models/sphinx-es").err
+    assert not cli("compile", grammar, "-o", tmp_path / "g.wfst").err
     saved = asr.Graph.load(tmp_path / "g.wfst").grammar
     assert saved.with_slots({"what": ["mal 2"]}).parse("zehn mal zwei").slots == {"n": 10}
     assert not cli("decode", HOME, CLIP, "--language", "en-GB").err

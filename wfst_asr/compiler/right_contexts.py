@@ -36,6 +36,7 @@ def right_contexts(lg: ArcTable, as_right: Array, site: Array) -> RightContexts:
     epsilon = lg.arcs["input"] == 0
     backoff, backoff_cost = np.full(lg.state_count, -1), np.zeros(lg.state_count, np.float32)
     backing_off = lg.sources[epsilon]
+    assert np.diff(backing_off).all(), "a state has several epsilon arcs"
     backoff[backing_off], backoff_cost[backing_off] = lg.arcs["target"][epsilon], lg.arcs["cost"][epsilon]
     depth = np.zeros(lg.state_count, np.int64)
     states, reached = backing_off, backoff[backing_off]

@@ -32,6 +32,14 @@ class _Work(NamedTuple):
     move_costs: Array
 
 
+def without_epsilons(acceptor: ArcTable) -> ArcTable:
+    """For an acceptor whose epsilon arcs lead from no state to more than a few hundred others."""
+    ordered = acceptor.sorted_by(acceptor.arcs["input"])
+    plain = determinised(ordered, acceptor.state_count + 1, 1_000 * len(acceptor.arcs) + 1_000, merge=False)
+    assert plain is not None
+    return plain
+
+
 def determinised(acceptor: ArcTable, most_states: int, most_work: int, *, merge: bool = True) -> ArcTable | None:
     """An equivalent acceptor with no epsilon arcs, or None past either bound. Without `merge`, only that.
 

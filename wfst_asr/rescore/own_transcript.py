@@ -19,6 +19,7 @@ from wfst_asr.acoustic.scorer import Transcriber
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.path import Path, Span
+from wfst_asr.fst.determinise import without_epsilons
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.graph import Graph
 from wfst_asr.lm.model import END, START, UNKNOWN, NGramModel
@@ -133,7 +134,9 @@ class OwnTranscript:
         sources, targets, inputs, costs = zip(*arcs, strict=True)
         final = np.where(np.arange(fresh) == 2 * states - 1, 0, np.inf)
         g = ArcTable.build(start=0, final=final, source=sources, target=targets, input=inputs, cost=costs)
-        graph = Graph(small_network(searcher.model, g, ["", *vocabulary], [(), *spoken]), ["", *vocabulary])
+        graph = Graph(
+            small_network(searcher.model, without_epsilons(g), ["", *vocabulary], [(), *spoken]), ["", *vocabulary]
+        )
         beam = _BEAM * searcher.model.tuning.cost_unit
         decoder = Decoder(graph, replace(searcher.options, beam=beam, max_active=600))
         for block in segment.scores(graph.units, start, end):

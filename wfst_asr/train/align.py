@@ -28,7 +28,7 @@ from wfst_asr.workers import LOCAL, Workers
 
 _WINDOW_SECONDS = 1.5
 _GROUP = 50
-_TALK_COST, _LOOSE_BEAM = 0.6, 45.0
+_TALK_COST, _LOOSE_BEAM = 0.85, 45.0
 """For each frame that is passed over, in the model's `score_unit`; and a cost."""
 _SHORTEST_SPEECH, _LEAST_SHARE_SAID = 0.2, 0.4
 
@@ -145,7 +145,7 @@ def align(
         units=path.unit_by_frame(),
         frame_times=times[:-1],
         best_phone_ratios=np.diff(behind),
-        confidences=_confidences(behind, word_frames, model),
+        confidences=_confidences(behind - np.r_[0, np.concatenate(listener.leads).cumsum()], word_frames, model),
         places=places,
         passed_over=[
             Interval("", *times[list(frames)].tolist())
@@ -177,11 +177,13 @@ class _Listener:
         self.times: list[Array] = []
         self.speech: list[Array] = []
         """Whether each frame is plainly speech."""
+        self.leads: list[Array] = []
+        """How far the best of each frame's scores is ahead of its best context-free one."""
         self.duration = 0.0
 
     def scores(self, units: Array) -> Iterator[Array]:
         scorer, columns = self._model.scorer, np.r_[units, self._model.acoustics.plain_units]
-        self.times, self.speech = [], [np.zeros(0, bool)]
+        self.times, self.speech, self.leads = [], [np.zeros(0, bool)], [np.zeros(0)]
         blocks = audio_blocks(self._audio, scorer.rate, source_rate=16_000, segment=self._segment)
         for start, samples in stretches(blocks, scorer.rate):
             scores = list(scorer.scores(samples, columns))
@@ -197,5 +199,6 @@ class _Listener:
         acoustics, behind = self._model.acoustics, block - block.max(axis=1, keepdims=True)
         silence = behind[:, len(units) :][:, np.isin(acoustics.plain_units, acoustics.silence_units)].max(axis=1)
         self.speech.append(silence < -self._talk_cost)
+        self.leads.append(-behind[:, len(units) :].max(axis=1))
         own = behind[:, : len(units)]
         return np.where(np.isin(units, acoustics.talk_units), np.maximum(own, -self._talk_cost), own)

@@ -11,6 +11,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.compiler.hclg import expand_hc
 from wfst_asr.compiler.lg import compose_lg
 from wfst_asr.decoder.decoder import Decoder, SearchOptions
+from wfst_asr.fst.determinise import without_epsilons
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import Network
@@ -21,7 +22,7 @@ from wfst_asr.lm.text import Text
 from wfst_asr.model.model import Model
 from wfst_asr.text.words import word_key
 
-_SKIP_COST, _SKIPPED_WORD_COST, _MOST_SKIP_COST = 7.0, 1.0, 12.0
+_SKIP_COST, _SKIPPED_WORD_COST, _MOST_SKIP_COST = 5.0, 2.5, 35.0
 _FEWEST_IN_A_RUN, _LONGEST_PART, _EDGE_WORDS = 3, 12, 1
 
 
@@ -51,7 +52,7 @@ def loose_network(
         input=np.r_[steps + 1, 0 * starts],
         cost=np.r_[0 * steps, costs],
     )
-    return _network(g, ["", *words], [(), *spoken], model)
+    return _network(without_epsilons(g), ["", *words], [(), *spoken], model)
 
 
 def _plainly_heard(
