@@ -131,3 +131,15 @@ def test_a_slip_in_cmudicts_phones_is_not_taken_for_the_ipa():
 def test_info_shows_the_ipa(cli, write):
     assert cli("info", write("a.txt", "Licht"), "--language", "de", "--json").json[0]["ipa"]["Licht"] == ["/lɪçt/"]
     assert cli("info", write("b.txt", "blick zint"), "--json").json[0]["ipa"]["zint"] == ["/zɪnt/"]
+
+
+def test_montreals_diphthongs_and_a_phrase_in_a_lexicon(write):
+    entries = "go\tɡ ow\nhouse\th aw s\nboy\tb ɔj\n<unk>\tspn\nnew york\t/nu jɔɹk/"
+    recognizer = asr.Recognizer(["go"], lexicon=write("own.dict", entries))
+    ways = [recognizer.pronunciations(word)[0][0] for word in ("go", "house", "boy", "new")]
+    assert ways == ["G OW", "HH AW S", "B OY", "N UW"]
+
+
+def test_a_turkish_lexicon_and_a_tag_of_three_letters():
+    recognizer = asr.Recognizer(["ışık"], language="tur", lexicon={"Işık": "M AA"})
+    assert recognizer.language == "tr" and recognizer.pronunciations("ışık")[0] == ["M AA"]

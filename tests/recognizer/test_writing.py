@@ -1,6 +1,7 @@
 """Written text, subtitles and jargon."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +13,16 @@ from wfst_asr.io.subtitles import to_srt
 from wfst_asr.lm.estimate import train_ngrams
 from wfst_asr.lm.text import Text
 from wfst_asr.recognizer.vocabulary import Vocabulary
+from wfst_asr.rescore.transcripts import as_spoken, as_written, keys
 from wfst_asr.text.favoured import Favoured
 from wfst_asr.text.language import language_of
 from wfst_asr.writing.writer import Writer, text_of
+
+UNSURE = (
+    "one thousand two thousand three thousand, two ten minute breaks, fifteen twenty minutes, point five percent, "
+    "eleven twelve thirteen fourteen, at one point one of them left, this may first require work, "
+    "half a million dollars, a twenty second delay, ninety nine point ninety nine percent, hey mister can you help"
+)
 
 
 def timed(text):
@@ -46,12 +54,34 @@ def ngrams():
         ("call five five five oh one two", "Call 555012."),
         ("you may first ask mister smith", "You may first ask Mr. Smith."),
         ("she was twenty | five were left", "She was 20. Five were left."),
+        ("between one hundred and two hundred people", "Between 100 and 200 people."),
+        ("between two thousand and three thousand dollars", "Between 2,000 and $3,000."),
+        ("in nineteen hundred and five or the year two thousand", "In 1905 or the year 2000."),
+        ("three trillion two hundred billion dollars", "$3,200,000,000,000."),
+        ("five dollars ninety nine each", "$5.99 each."),
+        *((text, f"{text.capitalize()}.") for text in UNSURE.split(", ")),
         ("a new job in new york", "A new job in New York."),
     ],
 )
 def test_usual_forms(spoken, written):
     words = Writer(language_of())(timed(spoken))
     assert text_of(words) == written and [word.word for word in words] == spoken.replace("| ", "").split()
+
+
+@pytest.mark.parametrize("text", ["He was 20. Five came, at 10:00 a.m. with £25, in 1905.", "Is Mr. Smith well-known?"])
+def test_what_a_model_wrote_itself_is_kept(text):
+    spoken = as_spoken(text.split(), language_of(), asr.load_model().lexicon)
+    written = as_written(said := keys(spoken.words), said, spoken.tokens)
+    words = [replace(word, written=token) for word, token in zip(timed(" ".join(said)), written, strict=True)]
+    assert text_of(Writer(language_of())(words)) == text
+
+
+def test_an_abbreviation_ends_no_cue():
+    words = [
+        asr.Word(word, at, at + 1, 1, written=word)
+        for at, word in enumerate("Dr. J. Smith left. So did I. Yes.".split())
+    ]
+    assert to_srt(words).count("-->") == 3
 
 
 def test_real_sentences_end_where_they_should_and_subtitles_keep_their_limits(shared):

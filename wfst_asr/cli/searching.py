@@ -53,7 +53,8 @@ def search(keywords: str, audio: tuple[str, ...], as_json: bool, live: bool, rat
                     )
                 )
 
-    is_file = os.path.exists(keywords) or re.search(r"[/\\]|\.(txt|lst|list|csv|kws)$", keywords, re.IGNORECASE)
+    is_file = os.path.exists(keywords) and not os.path.isdir(keywords)
+    is_file |= bool(re.search(r"^[.~]*/|\.(txt|lst|list|csv|kws)$", keywords, re.IGNORECASE))
     finder, failed = KeywordSearch(Path(keywords) if is_file else [keywords], **settings), list[str]()
     if live:
         from wfst_asr.io.pcm import piped_blocks
@@ -104,6 +105,8 @@ def _heard(
                 log.error("%s", error)
                 failed.append(name)
             advance()
+    if len(failed) == len(sources):  # so that no index is replaced by an empty one
+        sys.exit(2)
 
 
 COMMANDS = search, index

@@ -215,7 +215,8 @@ class _Builder:
         elif (parts := spoken_parts(token, self._language, self._acronyms)) is None:
             draft.arc(source, target, cost, self._word(token))
         else:
-            self._add(draft, Tag(Op.WRITTEN, token), source, target, cost)
+            if self._language.keyable(token) == token:
+                self._add(draft, Tag(Op.WRITTEN, token), source, target, cost)
             self._add(draft, Tag(Op.SPOKEN, token), source, source := draft.state(), cost)
             for ways in parts:
                 after = draft.state()

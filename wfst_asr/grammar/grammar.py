@@ -324,7 +324,7 @@ class Grammar:
         heard = np.ones(len(self.tags), bool)
         for number, tag in enumerate(self.tags):
             if tag.op in (Op.WRITTEN, Op.DOUBLE):
-                heard[number] = known(tag.name) and word_key(self.language.lower(tag.name)) == word_key(tag.name)
+                heard[number] = known(tag.name)
             elif tag.op == Op.SPOKEN and known(tag.name):  # the lexicon may be for another language
                 heard[number] = all(
                     known(word)

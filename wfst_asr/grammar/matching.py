@@ -117,7 +117,7 @@ class Matcher:
     def words_of(self, text: str) -> list[str]:
         """Typed text in the grammar's own words, where dropping punctuation or spelling out digits gets there."""
         words = []
-        for token in text.split():
+        for token in map(self._language.keyable, text.split()):
             spoken = [
                 next((way for way in ways if all(map(self._has, way.split()))), "?")
                 for ways in spoken_parts(token, self._language) or [()]

@@ -118,7 +118,8 @@ def activated(rule_set: RuleSet, rules: Sequence[str], strict: bool, language: s
 
 def template_files(folder: Path) -> list[Path]:
     """Home Assistant keeps a language's sentences in a folder of YAML files, and its subfolders."""
-    return sorted(folder.rglob("*.y*ml")) if os.path.isdir(folder) else []
+    found = sorted(folder.rglob("*.y*ml")) if os.path.isdir(folder) else []
+    return [path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
 
 
 def parse_grammar(

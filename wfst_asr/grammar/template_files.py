@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,6 @@ from wfst_asr.text.language import TAG, language_of
 Document = dict[str, Any]
 
 MOST_LISTED_NUMBERS = 10_000
-_NUMBERS = 10_000
 _NUMBERS = {"int": re.compile(r"[-+]?(?:0|[1-9][0-9]*)$"), "float": re.compile(r"[-+]?[0-9]*\.[0-9]+$")}
 
 
@@ -43,13 +43,19 @@ def file_document(text: str, name: str, folder: Folder | None) -> Document:
 def folder_document(folder: Path, paths: Iterable[Path]) -> Document:
     """A language's folder in OHF-Voice/intents, old or new; or `custom_sentences`, or one language's folder in that."""
     note_input(folder)
-    documents, root = {path: _read(path) for path in paths}, _repository_of(folder.resolve())
-    if len(languages := sorted({str(one["language"]) for one in documents.values() if "language" in one})) > 1:
+    home = next((one for one in (folder.resolve(), folder.resolve().parent) if _repository_of(one)), folder.resolve())
+    documents, root = {path: _read(path) for path in paths}, _repository_of(home)
+    if (
+        len(
+            languages := sorted({str(one["language"]).split("-")[0] for one in documents.values() if "language" in one})
+        )
+        > 1
+    ):
         raise GrammarError(
             f"it has sentences in {some_of(languages, 5)}; name the folder of one language", Place(str(folder))
         )
     parts = [_from_combination(one, path, root) if "data" in one else one for path, one in documents.items()]
-    return merged([_shared(root, folder.resolve().name) if root else {}, *parts], str(folder))
+    return merged([_shared(root, home.name) if root else {}, *parts], str(folder))
 
 
 def built_in_languages() -> list[str]:
@@ -89,10 +95,10 @@ def _shared(root: Path, language: str) -> Document:
     """A language's own list hides one for all languages."""
     places = root / "lists", root / "lists" / language, root / "rules" / language
     documents = [_read(path) for place in places for path in sorted(place.glob("*.yaml"))]
-    return {
-        key: {name: part for one in documents for name, part in one.get(key, {}).items()}
-        for key in ("lists", "expansion_rules")
-    }
+    for one, key in product(documents, keys := ("lists", "expansion_rules")):
+        if not isinstance(one.get(key) or {}, dict):
+            raise GrammarError(f"'{key}' needs a name for each, and then a colon", place_of(one, str(root)))
+    return {key: {name: part for one in documents for name, part in (one.get(key) or {}).items()} for key in keys}
 
 
 def _from_combination(document: Document, path: Path, root: Path | None) -> Document:
@@ -223,17 +229,14 @@ def _from_speech_to_phrase(document: Document, shared: Document, name: str) -> D
         lists |= {key: {"wildcard": True} for key in document.get("wildcards", ())}
         blocks = [{"sentences": [block]} if isinstance(block, str) else block for block in document["data"]]
         blocks = [{"requires_context": {"domain": one["domains"]}} | one if "domains" in one else one for one in blocks]
+        around = {}
         for key, spec in document.get("transformed_lists", {}).items():
             steps = [step for one in spec["transformations"] for step in document["transformations"][one]]
-            if "values" in lists.get(spec["source"], {}):
-                lists[key] = {
-                    "values": [form for value in lists[spec["source"]]["values"] for form in _transformed(value, steps)]
-                }
+            if values := lists.get(spec["source"], {}).get("values"):
+                lists[key] = {"values": [form for value in values for form in _transformed(value, steps)]}
             else:
-                lists[key] = {"around": (spec["source"], [output for step in steps for output in step["outputs"]])}
-        document, blocks = _with_forms_around(
-            [document, blocks], {key: lists.pop(key)["around"] for key in [*lists] if "around" in lists[key]}
-        )
+                around[key] = spec["source"], [output for step in steps for output in step["outputs"]]
+        document, blocks = _with_forms_around([document, blocks], around)
     except (TypeError, ValueError, KeyError, AttributeError, re.error):
         raise GrammarError("its 'lists' or 'data' are not as Speech-to-Phrase has them", Place(name)) from None
     return document | {"lists": lists, "intents": {"": {"data": blocks}}}

@@ -36,6 +36,7 @@ _SLIPS = TypeError, ValueError, KeyError, AttributeError, AssertionError, Recurs
 
 
 def template_rules(document: Document, name: str) -> RuleSet:
+    _check_sentences_are_lists(document.get("intents"), name)
     try:
         document = with_built_in_parts(document) if "" not in document["intents"] else document
         return _Templates(hassil.Intents.from_dict({"language": ""} | document), name).rule_set
@@ -44,6 +45,15 @@ def template_rules(document: Document, name: str) -> RuleSet:
         raise GrammarError(
             f"not as Home Assistant writes sentence templates: {why}", _place_of_slip(document, name)
         ) from None
+
+
+def _check_sentences_are_lists(intents: Any, name: str) -> None:
+    """hassil would take each letter for a sentence."""
+    for intent in intents.values() if isinstance(intents, dict) else ():
+        blocks = intent.get("data") if isinstance(intent, dict) else None
+        for block in blocks if isinstance(blocks, list) else ():
+            if isinstance(block, dict) and isinstance(text := block.get("sentences"), str):
+                raise GrammarError("'sentences' is a list: put each on its own line, after '- '", place_of(text, name))
 
 
 def _place_of_slip(document: Document, name: str) -> Place:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _OPENING_A_CLAUSE = frozenset("and but or so because which who that when where w
 _NEVER_LAST = frozenset(
     "a an the of to in on at for with by from and or my his her their our your its mr. mrs.".split()
 )
+_ABBREVIATION = re.compile(r"(?:[^\W\d]\.)+(?<!^I\.)|(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|Capt|vs|etc)\.")
 _NOT_MARKUP = {ord("<"): "<\N{WORD JOINER}", ord("{"): "{\N{WORD JOINER}", ord(">"): "\N{WORD JOINER}>"}
 
 
@@ -60,7 +62,7 @@ def _sentences(words: Sequence[Word]) -> Iterator[list[_Token]]:
 
 
 def _ends_sentence(token: str) -> bool:
-    return token.rstrip("\"'”’)»").endswith((".", "?", "!", "…")) and token.lower() not in _NEVER_LAST
+    return token.rstrip("\"'”’)»").endswith((".", "?", "!", "…")) and not _ABBREVIATION.fullmatch(token)
 
 
 def _parted(tokens: Sequence[_Token]) -> list[Sequence[_Token]]:

@@ -52,8 +52,7 @@ class KeywordSearch:
         if not 0 <= sensitivity <= 1:
             raise AsrError("the sensitivity must be from 0 to 1")
         self.model, self._least = model_of_phones(model), 1 - sensitivity
-        listed = _read(keywords)
-        phrases, self._names = list(listed), list(listed.values())
+        phrases, self._names = zip(*_read(keywords), strict=True)
         pronouncer = Vocabulary(read_lexicons(lexicon)).pronouncer(self.model)
         terms = {word: 1.0 for phrase in phrases for word in plain_words(phrase)}
         self.finder = Finder(phrases, self.model, replace(pronouncer, terms=terms))
@@ -120,12 +119,15 @@ def model_of_phones(name: Model | PathLike | None) -> Model:
     return model
 
 
-def _read(keywords: Iterable[str] | Path) -> dict[str, str]:
+def _read(keywords: Iterable[str] | Path) -> list[tuple[str, str]]:
     """Each spoken phrase, with the name to report it by."""
     if isinstance(keywords, os.PathLike):
         entries, notes = read_entries(read_text(keywords, GrammarError), str(keywords))
     else:
-        entries, notes = read_entries(keywords if isinstance(keywords, str) else "\n".join(keywords), "keywords")
+        listed = [keywords] if isinstance(keywords, str) else keywords
+        entries, notes = read_entries(
+            "\n".join(f'"{one}"' if one.startswith(("#", "//")) else one for one in listed), "keywords"
+        )
     for note in notes:
         log.warning("%s", note)
     for entry in entries:
@@ -133,4 +135,4 @@ def _read(keywords: Iterable[str] | Path) -> dict[str, str]:
             raise GrammarError(f"a keyword must have from 1 to {MOST_WORDS} words", entry.place)
     if not 1 <= len(entries) <= MOST_KEYWORDS:
         raise GrammarError(f"there must be from 1 to {MOST_KEYWORDS:,} keywords")
-    return {entry.spoken: entry.written or entry.spoken for entry in entries}
+    return list(dict.fromkeys((entry.spoken, entry.written or entry.spoken) for entry in entries))

@@ -66,4 +66,12 @@ def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry
 
 
 def _split(line: str) -> list[str]:
+    head, tab, rest = line.partition("\t")
+    if (
+        tab
+        and len(fields(head)) > 1
+        and re.search(r"[/\[]|[^\x00-\x7f]", rest.partition("#")[0])
+        and not re.search(r"\s[0-9.]", head)
+    ):
+        return [head, *fields(rest)]  # lexicons in the IPA list phrases too, whose second word is no phone
     return fields(_TRAILING_COMMENT.sub("", line) if "#" in line else line)

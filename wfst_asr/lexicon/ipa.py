@@ -17,8 +17,10 @@ def _table(text: str) -> dict[str, str]:
 
 
 _PHONES = _table("""
-    AA: ɑ ɒ aː, AE: æ a, AH: ʌ ə ɐ, AO: ɔ, AW: aʊ ɑʊ æʊ au, AY: aɪ ɑɪ ʌɪ ai, EH: ɛ e, ER: ɝ ɚ ɜ ɜɹ ɜr ɜːɹ ɜːr əɹ ər ɹ̩ r̩,
-    EY: eɪ ei eː ɛɪ, IH: ɪ ɨ ᵻ, IY: i y, OW: oʊ əʊ ou o, OY: ɔɪ oɪ ɔi, UH: ʊ ʏ, UW: u ʉ, ER: ø œ,
+    AA: ɑ ɒ aː, AE: æ a, AH: ʌ ə ɐ, AO: ɔ, AW: aʊ ɑʊ æʊ au aw, AY: aɪ ɑɪ ʌɪ ai aj ɑj,
+    EH: ɛ e, ER: ɝ ɚ ɜ ɜɹ ɜr ɜːɹ ɜːr əɹ ər ɹ̩ r̩,
+    EY: eɪ ei eː ɛɪ ej, IH: ɪ ɨ ᵻ, IY: i y, OW: oʊ əʊ ou o ow əw, OY: ɔɪ oɪ ɔi ɔj,
+    UH: ʊ ʏ, UW: u ʉ, ER: ø œ,
     B: b β, CH: tʃ ʧ, D: d ɾ, DH: ð, F: f, G: ɡ g, HH: h ɦ ç, JH: dʒ ʤ, K: k x c, L: l ɫ, M: m ɱ, N: n, NG: ŋ, P: p,
     R: ɹ r ɻ ʁ ʀ, S: s, SH: ʃ, T: t ʔ, TH: θ, V: v ʋ, W: w ʍ, Y: j, Z: z, ZH: ʒ,
     AH L: l̩ ɫ̩, AH M: m̩, AH N: n̩, N Y: ɲ, L Y: ʎ""")
@@ -39,7 +41,7 @@ _X_SAMPA = {"r\\": "ɹ", "@`": "ɚ", "3`": "ɝ", "_h": "", "_": ""} | dict(
 )
 _UNSAID = re.compile("[/\\[\\]()ˈˌ'.‿\\s\u0361\u035cʰʷʲˠˑ-]")
 """Brackets, stress, syllables, ties and fine detail."""
-_UNSAID_ABROAD = re.compile(_UNSAID.pattern.replace("ʲ", ""))
+_UNSAID_ABROAD = re.compile(re.sub("[ʲˈˌ.]", "", _UNSAID.pattern))
 
 
 def english_phones(written: str, *, x_sampa: bool = False) -> list[str]:
@@ -64,7 +66,7 @@ def nearest_english(written: str, *, skipping: bool = False) -> list[tuple[tuple
     ways: list[tuple[tuple[str, ...], float]] = [((), 1.0)]
     arcs, said = _arcs(), _UNSAID_ABROAD.sub("", unicodedata.normalize("NFD", written).replace(":", "ː"))
     for symbol in re.findall(f"{_longest_of(arcs)}|.", said):
-        is_detail = skipping or unicodedata.category(symbol[0]) in ("Mn", "Lm", "Sk") or symbol.isdigit()
+        is_detail = skipping or unicodedata.category(symbol[0]) in ("Mn", "Lm", "Sk") or symbol in ".0123456789"
         choices = arcs.get(symbol) or [(() if is_detail else (f"/{symbol}/",), 1.0)]
         longer = (
             (phones + more[phones[-1:] == more[:1] :], odds * its)  # a doubled sound is one long one

@@ -45,7 +45,7 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         self._faults: dict[str, LexiconError] = {}
         self._all: Mapping[str, Sequence[Pronunciation]] = self._own
         self.spellings: dict[str, str] = {}
-        """By its key, each word that was written with a capital."""
+        """By its key, each word that was only ever written with a capital."""
         for word, spoken in (words or {}).items():
             for phones in [spoken] if isinstance(spoken, str) else spoken:
                 self.add(word, phones)
@@ -71,8 +71,9 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
             except LexiconError as error:
                 faults.append((word_key(word), error))
         report_faults([error for _, error in faults], count)
-        if 1 < len(lexicon._own) == sum(word.isupper() for word in lexicon.spellings.values()):
-            lexicon.spellings = {}  # as in CMUdict, where capitals mean nothing
+        in_capitals = [key for key, word in lexicon.spellings.items() if word.isupper()]
+        if len(in_capitals) > max(len(lexicon._own) / 2, 2):  # as in CMUdict, where they mean nothing
+            lexicon.spellings = {key: word for key, word in lexicon.spellings.items() if not word.isupper()}
         lexicon._faults = {word: error for word, error in reversed(faults) if word not in lexicon._own}
         return lexicon
 
@@ -97,7 +98,9 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
             raise LexiconError(f"'{word}' is past the limit of {MAX_PHONES:,} phones", place)
         if not 0 < probability <= 1:
             raise LexiconError(f"the probability of '{word}' must be above 0 and at most 1, not {probability}", place)
-        if word != word.lower():
+        if word == word.lower():
+            self.spellings.pop(word_key(word), None)
+        elif word_key(word) not in self._own:
             self.spellings[word_key(word)] = word
         known = self._own.setdefault(word_key(word), [])
         if all(spoken != other.phones for other in known):

@@ -70,7 +70,7 @@ class PhonemisedLexicon(Mapping[str, Sequence[Pronunciation]]):
             rest, clauses = ctypes.c_char_p(text.encode(errors="ignore")), []
             while rest:
                 clauses.append(_library().espeak_TextToPhonemes(ctypes.byref(rest), _UTF_8, _IPA) or b"")
-        return re.sub(r"\([a-z-]+\)|[ˈˌ\s-]", "", b"".join(clauses).decode())  # "(en)" marks a borrowed word
+        return re.sub(r"\([a-z-]+\)|[ˈˌ\"^\s-]", "", b"".join(clauses).decode())  # "(en)" marks a borrowed word
 
 
 class _Voice(ctypes.Structure):

@@ -123,14 +123,14 @@ class Vocabulary:
     def pronouncer(self, model: Model, language: str = "", favoured: Sequence[Favoured] = ()) -> Pronouncer:
         from wfst_asr.compiler.pronouncer import Pronouncer
 
-        own = self.fitted(model).lexicon
+        own, spoken = self.fitted(model).lexicon, language_of(language or model.language)
+        if misread := {small: key for key, word in own.spellings.items() if (small := spoken.keyable(word)) != word}:
+            own = Lexicon({word: [" ".join(one.phones) for one in own[key]] for word, key in misread.items()}).over(own)
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
         usual = english_dictionary() if favoured and model.language == DEFAULT else model.lexicon if favoured else {}
         words = (word_key(word) if word in own else word for one in favoured for word in plain_words(one.spoken))
         terms = {word: 1.0 if word_key(word) in usual else _JARGON_ODDS for word in words}
-        return Pronouncer(
-            lexicon, lambda: self.g2p or model.g2p, self.strict, language_of(language or model.language), terms
-        )
+        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, spoken, terms)
 
     def cascade(
         self, source: Grammar | NGramModel, model: Model, *, inline: bool = True, favoured: Sequence[Favoured] = ()
@@ -147,26 +147,32 @@ def _from_ipa(lexicon: Lexicon, model: Model) -> Lexicon | None:
     """With English phones for its entries in the IPA, if it has any. ipa-dict has several in one entry."""
     listed = [one for ways in lexicon.values() for one in ways if not one.is_alias]
     faulty = phone_faults(listed, model.acoustics.phones).keys()
-    if not is_ipa(one.phones for one in faulty if _may_be_ipa(one)):
+    if not is_ipa(one.phones for one in faulty if _has_no_capitals(one) and not _is_like_cmudict(one)):
         return None
 
     def revise(one: Pronunciation) -> list[Pronunciation]:
-        if not _may_be_ipa(one) or (model.acoustics.pieces and one not in faulty and not is_ipa([one.phones])):
+        if not _has_no_capitals(one) or (one not in faulty and (model.acoustics.pieces or not is_ipa([one.phones]))):
             return [one]
+        if one.phones in (("spn",), ("sil",)):  # the Montreal Forced Aligner's noise and silence
+            return [one._replace(phones=(model.acoustics.phones.fillers[-(one.phones == ("spn",))],))]
         ways: dict[tuple[str, ...], float] = {}
         for written in "".join(one.phones).split(","):
             ways |= dict(nearest_english(written))
-            ways |= {phones: 1.0} if "/" not in "".join(phones := tuple(english_phones(written))) else {}
+            if "/" not in "".join(phones := tuple(english_phones(written))) and not model.english:
+                ways |= {phones: 1.0}
         return [Pronunciation(phones, one.probability * odds, one.place) for phones, odds in ways.items() if phones]
 
     return lexicon.revised(revise)
 
 
-def _may_be_ipa(one: Pronunciation) -> bool:
-    """CMUdict's phones are capitals, or pairs of small letters that the IPA does not have."""
-    return not one.is_alias and not any(
-        re.search("[A-Z▁|]|^(a[aehowy]|e[hy]|i[hy]|o[wy]|u[hw]|[cdhjstz]h|ng)[012]?$", phone) for phone in one.phones
-    )
+def _has_no_capitals(one: Pronunciation) -> bool:
+    return not (one.is_alias or re.search("[A-Z▁|]", "".join(one.phones)))
+
+
+def _is_like_cmudict(one: Pronunciation) -> bool:
+    """In small letters, with a slip in it."""
+    pairs = "a[aehowy]|e[hy]|i[hy]|o[wy]|u[hw]|[cdhjstz]h|ng"
+    return all(map(str.isascii, one.phones)) and any(re.fullmatch(f"({pairs})[012]?", phone) for phone in one.phones)
 
 
 def read_lexicons(words: Words | Sequence[Words] | None) -> Lexicon:

@@ -55,17 +55,19 @@ class OwnTranscript:
             inside = range(first + transcriber.start, first + transcriber.end)
             heard = [[it.word for it in one.path.spans if (it.start + it.end) // 2 in inside] for one in hypotheses]
             tokens = transcriber.transcript(heard[0] if heard else ())
-            written, edits = as_spoken(tokens, self.pronouncer.language, self.pronouncer.lexicon)
+            written, tokens, edits = as_spoken(tokens, self.pronouncer.language, self.pronouncer.lexicon)
             edits += [edit for one in heard for edit in differences(keys(written), keys(one))]
             for edit, cost in self._weighed(segment, transcriber, written, edits).items():
                 detours[edit._replace(at=edit.at + len(words))] = cost
-            words, own = words + keys(written), own + written
+            words, own = words + keys(written), own + tokens
         if not self.ngrams:
             detours |= {Edit(at, (word,), ()): _UNSAID_COST for at, word in enumerate(words)}
         paths = self._searched(segment, words, detours, 0, segment.frames, count)
-        own = own if own != words else []  # it may write as plainly as the graph does
+        is_plain = own == words  # as a model that has no capitals or punctuation writes
         found = (Hypothesis(segment, path, {"search": path.cost - paths[0].cost}) for path in paths)
-        return [replace(one, written=as_written(one.words, own)) for one in found] or hypotheses
+        return [
+            one if is_plain else replace(one, written=as_written(one.words, words, own)) for one in found
+        ] or hypotheses
 
     def of_free_speech(self, segment: Segment, reading: Hypothesis) -> Path:
         """The reading's path, with each run of free words chosen again."""

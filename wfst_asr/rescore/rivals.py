@@ -135,8 +135,8 @@ class Rivals:
     def _is_harmless(self, match: Match, sentence: Heard, change: Change) -> bool:
         """Whether an application would be right to act on `match`, if the speaker had said that."""
         (heard, edit, is_free), grammar, language = change, self._grammar, self._language
-        if (meant := _meant(heard, edit)) == _meant(sentence):
-            return True
+        if not (meant := _meant(heard, edit)) or meant == _meant(sentence):
+            return bool(meant)
         if grammar.accepts(meant):
             return is_free or self._meaning(grammar.match(meant)) == self._meaning(match)
         words = sentence.without_hesitations().path.words

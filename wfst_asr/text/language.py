@@ -13,6 +13,7 @@ from typing import Any
 
 from wfst_asr.errors import AsrError
 from wfst_asr.text.numerals import Numerals, Scale, cldr_numerals
+from wfst_asr.text.words import word_key
 
 FOLDER = Path(__file__).with_name("languages")
 DEFAULT = "en"
@@ -99,6 +100,13 @@ class Language:
     def lower(self, text: str) -> str:
         return (text.replace("I", "ı") if self.code in _DOTLESS_I else text).replace("İ", "i").lower()
 
+    def keyable(self, word: str) -> str:
+        """In small letters where `word_key`, which knows no language, would choose the wrong ones."""
+        return word if word_key(self.lower(word)) == word_key(word) else self.lower(word)
+
+    def upper(self, text: str) -> str:
+        return (text.replace("i", "İ") if self.code in _DOTLESS_I else text).upper()
+
     def opposites(self, word: str) -> Iterator[str]:
         """Some are not words; the lexicon decides."""
         for group in self.contrasts:
@@ -183,8 +191,10 @@ def _by_code(code: str) -> Language:
 
 def _without_file(code: str) -> Language:
     listed = tomllib.loads(FOLDER.with_name("negations.toml").read_text(encoding="utf-8"))
-    name, _, words = listed.get(code, f"'{code}'").partition(":")
+    if short := next((own for own, one in listed.items() if code in one.partition(":")[0].split()[1:]), None):
+        return _by_code(short)
+    (name, *codes), words = (heading := listed.get(code, f"'{code}':").partition(":"))[0].split(), heading[2]
     negations = words.split()
     return Language(
-        code, name, [code], numerals=cldr_numerals(code), negations=negations, leading_negations=negations[:1]
+        code, name, [code, *codes], numerals=cldr_numerals(code), negations=negations, leading_negations=negations[:1]
     )

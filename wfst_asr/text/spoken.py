@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 
 from wfst_asr.text.language import Language, language_of
 from wfst_asr.text.numerals import Numerals, ways
-from wfst_asr.text.words import plain_words, word_key
+from wfst_asr.text.words import plain_words
 
 _UNITS_ALONE = frozenset("ml mg kg oz lb lbs cm km mph hz khz mhz ghz kw kwh tsp tbsp".split())
 """These are no words, so they are units with or without a number before them."""
@@ -49,7 +49,7 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
         and not (acronyms and _is_acronym(token))
         and not (token.lower() in _UNITS_ALONE and language.written.units)
     ):
-        return ((language.lower(token),),) if word_key(language.lower(token)) != word_key(token) else None
+        return None if language.keyable(token) == token else ((language.keyable(token),),)
     numerals, written, parts = language.numerals, language.written, list[list[str]]()
     signs = language_of().written.signs if not written.signs else ()
     if any((sign.isdigit() and not numerals.small) or sign in signs for sign in token.strip(".")):

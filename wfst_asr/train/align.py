@@ -98,7 +98,9 @@ def align(
     try:
         pronouncer, noise = pronouncer or Vocabulary().pronouncer(model), model.acoustics.phones.fillers[-1:]
         markers = {word_key(word): [Pronunciation(noise)] for word in words if MARKER.fullmatch(word)}
-        spoken, _ = replace(pronouncer, lexicon=ChainMap(pronouncer.lexicon, markers)).pronounce(words)  # type: ignore[arg-type]
+        lexicon = ChainMap(pronouncer.lexicon, markers)  # type: ignore[arg-type]
+        spoken, _ = replace(pronouncer, lexicon=lexicon).pronounce(words, droppable=loosely)
+        spoken = [ways or [Pronunciation(noise)] for ways in spoken]
         listener = _Listener(utterance, samples, model, _TALK_COST if loosely else np.inf)
         network = (
             loose_network(words, spoken, model, listener.scores)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,7 +13,6 @@ from wfst_asr.corpus import Utterance
 from wfst_asr.io.ctm import ctm_line
 from wfst_asr.io.outputs import Kind, output_path
 from wfst_asr.result import Word
-from wfst_asr.text.words import plain_words, spaced
 from wfst_asr.train.align import Alignment
 
 
@@ -41,13 +42,17 @@ def notes(alignment: Alignment) -> list[str]:
 
 def written_words(alignment: Alignment) -> list[Word]:
     """For subtitles: with the transcript's own capitals and punctuation."""
-    tokens, by_word = spaced(alignment.utterance.text).split(), list[str]()
-    for token in tokens:
-        if len(words := plain_words(token)) == 1 or not by_word:
-            by_word += [token] * len(words)
-        else:
-            by_word[-1:] = [by_word[-1], *words] if words else [f"{by_word[-1]} {token}"]
-    written = by_word if len(by_word) == len(alignment.utterance.words or ()) else alignment.utterance.words or ()
+    text, words, starts = alignment.utterance.text, alignment.utterance.words or (), [0]
+    for before, word in pairwise(["", *words]):
+        starts.append(max(text.find(word, starts[-1] + len(before)), starts[-1]))
+    cuts = [0]  # an opening quote or bracket goes with the word that follows it
+    for low, high in pairwise(starts[1:]):
+        space = re.search(r"\s(?=\S*$)", text[low:high])
+        cuts.append(low + space.end() if space else high)
+    written = [
+        " ".join(text[low:high].split()) or word
+        for word, (low, high) in zip(words, pairwise([*cuts, len(text)]), strict=False)
+    ]
     timed = zip(alignment.words, alignment.confidences, alignment.places, strict=True)
     return [Word(*word, confidence, written=written[at]) for word, confidence, at in timed]
 

@@ -39,25 +39,42 @@ class Writer:
         if not words:
             return []
         keys, is_english = [word_key(word.word) for word in words], self.language.code == DEFAULT
-        own = [_TOKEN.fullmatch(word.written or "") for word in words]
-        forms = self._forms(words, keys, [one[1] if one else "" for one in own])
-        marks = [one[2] if one and key not in _TITLES else "" for one, key in zip(own, keys, strict=True)]
+        own = [(found[1], found[2]) if (found := _TOKEN.fullmatch(word.written or "")) else ("", "") for word in words]
+        forms, marks = self._forms(words, keys, [form for form, _ in own]), [mark for _, mark in own]
         has_own_ends = any(mark.endswith(_ENDINGS) for mark in marks)
         for at, odds in enumerate(self._odds_of_ending(words, keys)):
-            if not marks[at].endswith(_ENDINGS) and odds > (_PAUSE_WEIGHT if has_own_ends and words[at].written else 0):
+            if (
+                words[at + 1].written != ""
+                and not marks[at].endswith(_ENDINGS)
+                and odds > (_PAUSE_WEIGHT if has_own_ends and words[at].written else 0)
+            ):
                 marks[at] = "."
-        marks[-1] = (marks[-1] if marks[-1].endswith(_ENDINGS) else ".") * is_whole
+        last = next((mark for (_, mark), word in zip(own[::-1], words[::-1], strict=True) if word.written != ""), "")
+        marks[-1] = (last if last.endswith(_ENDINGS) else ".") * is_whole
 
+        # The model's own "£25" stands for both its words, as a term or a number of ours does.
+        starts = [at for at, word in enumerate(words) if word.written != ""]
+        joined = [
+            (low, high, forms[low])
+            for low, high in pairwise([*starts, len(words)])
+            if high > low + 1 or re.search("[0-9]", own[low][0])
+        ]
         taken = np.zeros(len(words), bool)
-        for start, end, form in *self._terms_in(keys), *(_numbers_in(words, keys) if is_english else ()):
+        for start, end, form in (
+            *self._terms_in(keys),
+            *joined,
+            *(_numbers_in(words, keys, marks) if is_english else ()),
+        ):
             if not taken[start:end].any():
                 taken[start:end], forms[start:end] = True, [form, *[""] * (end - start - 1)]
-                marks[start:end] = [marks[end - 1], *[""] * (end - start - 1)]
-        written, begins = [], is_whole
-        for word, form, mark, is_fixed in zip(words, forms, marks, taken.tolist(), strict=True):
-            form = form[:1].upper() + form[1:] if begins and form.islower() and not is_fixed else form
+                marks[start:end] = [marks[end - 1] or own[start][1], *[""] * (end - start - 1)]
+        written, begins, model_ended = [], is_whole, False
+        for at, (word, form, mark) in enumerate(zip(words, forms, marks, strict=True)):
+            if begins and form.islower() and not taken[at] and not (model_ended and own[at][0]):
+                form = self.language.upper(form[0]) + form[1:]
             written.append(replace(word, written=form + mark[form.endswith(".") and mark[:1] == "." :]))
-            begins = mark.endswith(_ENDINGS) if form else begins
+            if form:
+                begins, model_ended = mark.endswith(_ENDINGS), mark == own[at][1]
         return written
 
     def of_free_speech(self, command: Result) -> Result:
@@ -76,11 +93,11 @@ class Writer:
         """A vocabulary that is all capitals says nothing by them."""
         has_small = any(not word.word.isupper() for word in words)
         usual = with_capitals(keys) if self.language.code == DEFAULT else keys
-        forms = []
-        for at, (word, key) in enumerate(zip(words, keys, strict=True)):
-            is_title = key in _TITLES and self.language.code == DEFAULT and at + 1 < len(keys)
-            spelled = word.word if has_small and word.word != key else ""
-            forms.append(_TITLES[key] if is_title else spelled or own[at] or usual[at])
+        spelled = (word.word if has_small and word.word != key else "" for word, key in zip(words, keys, strict=True))
+        forms = [next(filter(None, choices)) for choices in zip(spelled, own, usual, strict=True)]
+        for at, key in enumerate(keys[:-1] if self.language.code == DEFAULT else ()):
+            if key in _TITLES and not words[at].written:
+                forms[at] = _TITLES[key] if key in ("mr", "mrs") or forms[at + 1][0].isupper() else key
         return forms
 
     def _odds_of_ending(self, words: Sequence[Word], keys: Sequence[str]) -> Iterator[float]:
@@ -112,8 +129,8 @@ def text_of(words: Sequence[Word]) -> str:
     return " ".join(filter(None, (word.word if word.written is None else word.written for word in words)))
 
 
-def _numbers_in(words: Sequence[Word], keys: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-    """None runs across a long pause."""
-    cuts = [at for at in range(1, len(words)) if words[at].start - words[at - 1].end > _NUMBER_PAUSE]
+def _numbers_in(words: Sequence[Word], keys: Sequence[str], marks: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """None runs across punctuation or a long pause."""
+    cuts = [at for at in range(1, len(words)) if marks[at - 1] or words[at].start - words[at - 1].end > _NUMBER_PAUSE]
     for low, high in pairwise([0, *cuts, len(words)]):
         yield from ((low + start, low + end, form) for start, end, form in written_numbers(keys[low:high]))

@@ -20,6 +20,7 @@ from wfst_asr.grammar.template_files import (
     merged,
 )
 from wfst_asr.grammar.templates import template_rules
+from wfst_asr.io.files import note_input
 from wfst_asr.model.builtin import load_model
 from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
 from wfst_asr.server.home_assistant.client import Away, HomeAssistant
@@ -38,6 +39,10 @@ class HomeGrammars(Served):
         """`custom` is Home Assistant's `custom_sentences`, with a folder for each language."""
         if custom and not custom.is_dir():
             raise GrammarError("not a folder", Place(str(custom)))
+        if custom and built_in_variant(custom.resolve().name):  # it is one language's folder
+            custom = custom.resolve().parent
+        if custom and any(path.is_file() for path in custom.glob("*.y*ml")):
+            raise GrammarError("its files must be in a folder for their language, such as 'en'", Place(str(custom)))
         self._main, self._custom, self._home = main, custom, Home()
         self._assistant, self._absence = HomeAssistant(url) if url else None, ""
         self._named_model = load_model(main.options.get("model"), main.language)
@@ -112,7 +117,10 @@ class HomeGrammars(Served):
 
     def _rules(self, variant: str) -> RuleSet:
         pronouncer = Vocabulary(read_lexicons(self._main.lexicon)).pronouncer(load_model(self._named_model, variant))
-        own = self._home.document(lambda word: bool(pronouncer.pronounce([word], droppable=True)[0][0]))
+        rules = (built_in := built_in_document(variant))["expansion_rules"]
+        own = self._home.document(lambda word: bool(pronouncer.pronounce([word], droppable=True)[0][0]), rules)
+        if self._custom:
+            note_input(self._custom)
         folders = (
             [one for one in sorted(self._custom.iterdir()) if built_in_variant(one.name) == variant]
             if self._custom
@@ -120,4 +128,4 @@ class HomeGrammars(Served):
         )
         custom = [folder_document(folder, template_files(folder)) | {"language": variant} for folder in folders]
         own["lists"] = {name: one for name, one in own["lists"].items() if one["values"] or self._assistant}
-        return template_rules(merged([built_in_document(variant), own, *custom], HOME_ASSISTANT), HOME_ASSISTANT)
+        return template_rules(merged([built_in, own, *custom], HOME_ASSISTANT), HOME_ASSISTANT)

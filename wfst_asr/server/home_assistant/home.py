@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +29,7 @@ class Home:
     languages: tuple[str, ...] = ()
     """Those of its pipelines, the preferred one first."""
 
-    def document(self, can_pronounce: Callable[[str], bool]) -> Document:
+    def document(self, can_pronounce: Callable[[str], bool], rules: Container[str] = ()) -> Document:
         """A name or a trigger that cannot be said is left out, so that it does not take all the rest with it."""
         left_out = []
 
@@ -53,7 +53,7 @@ class Home:
             key: values((name, {}) for name in sorted(names))
             for key, names in (("area", self.areas), ("floor", self.floors))
         }
-        triggers = [one for one in sorted(self.triggers) if is_usable(one, _words_of_template(one))]
+        triggers = [one for one in sorted(self.triggers) if is_usable(one, _words_of_template(one, rules))]
         blocks = [
             {"sentences": [one], "lists": {name: {"wildcard": True} for name in re.findall(r"\{([^{}:]+)", one)}}
             for one in triggers
@@ -68,8 +68,10 @@ def _as_text(name: str) -> str:
     return " ".join(word for word in re.sub(r"[()\[\]{}<>|;\\_]", " ", name).split() if can_be_said(word))
 
 
-def _words_of_template(template: str) -> list[str]:
-    """None if it is malformed."""
+def _words_of_template(template: str, rules: Container[str]) -> list[str]:
+    """None if it is malformed, or uses a rule that does not exist."""
+    if not all(name in rules for name in re.findall("<([^<>]*)>", template)):
+        return []
     try:
         hassil.parse_sentence(template)
     except (ParseError, AssertionError):
