@@ -41,7 +41,7 @@ NEURAL_WORD_COST, NEURAL_SILENCE_BOOST = 1.5, 1.5
 SPHINX = Tuning(acoustic_scale=0.11, lm_beam=12.3, max_active=6_500, score_unit=4.0)
 NEURAL = Tuning(acoustic_scale=0.11, lm_beam=13.0, max_active=10_000, score_unit=3.0)
 CTC = Tuning(acoustic_scale=7.0, beam=200.0, lm_beam=26.0, cost_unit=6.25, score_unit=1.5)
-LARGE = replace(NEURAL, lattice_beam=8.0, is_large=True, decoder_weight=0.7, transcript_weights=(2.0, 0.3))
+LARGE = replace(NEURAL, lattice_beam=8.0, is_large=True, decoder_weight=0.7, transcript_weights=(10.0, 0.5))
 PARAKEET = Tuning(1.1, 45.0, 16.0, 3_000, 8.0, score_unit=1.5, is_large=True, transcript_weights=(0.0, 0.12))
 ABROAD_BEAM, ABROAD_LATTICE_BEAM = 30.0, 14.0
 """In another language, the right words may fit far worse than the best."""

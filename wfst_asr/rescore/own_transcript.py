@@ -51,12 +51,14 @@ class OwnTranscript:
         if not (segment.has_speech and (windows := segment.transcribers(self.pronouncer.language))):
             return hypotheses
         words, own, detours = list[str](), list[str](), dict[Edit, float]()
+        titles = self.pronouncer.language.written.titles if self.is_general else {}
         for first, transcriber in windows:
             inside = range(first + transcriber.start, first + transcriber.end)
             heard = [[it.word for it in one.path.spans if (it.start + it.end) // 2 in inside] for one in hypotheses]
             tokens = transcriber.transcript(heard[0] if heard else ())
             written, tokens, edits = as_spoken(tokens, self.pronouncer.language, self.pronouncer.lexicon)
-            edits += [edit for one in heard for edit in differences(keys(written), keys(one))]
+            in_full = [[titles.get(word, word) for word in keys(one)] for one in heard]
+            edits += [edit for one in in_full for edit in differences(keys(written), one)]
             for edit, cost in self._weighed(segment, transcriber, written, edits).items():
                 detours[edit._replace(at=edit.at + len(words))] = cost
             words, own = words + keys(written), own + tokens
