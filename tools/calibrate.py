@@ -20,7 +20,7 @@ from wfst_asr.train.augment.surroundings import Surroundings
 from wfst_asr.train.calibrate import Outcome, fitted, run_trials, word_regression
 from wfst_asr.train.trials import NEAR_MISSES, NOISE, OTHER_SPEECH
 
-EVERY = {"en-us": 1, "en-us-gmm": 5, "ctc": 16, "large": 4, "parakeet": 8, "en-us abroad": 1, "large abroad": 1}
+EVERY = {"en-us": 1, "en-us-gmm": 5, "ctc": 16, "large": 5, "parakeet": 9, "en-us abroad": 1, "large abroad": 1}
 """Slower models get fewer trials, and start from the weights of en-us."""
 EMPHASIS = {"an order": 2, ", digits": 5, NOISE: 8} | dict.fromkeys(NEAR_MISSES[1:], 2.5)
 """How many times a kind of trial counts. Prose has few numbers, opposites and negations, and commands have many."""
