@@ -16,6 +16,9 @@ test-arm: .venv/.dev
 test-home-assistant: .venv/.dev
 	$(HASS) tools/test_home_assistant.py $(BIN)/wfst-asr
 
+test-asterisk: .venv/.dev
+	$(BIN)/python tools/test_asterisk.py $(ASTERISK)
+
 add-on:
 	rm -rf build/wfst-asr && mkdir -p build && cp -r add-on build/wfst-asr
 	git archive --prefix=source/ HEAD | tar -x -C build/wfst-asr

@@ -1,9 +1,11 @@
 """Toy models, and pynini as the oracle."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 import pynini
+import soundfile
 
 import wfst_asr as asr
 from wfst_asr.compiler.acoustics import Acoustics
@@ -111,3 +113,21 @@ def sentences_within(acceptor, beam):
         found[tuple(label for label in paths.olabels() if label)] = float(paths.weight())
         paths.next()
     return found
+
+
+def dialled(keys, rate=16_000, seconds=0.07, pause=0.07, levels=(-12, -10), off=(0, 0)):
+    """DTMF, from Q.23's table. The levels are each tone's peak in dB of full scale, and `off` its error in percent."""
+    time, parts = np.arange(round(seconds * rate)) / rate, []
+    for row, column in (divmod("123A456B789C*0#D".index(key), 4) for key in keys):
+        hertz = np.array([(697, 770, 852, 941)[row], (1209, 1336, 1477, 1633)[column]]) * (1 + np.array(off) / 100)
+        parts += [
+            10 ** (np.array(levels) / 20) @ np.sin(2 * np.pi * np.outer(hertz, time)),
+            np.zeros(round(pause * rate)),
+        ]
+    return np.concatenate(parts).astype(np.float32)
+
+
+def companded(samples, subtype="ULAW"):
+    """G.711, by libsndfile."""
+    soundfile.write(file := io.BytesIO(), samples, 8_000, subtype, format="RAW")
+    return file.getvalue()

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from wfst_asr.model.model import Model as Model
     from wfst_asr.model.policy import Policy as Policy
     from wfst_asr.recognizer.recognizer import Recognizer as Recognizer
+    from wfst_asr.recognizer.sources import any_of as any_of
     from wfst_asr.recognizer.stream import Stream as Stream
     from wfst_asr.rescore.hypothesis import Hypothesis as Hypothesis
     from wfst_asr.result import Partial as Partial
@@ -64,6 +65,7 @@ _HOMES = {
     "SearchOptions": "decoder.decoder",
     "Stream": "recognizer.stream",
     "Word": "result",
+    "any_of": "recognizer.sources",
     "load_model": "model.builtin",
     "parse_grammar": "grammar.read",
     "read_grammar": "grammar.read",

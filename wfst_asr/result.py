@@ -49,6 +49,10 @@ class Result:
     """The JSGF tags along the sentence, in order."""
     written: str = ""
     """Each token as the grammar or the list wrote it. Dictation and free speech are as people write them."""
+    grammar: str | None = None
+    """Of several that were active together, the one that matched."""
+    mode: Literal["voice", "dtmf"] = "voice"
+    """With "dtmf", its words are a telephone's keys."""
 
     @property
     def ok(self) -> bool:
@@ -76,6 +80,7 @@ class Result:
             "confidence": self.confidence,
             "words": [{name: value for name, value in vars(word).items() if value is not None} for word in self.words],
         }
+        shown |= ({"grammar": self.grammar} if self.grammar else {}) | ({"mode": "dtmf"} if self.mode == "dtmf" else {})
         if self.reason:
             shown |= {"reason": self.reason, "heard": self.heard}
         if self.alternatives:

@@ -28,10 +28,11 @@ def test_a_lapse_whose_meaning_is_certain_is_a_warning_unless_strict(text, lapse
     assert (done.code, "warning: " in done.err, strict.code) == (0, lapse, 2 * lapse)
 
 
-def test_a_keypad_grammar_parses_and_says_why_it_cannot_listen(write, cli):
+def test_a_keypad_grammar_parses_and_takes_no_speech(write, cli):
     grammar = write("keys.abnf", "#ABNF 1.0;\nmode dtmf; root $a; $a = 1 2 pound;")
     assert cli("parse", grammar, "1 2 #").code == 0
-    assert "tones are not decoded" in cli("decode", grammar, CLIP).err
+    assert cli("decode", grammar, CLIP, "--json").json[0]["status"] == "no-match"
+    assert "no graph to save" in cli("compile", grammar, "-o", grammar.with_suffix(".wfst")).err
 
 
 @pytest.mark.parametrize("text", ["0 1 go\n1 2 on 0.5\n1 2 <eps>\n2\n", "7\t1\tgo\tGO\n1\t2\ton\tON\t0.5\n1\t0.1\n2\n"])

@@ -44,7 +44,7 @@ def test_real_speech_is_not_bent_to_fit(grammar, clip, shared):
         ("give <1..99> {dose} milligrams", "give five micrograms", "en-us"),
         still_wrong(["stop", "start"], "top", "en-us"),
         still_wrong(HOME, "turn on the chicken light", "en-us"),
-        still_wrong("<builtin:grammar/date>", "february thirtieth", "en-us"),
+        ("<builtin:grammar/date>", "february thirtieth", "en-us"),
         ("<builtin:grammar/boolean>", "what", "en-us"),
     ],
 )

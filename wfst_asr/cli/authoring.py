@@ -63,6 +63,9 @@ def parse(grammar: str, text: tuple[str, ...], as_json: bool, **settings: Any) -
         click.echo("\nor: ".join(map(_described, [match, *match.alternatives])))
     else:
         click.echo("no-match")
+    if match.is_out_of_range:
+        log.info("its value is out of range")
+        sys.exit(1)
     if not match.ok:
         where = f"after '{' '.join(match.words[: match.matched])}'" if match.matched else "at the start"
         found = f"'{match.words[match.matched]}'" if match.matched < len(match.words) else "the end"

@@ -33,7 +33,8 @@ log = logging.getLogger("wfst_asr")
     metavar="FILE|-",
     help="A recording, a .raw file, or - for WAV or raw 16-bit PCM on stdin.  [default: the microphone]",
 )
-@click.option("--rate", default=16_000, show_default=True, help="The sample rate of raw PCM.")
+@click.option("--rate", type=int, help="The sample rate of raw audio.  [default: 16000; for mulaw and alaw, 8000]")
+@click.option("--encoding", type=click.Choice(["pcm16", "mulaw", "alaw"]), default="pcm16", help="Of raw audio.")
 @click.option("--device", help="The microphone, by number or by part of its name.")
 @click.option(
     "--pause", type=float, metavar="SECONDS", help="The silence that ends a command that could go on.  [default: 0.5]"
@@ -47,7 +48,7 @@ log = logging.getLogger("wfst_asr")
 @options.compiling
 @options.searching
 def listen(
-    grammar: str, source: str | None, rate: int, device: str | None, as_json: bool, delay: float | None, **settings: Any
+    grammar: str, source: str | None, device: str | None, as_json: bool, delay: float | None, **settings: Any
 ) -> None:
     """Recognise live speech until Ctrl-C.
 
@@ -63,13 +64,15 @@ def listen(
         "max_length": settings.pop("max_length"),
     }
     endpointing = Endpointing(**{name: seconds for name, seconds in timeouts.items() if seconds is not None})
+    encoding, rate = settings.pop("encoding"), settings.pop("rate")
+    rate = (16_000 if encoding == "pcm16" else 8_000) if rate is None else rate
     recognizer = options.open_recognizer(grammar, **settings)
     recognizer.warm_up()
     options.prepare_to_last()
     own_rate, count = recognizer.model.scorer.rate, 0
     stream = recognizer.stream(endpointing=endpointing, delay=delay)
     if source == "-" or (source and (Path(source).is_fifo() or _is_raw(source))):
-        blocks = piped_blocks(click.open_file(source, "rb"), own_rate, raw_rate=rate)
+        blocks = piped_blocks(click.open_file(source, "rb"), own_rate, raw_rate=rate, encoding=encoding)
     else:
         blocks = audio_blocks(source, own_rate) if source else _microphone(own_rate, device)
 

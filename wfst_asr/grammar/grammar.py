@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,6 +56,8 @@ class Grammar:
     """From a graph's file, unread until it is needed."""
     language_tag: str = ""
     """As its header, the model or the user named it. With none, it is English."""
+    members: Mapping[str, Grammar] = field(default_factory=dict, repr=False)
+    """If it is several grammars that are active together, each by its name. They are not saved."""
 
     @classmethod
     def build(
@@ -132,6 +134,10 @@ class Grammar:
         """The same grammar, with its numbers and signs said in another language."""
         if language_of(tag) is self.language:
             return replace(self, language_tag=tag)
+        if self.members:
+            from wfst_asr.grammar.together import together
+
+            return together({name: one.in_language(tag) for name, one in self.members.items()})
         if not self.source:
             raise GrammarError(f"this graph was compiled for {self.language.name}; compile it again from its grammar")
         parts = {
@@ -177,11 +183,29 @@ class Grammar:
         return next((tag.name for tag in self.tags if tag.op == Op.WAKE), "")
 
     @property
+    def names(self) -> list[str]:
+        """Of the grammars in it, if several are active together."""
+        return [tag.name for tag in self.tags if tag.op == Op.GRAMMAR]
+
+    @property
+    def is_keypad(self) -> bool:
+        return bool(self.source and self.source.rule_set.keypad)
+
+    @cached_property
+    def keypads(self) -> Mapping[str, Grammar]:
+        """The grammars that a telephone's keys are matched against, by name."""
+        if self.is_keypad:
+            return {"": self}
+        return {tag.name: _builtin(tag.value) for tag in self.tags if tag.op == Op.KEYS} | {
+            name: one for name, one in self.members.items() if one.is_keypad
+        }
+
+    @property
     def notes(self) -> Sequence[str]:
         """What the author should know."""
         has_empty_list = any(isinstance(part, Grammar) and len(part.words) == 1 for part in self.parts.values())
         table = self.flattened().table if has_empty_list else self.table
-        empty = [] if np.isfinite(table.final).any() else ["the grammar accepts no sentence at all"]
+        empty = [] if np.isfinite(table.final).any() or self.keypads else ["the grammar accepts no sentence at all"]
         rule_set = self.source.rule_set if self.source else RuleSet("")
         lists = [part.source for part in self.parts.values() if isinstance(part, Grammar) and part.source]
         of_lists = [note for source in lists for note in source.rule_set.notes]
@@ -243,12 +267,7 @@ class Grammar:
         A token such as `#3` stays a word if it is `known` to the lexicon. Words that differ only in
         case take the label of the first.
         """
-        if self.source and (rule_set := self.source.rule_set).keypad:
-            raise GrammarError(
-                'its mode is "dtmf", and tones are not decoded; `parse` matches the keys as text',
-                Place(rule_set.source),
-            )
-        table = self.table.only(self._heard(known)[self.table.arcs["output"]])
+        table = self.table.only(self._heard(known)[self.table.arcs["output"]] & (not self.is_keypad))
         label_of: dict[str, int] = {}
         labels = np.array(
             [0, *(label_of.setdefault(word_key(word), label) for label, word in enumerate(self.words[1:], 1))]
@@ -264,6 +283,8 @@ class Grammar:
         raise GrammarError(f"the optional parts of the grammar expand past the limit of {most:,} arcs")
 
     def to_arrays(self) -> tuple[list[Tag], dict[str, Array]]:
+        if any(one.is_keypad for one in (self, *self.members.values())):
+            raise GrammarError('a grammar whose mode is "dtmf" has no graph to save; use the grammar itself')
         source = self.stored_source
         if self.source:
             source = np.frombuffer(rules_to_json(self.source.rule_set), np.uint8)
@@ -333,6 +354,13 @@ class Grammar:
                     for word in way.split()
                 )
         return heard
+
+
+@lru_cache(64)
+def _builtin(uri: str) -> Grammar:
+    from wfst_asr.grammar.srgs.link import builtin_rules
+
+    return Grammar.build(Source(builtin_rules(uri, Place(uri), is_whole=True)))
 
 
 def _part(

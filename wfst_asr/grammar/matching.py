@@ -15,6 +15,7 @@ import numpy as np
 from wfst_asr.errors import GrammarError
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.meaning import meaning_of
+from wfst_asr.grammar.sisr import OutOfRange
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
 from wfst_asr.text.language import Language
@@ -84,6 +85,9 @@ class Match:
     """Where the match failed, the words that could have come next."""
     error: GrammarError | None = None
     """Why the sentence has no meaning: one of its tags failed."""
+    is_out_of_range: bool = False
+    """Whether it failed only because a tag refused its value."""
+    grammar: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -149,17 +153,18 @@ class Matcher:
                         (one for one in events if not (isinstance(one, str) and one.startswith(GARBAGE))),
                         self._language.numerals,
                     )
+                except OutOfRange:
+                    continue
                 except GrammarError as error:
                     readings.append(Match(spelled, matched, cost, free=[None] * len(said), error=error))
                     break  # each further try could take a script's whole time
-                if all((meaning.intent, meaning.slots) != (other.intent, other.slots) for other in readings):
-                    slots = iter(meaning.free)
-                    free = [next(slots) if step.tag is _FREE_TAG else None for step in said]
-                    readings.append(
-                        Match(
-                            spelled, matched, cost, meaning.intent, meaning.slots, meaning.tags, meaning.written, free
-                        )
-                    )
+                intent, slots, tags, written, free_slots, grammar = meaning
+                if all((grammar, intent, slots) != (other.grammar, other.intent, other.slots) for other in readings):
+                    in_turn = iter(free_slots)
+                    free = [next(in_turn) if step.tag is _FREE_TAG else None for step in said]
+                    readings.append(Match(spelled, matched, cost, intent, slots, tags, written, free, grammar=grammar))
+        if not readings:
+            return Match(words, matched, is_out_of_range=True)
         return replace(readings[0], alternatives=readings[1:])
 
     def can_end_or_go_on(self, words: Sequence[str]) -> tuple[bool, bool]:

@@ -19,6 +19,7 @@ class Meaning(NamedTuple):
     written: str
     free: list[str]
     """The slot that each word of free speech is in."""
+    grammar: str | None
 
 
 def meaning_of(events: Iterable[Tag | str], numerals: Numerals) -> Meaning:
@@ -32,6 +33,7 @@ def meaning_of(events: Iterable[Tag | str], numerals: Numerals) -> Meaning:
 class _Reader:
     def __init__(self) -> None:
         self._intent: str | None = None
+        self._grammar: str | None = None
         self._values: list[Any] = []
         """What the words so far are worth to a slot."""
         self._written: list[str | None] = []
@@ -52,6 +54,8 @@ class _Reader:
         match op := event.op:
             case Op.INTENT:
                 self._intent = event.name
+            case Op.GRAMMAR:
+                self._grammar = event.name
             case Op.OPEN | Op.SPOKEN:
                 self._open.append((Op(op), len(self._values), len(self._written), len(self._free)))
             case Op.PART:
@@ -89,6 +93,7 @@ class _Reader:
             self._tags,
             written.replace(" \0", "\0").replace("\0 ", "").replace("\0", ""),
             [slot or "dictation" for slot in self._free],
+            self._grammar,
         )
 
     def _close(self, event: Tag) -> None:

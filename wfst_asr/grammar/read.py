@@ -75,7 +75,7 @@ def read_rules(path: PathLike, depth: int | None = None, language: str = "") -> 
     if (file := Path(path)).suffix.lower() in audio.SUFFIXES:
         raise GrammarError("this is audio; the grammar comes first", Place(str(path)))
     if str(path).startswith(SCHEME):
-        return builtin_rules(str(path), Place(str(path)))
+        return builtin_rules(str(path), Place(str(path)), is_whole=True)
     if templates := template_files(file):
         from wfst_asr.grammar.template_files import folder_document
         from wfst_asr.grammar.templates import template_rules

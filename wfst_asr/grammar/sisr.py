@@ -16,7 +16,12 @@ from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.tags import Op, Tag
 
 MOST_SECONDS, MOST_BYTES, MOST_RESULT_BYTES = 1, 64 << 20, 1 << 20
+OUT_OF_RANGE = "out of range"
 _STACK_BYTES = 1 << 19
+
+
+class OutOfRange(GrammarError):
+    """A tag has thrown "out of range": the words can be said, and their value cannot be."""
 
 
 @dataclass(eq=False)
@@ -99,6 +104,8 @@ def _run(function: str, arguments: list[Any], first: Tag) -> Any:
         why = f"its result is past the limit of {MOST_RESULT_BYTES >> 20} MB"
     except (quickjs.JSException, MemoryError, RecursionError, ValueError, TypeError) as cause:
         why = str(cause).partition("\n")[0][:200]
+    if why == OUT_OF_RANGE:
+        raise OutOfRange(why)
     if why == "InternalError: interrupted":
         why = f"it ran past the limit of {MOST_SECONDS} s"
     elif why in (

@@ -58,6 +58,10 @@ class Op(IntEnum):
     """No space is written here."""
     PART = 26
     """Stands for the words of the list or the free speech `name`, which is compiled by itself."""
+    GRAMMAR = 27
+    """Of several grammars that are active together, this is the one called `name`."""
+    KEYS = 28
+    """The grammar called `name` also takes keys, by the built-in type `value`."""
 
 
 class Tag(NamedTuple):

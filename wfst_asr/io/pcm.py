@@ -12,7 +12,7 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AudioError, Place
 from wfst_asr.io.audio import audio_blocks
-from wfst_asr.io.samples import Converter, Pcm16, check_rate
+from wfst_asr.io.samples import Converter, check_rate, sample_reader
 
 _OTHER_FORMATS = re.compile(
     rb"fLaC|OggS|ID3[\2-\4]\0|FORM....AIF|\.snd|NIST_1A|caff|RF64|#!AMR|\x1aE\xdf\xa3|....ftyp"
@@ -26,14 +26,14 @@ _READ_BYTES = 1_280
 
 
 class PcmReader:
-    """Takes 16-bit little-endian mono samples at `rate`, unless they begin with a WAV header that says otherwise."""
+    """Takes mono samples of this `rate` and `encoding`, unless they begin with a WAV header that says otherwise."""
 
-    def __init__(self, rate: int, name: str) -> None:
+    def __init__(self, rate: int, name: str, encoding: str = "pcm16") -> None:
         self.rate, self._place = rate, Place(name)
         self._held, self._begun = b"", False
-        self._frame_bytes, self._left = 2, np.inf
+        self._frame_bytes, self._left = 2 if encoding == "pcm16" else 1, np.inf
         self._codec: Any = None
-        self._plain = Pcm16(name)
+        self._plain = sample_reader(encoding, name)
 
     def __call__(self, data: bytes) -> Array:
         """The [samples, channels] that these bytes complete. `rate` is settled once there are any."""
@@ -96,13 +96,13 @@ class PcmReader:
             raise AudioError("the samples do not fit their WAV header", self._place) from cause
 
 
-def piped_blocks(pipe: IO[bytes], rate: int, *, raw_rate: int) -> Iterator[Array]:
+def piped_blocks(pipe: IO[bytes], rate: int, *, raw_rate: int, encoding: str = "pcm16") -> Iterator[Array]:
     """Mono blocks at `rate`, as they come. Formats other than PCM and WAV are read to their end first."""
     data = pipe.read(_SIGNATURE_BYTES)
     if _OTHER_FORMATS.match(data):
         yield from audio_blocks(data + pipe.read(), rate)
         return
-    read, convert = PcmReader(raw_rate, "stdin"), None
+    read, convert = PcmReader(raw_rate, "stdin", encoding), None
     while data:
         if len(frames := read(data)):
             convert = convert or Converter(read.rate, rate, "stdin")

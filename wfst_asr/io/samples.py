@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import soxr
 
@@ -9,6 +12,7 @@ from wfst_asr.arrays import Array
 from wfst_asr.errors import AudioError, Place
 
 MIN_RATE, MAX_RATE = 1_000, 768_000
+ENCODINGS = "pcm16", "mulaw", "alaw"
 _TELLING_SAMPLES = 2_048
 
 
@@ -66,6 +70,20 @@ class Converter:
             self._agreement[number] = np.cumsum(agreement, out=agreement)[-1]
             mix = mix + np.where(agreement < 0, -channel, channel)
         return np.asarray(mix / np.float32(frames.shape[1]))
+
+
+def sample_reader(encoding: str, name: str = "audio") -> Callable[[bytes], Array]:
+    """From the bytes of a stream to its samples."""
+    if encoding not in ENCODINGS:
+        raise AudioError(f"the encoding must be one of {', '.join(ENCODINGS)}", Place(name))
+    if encoding == "pcm16":
+        return Pcm16(name)
+    import av
+
+    codec: Any = av.CodecContext.create(f"pcm_{encoding}", "r")
+    codec.sample_rate, codec.layout = 8_000, "mono"
+    levels = codec.decode(av.Packet(bytes(range(256))))[0].to_ndarray()[0].copy()
+    return lambda data: levels[np.frombuffer(data, np.uint8)]
 
 
 class Pcm16:

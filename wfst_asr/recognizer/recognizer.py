@@ -245,9 +245,14 @@ class Recognizer:
         endpointing: Endpointing | None = None,
         delay: float | None = None,
         nbest: int = 0,
+        encoding: str = "pcm16",
     ) -> Stream:
-        """Start recognising live audio. With `delay`, partial words settle after at most that many seconds."""
-        return Stream(lambda: self.task, rate or self.model.scorer.rate, endpointing, delay, _checked(nbest))
+        """Start recognising live audio. With `delay`, partial words settle after at most that many seconds.
+
+        The `encoding` of its bytes may also be "mulaw" or "alaw", whose rate is 8,000 unless it is given.
+        """
+        rate = rate or (self.model.scorer.rate if encoding == "pcm16" else 8_000)
+        return Stream(lambda: self.task, rate, endpointing, delay, _checked(nbest), encoding)
 
     def _open(
         self,

@@ -66,6 +66,21 @@ def read_g_source(
     return read
 
 
+def any_of(**sources: GrammarSource) -> Grammar:
+    """Several grammars that are active at once. A result's `grammar` names the one that matched."""
+    from wfst_asr.grammar.together import together
+
+    grammars = {}
+    for name, source in sources.items():
+        grammar = read.grammar if isinstance(read := read_g_source(source), Graph) else read
+        if not isinstance(grammar, Grammar):
+            raise GrammarError(
+                f"'{name}' has no rules, so it cannot be active with others; use builtin:grammar/dictation"
+            )
+        grammars[name] = grammar
+    return together(grammars)
+
+
 def is_saved_graph(path: PathLike) -> bool:
     return head_of(path, len(MAGIC)) == MAGIC or Path(path).suffix.lower() == ".wfst"
 

@@ -11,7 +11,9 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.features.steadiness import CHUNK_SECONDS
-from wfst_asr.io.samples import Converter, Pcm16
+from wfst_asr.io.samples import Converter, sample_reader
+from wfst_asr.keypad.entry import Entry
+from wfst_asr.keypad.tones import KEYS, Press, Tones
 from wfst_asr.result import Partial, Result
 from wfst_asr.search.endpoints import Endpointing
 from wfst_asr.search.gate import Gate
@@ -41,13 +43,15 @@ class Stream:
         endpointing: Endpointing | None = None,
         delay: float | None = None,
         nbest: int = 0,
+        encoding: str = "pcm16",
     ) -> None:
         if delay is not None and not 0 <= delay < 1e6:
             raise AsrError("the delay must be a number of seconds, not negative")
         self._endpointing, self._next_task, self._delay, self._nbest = endpointing or Endpointing(), task, delay, nbest
-        self._rate, self._source_rate = task().searcher.model.scorer.rate, rate
+        self._rate, self.rate = task().searcher.model.scorer.rate, rate
         self._convert, self._gate = Converter(rate, self._rate), Gate(self._rate)
-        self._pcm, self._waiting = Pcm16(), np.zeros(0, np.float32)
+        self._encoding, self._pcm, self._waiting = encoding, sample_reader(encoding), np.zeros(0, np.float32)
+        self._entry, self._tones, self._tones_since = Entry(), Tones(self._rate), 0.0
         self._begin(0)
         self._quiet_since = 0.0
         self._negation: Negation | None = None
@@ -59,39 +63,72 @@ class Stream:
 
     @endpointing.setter
     def endpointing(self, rules: Endpointing) -> None:
-        self._endpointing, self._quiet_since = rules, self._utterance.seconds(len(self._utterance.chunks))
+        self._endpointing, self._quiet_since = rules, self._now
 
     @property
     def partial(self) -> Partial:
         """Up to the last 0.16 s. Reading it after each block about doubles the work, and changes no result."""
-        return self._utterance.preview()
+        return self.last_partial if self._entry.keys else self._utterance.preview()
 
     @property
     def last_partial(self) -> Partial:
         """As of the last step, or the last reading of `partial`. It costs nothing."""
-        return self._utterance.partial
+        return Partial(keys, len(keys)) if (keys := self._entry.keys) else self._utterance.partial
 
     @property
     def speaking(self) -> bool:
-        """Whether an utterance is under way, in the grammar or out of it."""
-        return self._utterance.speaking
+        """Whether an utterance is under way, in the grammar or out of it, or an entry of keys."""
+        return self._utterance.speaking or bool(self._entry.keys)
 
     def feed(self, audio: Array | bytes) -> list[Result]:
-        """Take samples, or 16-bit little-endian PCM. Returns the results of any utterances that ended."""
+        """Take samples, or bytes in the stream's encoding. Returns the results of any utterances that ended."""
         if isinstance(audio, bytes | bytearray | memoryview):
             audio = self._pcm(bytes(audio))
         return self._take(self._convert(audio))
+
+    def press(self, keys: str) -> list[Result]:
+        """Take a telephone's keys that came as events. Their timeouts run as audio is fed."""
+        if not set(keys := keys.upper()) <= set(KEYS):
+            raise AsrError("the keys are 0 to 9, *, # and A to D")
+        if keys:
+            self._restart(0)
+        return self._entered([Press(key, self._now) for key in keys])
 
     def finish(self) -> list[Result]:
         """End the utterance under way, and return the remaining results. The stream can then be fed again."""
         results = self._take(self._convert.finish())
         utterance, rest = self._utterance, self._waiting
-        utterance.chunks.append(rest)
-        results += self._results()
-        self._convert, self._pcm, self._waiting = Converter(self._source_rate, self._rate), Pcm16(), rest[:0]
+        if (keyed := self._keyed(rest)) is None:
+            utterance.chunks.append(rest)
+        results += self._results() if keyed is None else keyed + self._entry.finish(self._now)
+        self._convert, self._waiting = Converter(self.rate, self._rate), rest[:0]
+        self._pcm = sample_reader(self._encoding)
         self._restart(0)
+        self._tones, self._tones_since = Tones(self._rate), self._now
         self._quiet_since, self._negation = self._utterance.seconds(0), None
         return results
+
+    @property
+    def _now(self) -> float:
+        return (self._utterance.first_sample + sum(map(len, self._utterance.chunks))) / self._rate
+
+    def _keyed(self, chunk: Array) -> list[Result] | None:
+        """None if the chunk may be speech. A key cuts speech off, and none is heard until the entry is over."""
+        was_keying, presses = bool(self._entry.keys) or self._tones.is_held, []
+        if (grammar := self._task.searcher.graph.grammar) and grammar.keypads:
+            presses = [Press(key, self._tones_since + seconds) for key, seconds in self._tones(chunk)]
+        else:
+            self._tones, self._tones_since = Tones(self._rate), self._now + len(chunk) / self._rate
+        if not (was_keying or presses):
+            return None
+        self._utterance.chunks.append(chunk)
+        self._restart(0)
+        return self._entered(presses) + self._entry.wait(self._now)
+
+    def _entered(self, presses: list[Press]) -> list[Result]:
+        grammar, self._quiet_since = self._task.searcher.graph.grammar, self._now
+        keypads = grammar.keypads if grammar else {}
+        return [result for press in presses for result in self._entry.press(press, keypads, self.endpointing)]
 
     def _take(self, samples: Array) -> list[Result]:
         samples, size = np.concatenate([self._waiting, samples]), round(CHUNK_SECONDS * self._rate)
@@ -104,6 +141,8 @@ class Stream:
     def _hear(self, chunk: Array) -> list[Result]:
         if not self._utterance.begun and self._next_task() is not self._task:
             self._restart(max(self._utterance.unheard, LEAD_IN_CHUNKS))
+        if (keyed := self._keyed(chunk)) is not None:
+            return keyed
         utterance, rules, gate = self._utterance, self.endpointing, self._gate
         gate.hear(chunk)
         stepped = utterance.add(chunk, gate, rules)

@@ -45,9 +45,12 @@ class Readings:
         order, first = np.argsort(costs, kind="stable").tolist(), None
         best = [word_key(word) for word in sentences[order[0]].words]
         for at in order:
-            if costs[at] - costs[order[0]] > self.beam or not (match := self.grammar.match(sentences[at].words)).ok:
+            if costs[at] - costs[order[0]] > self.beam:
                 continue
-            one = sentences[at]
+            if not (match := self.grammar.match((one := sentences[at]).words)).ok:
+                if match.is_out_of_range:
+                    yield replace(one, costs={"reading": float(costs[at] - costs[order[0]])}, reason="out of range")
+                continue
             first, edit = first or match, Edit.between(best, [word_key(word) for word in one.words])
             is_alike = at == order[0] or (not any(match.free) and self.sounds.are_same(edit.old, edit.new))
             for meaning in [match] if self.first_parse_only else (match, *match.alternatives):

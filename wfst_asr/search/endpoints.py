@@ -54,10 +54,18 @@ class Endpointing:
     """With no speech for this long, give a `no-speech` result. By default, wait for ever."""
     max_length: float = 20.0
     """End an utterance of this length, pause or no pause."""
+    between_keys: float = 3.0
+    """After a key that others could follow. VoiceXML calls these three interdigittimeout, termtimeout and termchar."""
+    terminator_wait: float | None = None
+    """After a key that none can follow. By default, the answer is given at once."""
+    terminator: str = "#"
+    """The key that ends an entry, unless the grammar has it there. Empty for none."""
 
     def __post_init__(self) -> None:
+        if self.terminator not in ("", *"0123456789*#ABCD"):
+            raise AsrError("the terminator must be one key, or empty")
         if (
-            not all(seconds is None or seconds > 0 for seconds in vars(self).values())
+            not all(isinstance(one, str | None) or one > 0 for one in vars(self).values())
             or not 1 <= self.max_length <= LONGEST_UTTERANCE
         ):
             raise AsrError(

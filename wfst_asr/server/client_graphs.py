@@ -5,21 +5,26 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from weakref import WeakValueDictionary
 
+from wfst_asr.grammar.grammar import Grammar, Source
+from wfst_asr.grammar.read import read_rules
 from wfst_asr.graph.graph import Graph
 from wfst_asr.recognizer.recognizer import Recognizer
+from wfst_asr.recognizer.sources import any_of
 from wfst_asr.recognizer.stream import release_free_memory
-from wfst_asr.server.changes import Changes
+from wfst_asr.server.changes import MOST_ARCS, Changes
 from wfst_asr.server.lanes import Lane
 from wfst_asr.server.memory import Budget
 from wfst_asr.server.served import ServedGrammar
 
 _THREADS = "clients-compiler"
 _LARGE_CHARACTERS, _LARGE_ARCS = 10_000, 20_000
+_KEPT_BYTES = 2_000_000
 _LEAST_BYTES, _BYTES_OF_A_CHARACTER = 200_000, 40
 """Of the objects that stand beside a graph's arrays."""
 
@@ -38,6 +43,8 @@ class Compiled:
 class ClientGraphs:
     def __init__(self, budget: Budget) -> None:
         self._budget, self._made = budget, WeakValueDictionary[tuple[str, bytes], Compiled]()
+        self._recent = deque[Compiled](maxlen=24)
+        """The turns of a menu come round again with each call."""
         self.quick, self.slow = Lane(_THREADS, 2), Lane(_THREADS, 1)
         """For authors' questions."""
         # Large compiles go one at a time, which bounds their peak, and hold up no small one.
@@ -58,9 +65,35 @@ class ClientGraphs:
             self._budget.check(size := _LEAST_BYTES + _BYTES_OF_A_CHARACTER * last.characters)
             job = partial(last.applied, base.recognizer, served)
             recognizer = await lane.run(partial(_tidily, job) if is_large else job)
-            size += sum(map(_array_bytes, _graphs(recognizer) - _graphs(base.recognizer)))
+            size += sum(map(_array_bytes, _graphs(recognizer.graph) - _graphs(base.recognizer.graph)))
             self._budget.charge(made := Compiled(served, changes, recognizer, base), size)
             return self._made.setdefault(key, made)
+
+    async def together(self, first: Compiled, members: Mapping[str, Compiled | None]) -> Compiled:
+        """A member that is None is the built-in type of that name. `first` has the lexicon."""
+        versions = [(name, one and (one.served.version, one.changes.digest)) for name, one in members.items()]
+        key = first.served.version, repr(versions).encode()
+        graphs = {name: one.recognizer.graph for name, one in members.items() if one}
+
+        def job() -> Recognizer:
+            types = {
+                name: Grammar.build(Source(read_rules(name), None, MOST_ARCS)) for name in members if name not in graphs
+            }
+            return first.recognizer.with_grammar(any_of(**{name: graphs.get(name) or types[name] for name in members}))
+
+        is_large = sum(_array_bytes(one) for graph in graphs.values() for one in _graphs(graph)) > _KEPT_BYTES
+        lane, turn = self._large if is_large else self._small
+        if not (made := self._made.get(key)):
+            async with turn:
+                self._budget.check(_LEAST_BYTES)
+                recognizer = await lane.run(job)
+                size = _LEAST_BYTES + sum(map(_array_bytes, _graphs(recognizer.graph)))
+                self._budget.charge(made := Compiled(first.served, Changes(), recognizer), size)
+                self._made[key] = made
+                self._recent += [made] * (
+                    size < _KEPT_BYTES and not any(one.changes.lists for one in filter(None, members.values()))
+                )
+        return made
 
 
 def is_not_a_clients(record: logging.LogRecord) -> bool:
@@ -76,8 +109,8 @@ def _tidily(job: Callable[[], Recognizer]) -> Recognizer:
         release_free_memory()
 
 
-def _graphs(recognizer: Recognizer) -> set[Graph]:
-    return {one for one in (recognizer.graph, *recognizer.graph.parts.values()) if one.grammar}
+def _graphs(graph: Graph) -> set[Graph]:
+    return {one for one in (graph, *graph.parts.values()) if one.grammar}
 
 
 def _array_bytes(graph: Graph) -> int:

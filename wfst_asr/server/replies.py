@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from wfst_asr.errors import AsrError
@@ -16,15 +17,22 @@ Reply = dict[str, Any]
 def final_reply(results: Sequence[Result], config: Config) -> Reply:
     """One message gets one reply, so if several utterances ended in it, they are joined and also listed."""
     accepted = [result for result in results if result.ok] or results[-1:] or [Result("no-speech")]
-    reply = _shown(accepted[-1], config)
+    reply = _shown(_joined(accepted), config)
     if len(accepted) > 1:
-        each = [_shown(result, config) for result in accepted]
-        reply |= {"text": " ".join(result.text for result in accepted), "utterances": each}
-        reply |= {"result": [word for one in each for word in one.get("result", ())]} if config.words else {}
+        reply["utterances"] = [_shown(result, config) for result in accepted]
     if not config.alternatives:
         return reply
     others = accepted[0].alternatives[1:] if len(accepted) == 1 and accepted[0].ok else ()
     return reply | {"alternatives": [reply, *(_shown(other, config) for other in others)]}
+
+
+def _joined(results: Sequence[Result]) -> Result:
+    """No one of their meanings is the meaning of them all."""
+    if len(results) == 1:
+        return results[0]
+    words, confidence = [word for one in results for word in one.words], min(one.confidence for one in results)
+    whole = Result("ok", words, confidence=confidence, start=results[0].start, end=results[-1].end)
+    return replace(whole, written=" ".join(one.written for one in results))
 
 
 def error_reply(error: AsrError) -> Reply:
@@ -46,6 +54,9 @@ def _shown(result: Result, config: Config) -> Reply:
         "start": result.start,
         "end": result.end,
     }
+    shown |= ({"grammar": result.grammar} if result.grammar else {}) | (
+        {"mode": "dtmf"} if result.mode == "dtmf" else {}
+    )
     if result.error:
         shown |= {"error": result.error}
     if result.reason:

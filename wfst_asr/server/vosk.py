@@ -1,4 +1,4 @@
-"""vosk-server's WebSocket, with plain HTTP on the same port."""
+"""The WebSocket of Vosk's clients and of Asterisk, with plain HTTP on the same port."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
+from websockets.typing import Subprotocol
 
 from wfst_asr.errors import AsrError
 from wfst_asr.io.samples import check_rate
 from wfst_asr.server import documents
 from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
+from wfst_asr.server.aeap import SUBPROTOCOL, AsteriskSession
 from wfst_asr.server.logs import log
 from wfst_asr.server.memory import Full
 from wfst_asr.server.replies import error_reply
@@ -79,7 +81,7 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
     async def handle(connection: ServerConnection) -> None:
         if not (visit := visits.get(connection)):
             return
-        session = Session(service, visit, rate, partials)
+        session = (AsteriskSession if connection.subprotocol else Session)(service, visit, rate, partials)
         work[connection] = asyncio.create_task(_converse(connection, session, visit, access.idle_timeout))
         try:
             with suppress(ConnectionClosed, asyncio.CancelledError):
@@ -99,6 +101,7 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
             port,
             process_request=screen,
             create_connection=Counted,
+            select_subprotocol=lambda _, offered: Subprotocol(SUBPROTOCOL) if SUBPROTOCOL in offered else None,
             logger=_QUIET,
             server_header=None,
             **_LIMITS,

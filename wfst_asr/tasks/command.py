@@ -13,6 +13,7 @@ from wfst_asr.compiler.asides import aside_words
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
 from wfst_asr.graph.graph import Graph
+from wfst_asr.keypad.tones import Tones
 from wfst_asr.rescore.decoder_costs import DecoderCosts
 from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis, Rescorer, rescored
 from wfst_asr.rescore.ngrams import NGramRescorer, best_path
@@ -52,10 +53,15 @@ class Command(Task):
         """Equal for readings that an application would treat alike. Free words have confidences of their own."""
         if any(match.free):
             fixed = (word for word, free in zip(match.words, match.free, strict=True) if not free)
-            return match.intent, *fixed, repr([pair for pair in match.slots.items() if pair[0] not in match.free])
+            return (
+                match.grammar,
+                match.intent,
+                *fixed,
+                repr([pair for pair in match.slots.items() if pair[0] not in match.free]),
+            )
         if match.intent or match.slots:
-            return repr((match.intent, sorted(match.slots.items())))
-        return word_key(" ".join(match.words))
+            return repr((match.grammar, match.intent, sorted(match.slots.items())))
+        return match.grammar, word_key(" ".join(match.words))
 
     def hypotheses(self, segment: Segment, nbest: int = 0) -> list[Hypothesis]:
         second_look = SecondLook(lambda again: self._look(again, nbest), lambda found: self.verdict(found).confidence)
@@ -82,6 +88,9 @@ class Command(Task):
             if start > LONGEST_COMMAND_SECONDS:
                 break
         else:
+            tones = Tones(self.searcher.model.scorer.rate)
+            if self.grammar.keypads and any(tones(samples) for _, samples in held):
+                return only_command(listen(iter(held)))
             segment = self.segment(held)
             if _is_settled(whole := self.result(segment, nbest)) or not (inner := likeliest_command(segment)):
                 return whole

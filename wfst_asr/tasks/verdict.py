@@ -87,7 +87,8 @@ class Verdict:
             run = replace(first, word=garbage_word, end=[first, *rest][-1].end)
             words += [run] * bool(garbage_word) if is_garbage else [first, *rest]
         result = Result("ok", tuple(words), match.intent, match.slots, round(self._chance(reading), 3))
-        return replace(result, start=blank.start, end=blank.end, tags=tuple(match.tags), written=match.written)
+        result = replace(result, tags=tuple(match.tags), written=match.written, grammar=match.grammar)
+        return replace(result, start=blank.start, end=blank.end)
 
 
 def _made_out(one: Hypothesis) -> str:

@@ -9,10 +9,11 @@ from urllib.parse import unquote
 
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.parts import DICTATION_RULE
-from wfst_asr.grammar.rules import Reference, Rule, RuleSet, Series, scoped
+from wfst_asr.grammar.rules import Reference, Rule, RuleSet, Series, scoped, series
 from wfst_asr.grammar.source import Folder, read_source
 from wfst_asr.grammar.srgs.abnf import abnf_document
-from wfst_asr.grammar.srgs.builtin import SCHEME, builtin_text
+from wfst_asr.grammar.srgs.builtin import CARRIERS, SCHEME, Builtin
+from wfst_asr.grammar.srgs.counted import counted_run
 from wfst_asr.grammar.srgs.document import Document
 from wfst_asr.grammar.srgs.grxml import grxml_document
 from wfst_asr.grammar.tags import Op, Tag
@@ -29,12 +30,22 @@ def srgs_rules(text: str, name: str, folder: Folder | None) -> RuleSet:
     return _linked(_document(text, name, ()), folder)
 
 
-def builtin_rules(uri: str, place: Place) -> RuleSet:
-    """A built-in type, with its root rule under the name `uri`. No name in it clashes with a user's."""
-    holder = Document(place.file, "", "", "", public=[uri])
-    holder.rules[uri] = Rule(reference := holder.refer(uri, None, place), place)
+def builtin_rules(uri: str, place: Place, *, is_whole: bool = False) -> RuleSet:
+    """A built-in type, with its root rule under the name `uri`. No name in it clashes with a user's.
+
+    As a whole grammar, it takes the words that callers put around an answer, and keys.
+    """
+    builtin, holder = Builtin.of(uri, place), Document(place.file, "", "", "", public=[uri])
+    uris = [uri]
+    if is_whole and builtin.is_keys:
+        holder.declared["mode"] = "dtmf"
+    elif is_whole and builtin.name != "dictation":
+        uris = [f"{builtin.home}{CARRIERS}#{builtin.name}", uri, f"{builtin.home}{CARRIERS}#after"]
+    holder.rules[uri] = rule = Rule(series([holder.refer(one, None, place) for one in uris]), place)
     rule_set = _linked(holder, None)
-    rule_set.rules[uri] = Rule(reference, place)
+    rule_set.rules[uri] = rule
+    if len(uris) > 1 and builtin.keys_uri:
+        rule_set.headers.append(Tag(Op.KEYS, "", builtin.keys_uri))
     return rule_set
 
 
@@ -51,12 +62,14 @@ def _linked(root: Document, folder: Folder | None) -> RuleSet:
             uri, _, rule = reference.name.partition("#")
             other = document
             if uri:
-                if document.name.startswith(SCHEME):  # the built-in types use one another
-                    uri = f"{SCHEME}grammar/{Path(uri).stem}"
+                if document.name.startswith(SCHEME) and not uri.startswith(
+                    SCHEME
+                ):  # the built-in types use one another
+                    uri = Builtin.of(document.name, reference.place).home + Path(uri).stem
                 home = folder._replace(path=Path(document.name).parent) if folder and document is not root else folder
                 path = None if uri.startswith(SCHEME) else _local_path(uri, document, reference.place, home)
                 if (source := path.resolve() if path else uri) not in known:
-                    text = read_source(path) if path else builtin_text(uri, reference.place)
+                    text = read_source(path) if path else Builtin.of(uri, reference.place).text
                     documents.append(known.setdefault(source, _document(text, str(path or uri), documents)))
                 other, media_type = known[source], media_type if path else None
                 rule = _exported(other, rule, media_type, document.mode, reference)
@@ -101,6 +114,9 @@ def _document(text: str, name: str, others: Sequence[Document]) -> Document:
             Rule(Series((Reference(DICTATION_RULE, place), Tag(Op.LITERAL))), place),
             True,
         )
+    elif name.startswith(SCHEME) and "one" in document.rules:
+        place = document.rules[root := document.declared["root"]].place
+        document.rules[root] = Rule(counted_run(document, *Builtin.of(name, place).lengths, place), place)
     return document
 
 

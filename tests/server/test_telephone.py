@@ -1,0 +1,123 @@
+"""The turns of a menu, in Vosk's protocol and in Asterisk's."""
+
+import json
+import runpy
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, ROOT, companded, dialled
+from vosk_client import ask, client, configure, pcm, turn
+
+from wfst_asr.io.audio import read_audio
+
+PIN = "builtin:grammar/digits?length=8"
+
+
+@pytest.fixture(scope="module")
+def server(serve):
+    return serve()
+
+
+@pytest.fixture(scope="module")
+def answer(shared):
+    return lambda name: np.r_[read_audio(shared / f"speech/telephone/{name}.wav", 8_000), np.zeros(16_000)]
+
+
+def test_several_grammars_keys_and_mu_law(server, answer):
+    with client(server) as connection:
+        configure(connection, encoding="mulaw", slots={"room": ["kitchen"]})
+        said = turn(connection, companded(answer("digits-06j")), grammar=[PIN, "default"])
+        assert (said["grammar"], said["slots"]) == (PIN, {"digits": "27182818"})
+        said = turn(connection, companded(np.r_[read_audio(CLIP, 8_000), np.zeros(16_000)]))
+        assert (said["grammar"], said["slots"]) == ("default", CLIP_SLOTS)
+        assert ask(connection, {"keys": "1234"}) == {"partial": "1 2 3 4", "speech": True}
+        keyed = turn(connection, companded(np.r_[dialled("5678", 8_000), np.zeros(4_000)]))
+        assert (keyed["mode"], keyed["slots"]) == ("dtmf", {"digits": "12345678"})
+        configure(connection, grammar="builtin:grammar/colour")
+        assert "there is no" in json.loads(connection.recv(10))["error"]
+    assert "length" not in server.get("/metrics")[1]
+
+
+def test_a_reply_with_two_commands_has_no_meaning_of_only_one(server):
+    with client(server) as connection:
+        reply = ask(connection, pcm(pause=2) * 2)
+    assert reply["text"] == reply["written"] == f"{CLIP_TEXT} {CLIP_TEXT}" and (reply["intent"], reply["slots"]) == (
+        None,
+        {},
+    )
+    assert [one["slots"] for one in reply["utterances"]] == [CLIP_SLOTS] * 2 and reply["start"] < 1 < 4 < reply["end"]
+
+
+class Asterisk:
+    """What res_speech_aeap.c sends."""
+
+    def __init__(self, connection):
+        self.connection = connection
+
+    def request(self, name, **fields):
+        reply = ask(self.connection, {"request": name, "id": "7", **fields})
+        assert (reply["response"], reply["id"]) == (name, "7")
+        return reply
+
+    def get(self, name):
+        return self.request("get", params=[name])["params"][name]
+
+    def background(self, samples):
+        data = companded(samples)
+        for start in range(0, len(data), 160):
+            self.connection.send(data[start : start + 160])
+        request = json.loads(self.connection.recv(60))
+        self.connection.send(json.dumps({"response": "set", "id": request["id"]}))
+        return request["params"]["results"][::-1]
+
+
+def test_asterisk(server, answer):
+    with client(server, subprotocols=["speech_to_text"]) as connection:
+        call = Asterisk(connection)
+        assert (
+            connection.subprotocol == "speech_to_text"
+            and "ulaw" in call.request("setup", codecs=[{"name": "opus"}])["error_msg"]
+        )
+        assert call.request("setup", codecs=[{"name": "ulaw"}], params={"sensitivity": "0.5"})["codecs"] == [
+            {"name": "ulaw"}
+        ]
+        call.request("set", params={"grammar": "builtin:grammar/currency,default", "results_type": "nbest"})
+        best, *_ = call.background(answer("currency-02j"))
+        assert (best["text"], best["grammar"], call.get("value")) == (
+            "fifteen dollars",
+            "builtin:grammar/currency",
+            "USD15.00",
+        )
+        assert best["score"] == round(1_000 * float(call.get("confidence"))) and call.get("0/text") == best["text"]
+        for _ in range(9):  # the next prompt, which nobody answers
+            connection.send(companded(np.zeros(160)))
+        assert (call.get("status"), call.get("value"), call.get("results")) == ("no-speech", "", [])
+        call.request("set", params={"grammar": "builtin:grammar/date"})
+        assert call.background(answer("date-12j")) == [] and call.get("reason") == "out of range"
+        call.request("set", params={"grammar": PIN})
+        for keys, value in ("12345678", "12345678"), ("123456789", ""), ("123", ""):
+            call.request("set", params={"dtmf": keys})
+            assert (call.get("mode"), call.get("slot.digits")) == ("dtmf", value)
+        assert "no setting" in call.request("set", params={"colour": "red"})["error_msg"]
+
+
+def test_the_example_menu(answer, tmp_path):
+    turns = [dialled("1", 8_000), *map(answer, ["digits-10j", "digits-00j", "date-07j", "currency-12j", "boolean-04j"])]
+    soundfile.write(tmp_path / "call.wav", np.concatenate([np.pad(one, 4_000) for one in turns]), 8_000, "ULAW")
+    shown = subprocess.check_output([sys.executable, ROOT / "examples/phone_menu.py", tmp_path / "call.wav"], text=True)
+    assert shown.count("Sorry") == 1 and shown.endswith("Paid USD60.00 from account 40771932, born ??820505.\n")
+
+
+def test_the_example_confirms_what_is_unsure(answer):
+    menu = runpy.run_path(str(ROOT / "examples/phone_menu.py"))
+    noisy = answer("currency-02j")
+    noisy[:-16_000] += np.random.default_rng(0).normal(0, 0.08, len(noisy) - 16_000)
+    for reply, expected in ("boolean-00l", "USD15.00"), ("boolean-01l", "20.00"):
+        sound = np.concatenate([noisy, answer(reply), dialled("20#", 8_000), np.zeros(8_000)])
+        assert (
+            menu["Call"](np.array_split(sound, len(sound) // 160)).ask("How much?", "builtin:grammar/currency")
+            == expected
+        )

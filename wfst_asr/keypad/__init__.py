@@ -1,0 +1,1 @@
+"""A telephone's keys: hearing their tones, and matching them against grammars."""
