@@ -28,16 +28,19 @@ GAUSSIAN_EMPHASIS = {NOISE: 16, OTHER_SPEECH[0]: 2.5, NEAR_MISSES[0]: 0.5} | dic
 """Gaussians often mishear one sound, so to catch all such misses they would have to refuse most commands."""
 STIFFNESS, HIDDEN_UNITS, FITS = 2.5, {"rival": 12, "other_sound": 4}, 3
 DECODER_UNITS = {"decoder_rival": 6, "decoder_other_sound": 3}
-ABROAD_STIFFNESS = 6.0
-"""There is little speech in other languages."""
+ABROAD_CAUTION, ABROAD_EMPHASIS = 1.9, 3
+"""The second is for a wrong word in a long sentence, which the rest of the sentence would carry through."""
 
 
 def calibration_of(name: str, outcomes: Sequence[Outcome]) -> Calibration:
     emphasis = EMPHASIS | (GAUSSIAN_EMPHASIS if name == "en-us-gmm" else {})
     weights = (math.prod(times for kind, times in emphasis.items() if kind in one.kind) for one in outcomes)
     weighted = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
-    if name.endswith(" abroad"):
-        return fitted(outcomes, Calibration.built_in(name.split()[0]), ABROAD_STIFFNESS)
+    if name == "en-us abroad":
+        return fitted(outcomes, Calibration.built_in("en-us"), 2 * STIFFNESS, ABROAD_CAUTION)
+    if name == "large abroad":
+        weighted = [one._replace(weight=ABROAD_EMPHASIS) if OTHER_SPEECH[1] in one.kind else one for one in outcomes]
+        return fitted(weighted, _trusting_the_decoder(), STIFFNESS, ABROAD_CAUTION)
     if name not in ("en-us", "large"):
         start = Calibration.built_in("en-us")  # though CTC's scores of other sound are nothing like an HMM's
         start = start if name == "en-us-gmm" else replace(start, other_sound=Calibration.built_in("ctc").other_sound)
@@ -57,6 +60,15 @@ def _start(name: str, random: np.random.Generator) -> Calibration:
     shapes = {part: ((HIDDEN_UNITS | DECODER_UNITS)[part], len(linear[part]) + 1) for part in linear}
     hidden = {part: random.normal(0, 0.15, shape).tolist() for part, shape in shapes.items()}
     return replace(old, **{part: Regression(linear[part], hidden[part]) for part in linear})
+
+
+def _trusting_the_decoder() -> Calibration:
+    """In another language it knows more than the head. Its features are the last; see `DecoderCosts`."""
+    old = Calibration.built_in("large")
+    assert old.decoder_rival and old.decoder_other_sound
+    rival, other = np.zeros(len(old.decoder_rival.linear)), np.zeros(len(old.decoder_other_sound.linear))
+    rival[[0, -13, -7]], other[[0, -6, -4]] = (3.5, -3.5, 1.5), (4.8, -3.5, -1)
+    return replace(old, decoder_rival=Regression(rival.tolist()), decoder_other_sound=Regression(other.tolist()))
 
 
 def _mean(regressions: Sequence[Regression]) -> Regression:

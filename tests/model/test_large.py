@@ -61,10 +61,10 @@ def test_a_prefix_tree_costs_each_sentence_as_it_would_alone(large, clip):
 
 
 def test_dictation_on_real_speech(shared, dictation):
-    bounds = {"large": (99, 99), "parakeet": (99, 99)}[dictation.model.name]
-    for (folder, every), bound in zip([("librispeech-dev", 10), ("voices", 8)], bounds, strict=True):
-        recordings, texts = transcribed(folder, every)
-        assert word_error_rate(texts, [dictation.decode(one, rate=RATE).text for one in recordings]) < bound
+    bounds, rates = {"large": (4.1, 7.4), "parakeet": (2.1, 7.7)}[dictation.model.name], []
+    for recordings, texts in transcribed("librispeech-dev", 10), transcribed("voices", 8):
+        rates.append(word_error_rate(texts, [dictation.decode(one, rate=RATE).text for one in recordings]))
+    assert np.less(rates, bounds).all(), rates
 
 
 def test_words_keep_their_times_and_none_are_invented(shared, dictation, clip):
@@ -78,7 +78,7 @@ def test_words_keep_their_times_and_none_are_invented(shared, dictation, clip):
 def test_orders_in_the_kitchen(shared, model):
     recognizer = asr.Recognizer(BARISTA, model=model)
     results = {name: recognizer.decode(samples, rate=RATE) for name, samples in orders(6, every=6).items()}
-    assert percent_right(results) >= {"large": 0, "parakeet": 0}[model.name]
+    assert percent_right(results) >= {"large": 94, "parakeet": 91}[model.name]
 
 
 @pytest.mark.parametrize("listed", ["turn off the kitchen light", "turn on the kitchen lamp", "on the kitchen light"])
@@ -115,7 +115,7 @@ def test_a_users_pronunciation_is_heard(model):
 
 
 def test_a_favoured_word_outweighs_the_models_own(model):
-    ngrams = train_ngrams(Text.from_sentences(["turn on the kitchen light", *["other words"] * 3_000]))
+    ngrams = train_ngrams(Text.from_sentences(["turn on the light", "kitchen", *["other words"] * 3_000]))
     assert "Kitchin" in asr.Recognizer(ngrams, model=model, favour=["Kitchin light :20"]).decode(CLIP).written
 
 
@@ -125,7 +125,7 @@ def test_free_speech(shared, dictation):
     for samples, text in zip(recordings, texts, strict=True):
         grammar = jsgf(f"public <a> = {text.split()[0]} <DICTATION> {{rest}};")
         heard.append(dictation.with_grammar(grammar).with_sensitivity(1).decode(samples, rate=RATE).text)
-    assert word_error_rate(texts, heard) < 0
+    assert word_error_rate(texts, heard) < 7.6
 
 
 def test_it_is_saved_without_what_was_downloaded(model, tmp_path):

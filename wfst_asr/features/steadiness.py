@@ -51,7 +51,7 @@ def sounding_span(samples: Array, rate: int) -> tuple[int, int]:
     if not len(levels) or not len(
         loud := np.flatnonzero(rises(levels, np.percentile(levels, 10, axis=0), levels.max()))
     ):
-        return 0, len(samples)
+        return 0, len(samples) * bool(samples.any())
     return max(int(loud[0]) - _MARGIN_CHUNKS, 0) * size, min((int(loud[-1]) + 1 + _MARGIN_CHUNKS) * size, len(samples))
 
 

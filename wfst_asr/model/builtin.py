@@ -56,7 +56,8 @@ def _abroad(model: Model, tag: str) -> Model:
         calibration = Calibration.built_in(f"{LARGE if isinstance(model.scorer, WhisperScorer) else DEFAULT} abroad")
     lexicon, code = partial(PhonemisedLexicon, tag), language_of(tag).code
     wider = replace(model.tuning, beam=tuning.ABROAD_BEAM, lattice_beam=tuning.ABROAD_LATTICE_BEAM)
-    return replace(model, read_lexicon=lexicon, language=code, tuning=wider, calibration=calibration, english=model)
+    abroad = replace(model, read_lexicon=lexicon, language=code, tuning=wider, calibration=calibration, english=model)
+    return replace(abroad, policy=replace(model.policy, decoder_beam=tuning.ABROAD_DECODER_BEAM))
 
 
 def _named(model: PathLike | None, language: str) -> Model:

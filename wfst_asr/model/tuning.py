@@ -43,7 +43,7 @@ NEURAL = Tuning(acoustic_scale=0.11, lm_beam=13.0, max_active=10_000, score_unit
 CTC = Tuning(acoustic_scale=7.0, beam=200.0, lm_beam=26.0, cost_unit=6.25, score_unit=1.5)
 LARGE = replace(NEURAL, lattice_beam=8.0, is_large=True, decoder_weight=0.7, transcript_weights=(10.0, 0.5))
 PARAKEET = Tuning(1.1, 45.0, 16.0, 3_000, 8.0, score_unit=1.5, is_large=True, transcript_weights=(0.0, 0.12))
-ABROAD_BEAM, ABROAD_LATTICE_BEAM = 30.0, 14.0
+ABROAD_BEAM, ABROAD_LATTICE_BEAM, ABROAD_DECODER_BEAM = 30.0, 14.0, 16.0
 """In another language, the right words may fit far worse than the best."""
 KALDI = Tuning(acoustic_scale=0.1, beam=16.0)
 

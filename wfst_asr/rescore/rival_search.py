@@ -98,7 +98,11 @@ class RivalSearch:
             if len(paths) == most and not any(_brought(path) == 0 and len(path.spans) == len(said) for path in paths):
                 paths += [path for path in lattice.nbest(_CROWD * most)[most:] if _brought(path) <= 1]
             found += [self._heard(segment, path, said, *frames) for path in paths]
-            if unchanged := next((one for one in found if _is_unchanged(one.roles, said)), None):
+            # In another language, what was really said often fits worse than odd English words do.
+            may_hide_offers = bool(offered and self._model.english) and changes is Changes.ANY
+            if (
+                unchanged := next((one for one in found if _is_unchanged(one.roles, said)), None)
+            ) and not may_hide_offers:
                 break
         else:
             return None

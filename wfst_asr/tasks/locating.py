@@ -19,6 +19,8 @@ from wfst_asr.search.segment import Segment
 Frames = tuple[int, int]
 
 _JOINER_SECONDS, _OVERLAP_SECONDS, _SHORTEST_COMMAND_SECONDS = 0.8, 0.1, 0.2
+_PIECE_SECONDS = 0.5
+"""A model of word pieces marks one frame of each, and the rest of the word looks like a pause."""
 
 
 def one_of(listed: Sequence[str], model: Model) -> Graph:
@@ -54,7 +56,9 @@ def likeliest_command(segment: Segment) -> Frames | None:
 def set_apart(segment: Segment, command: Frames, *, is_woken: bool) -> Frames | None:
     """With the pause on each side of it, if it has both. A wake phrase stands in for the first."""
     (begin, end), speech, policy = command, segment.speech, segment.searcher.model.policy
-    pause, stray = map(segment.searcher.frames, (policy.real_pause, policy.shortest_speech))
+    pieces = segment.searcher.model.acoustics.pieces
+    unmarked = _PIECE_SECONDS if pieces and not pieces.delimiter else 0.0
+    pause, stray = map(segment.searcher.frames, (policy.real_pause + unmarked, policy.shortest_speech))
     low, high = max(begin - pause * (not is_woken), 0), min(end + pause, segment.frames)
     is_apart = max(speech[low:begin].sum(), speech[end:high].sum()) <= stray
     return (low, high) if is_apart and speech[:low].sum() + speech[high:].sum() > stray else None

@@ -90,13 +90,16 @@ def right_words(said: Sequence[str], heard: Sequence[str]) -> Array:
     return right
 
 
-def fitted(outcomes: Sequence[Outcome], start: Calibration, stiffness: float) -> Calibration:
-    """`stiffness` is how strongly each weight is held to `start`. Too few examples change nothing."""
+def fitted(outcomes: Sequence[Outcome], start: Calibration, stiffness: float, caution: float = 1.0) -> Calibration:
+    """`stiffness` is how strongly each weight is held to `start`. `caution` multiplies the weight of a wrong `ok`.
+
+    Too few examples change nothing.
+    """
     inside = np.array([one.is_inside for one in outcomes], bool)
     if min(sum(one.right for one in outcomes), (~inside).sum()) < _FEWEST_EXAMPLES:
         return start
     weights = np.array([one.weight for one in outcomes], float)
-    weights[~inside] *= _OUTSIDE_WEIGHT * weights[inside].sum() / weights[~inside].sum()
+    weights[~inside] *= caution * _OUTSIDE_WEIGHT * weights[inside].sum() / weights[~inside].sum()
     outcomes = [one._replace(weight=weight) for one, weight in zip(outcomes, weights, strict=True)]
     # Readings are weighed only against one another, so that speech outside the grammar cannot blur their order.
     among_readings = [
