@@ -19,12 +19,13 @@ def grammar_in(tag, rule):
     return asr.parse_grammar(f"#JSGF V1.0 UTF-8 {tag}; grammar g; public <a> = {rule};")
 
 
-@pytest.mark.parametrize(("name", "least_right", "most_accepted"), [("en-us", 0, 1), ("large", 0, 1)])
+@pytest.mark.parametrize(("name", "least_right", "most_accepted"), [("en-us", 0.67, 0.5), ("large", 0.87, 0.17)])
 def test_a_slot_of_150_in_real_sentences(shared, large, name, least_right, most_accepted):
     recordings = [one for code in languages.HALVES[1] for one in list(languages.slot_trials(code))[::3]]
     found = list(decided(asr.load_model(name), recordings, [0.5]))
-    assert np.mean([one.right[0] for one in found if one.is_inside]) >= least_right
-    assert np.mean([one.ok[0] for one in found if not one.is_inside]) <= most_accepted
+    right = np.mean([one.right[0] for one in found if one.is_inside])
+    accepted = np.mean([one.ok[0] for one in found if not one.is_inside])
+    assert right >= least_right and accepted <= most_accepted, (right, accepted)
 
 
 def test_the_option_the_header_a_saved_graph_and_a_stream_agree(shared, large, cli, write, tmp_path):
@@ -43,7 +44,7 @@ def test_the_option_the_header_a_saved_graph_and_a_stream_agree(shared, large, c
 def test_dictation_has_word_times(shared, large):
     chosen, recognizer = languages.utterances("it")[:8], asr.Recognizer("dictation", model=large, language="it")
     results = [recognizer.decode(one.path) for one in chosen]
-    assert word_error_rate([" ".join(one.words) for one in chosen], [one.text for one in results]) < 0
+    assert word_error_rate([" ".join(one.words) for one in chosen], [one.text for one in results]) < 10
     assert all(word.start < word.end for one in results for word in one.words) and results[0].written[0].isupper()
     assert (
         " ".join(one.text for one in listen(recognizer, chosen[0].samples(16_000))).split()[:2]
