@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from benchmarks.data import BARISTA, RATE, kitchen, orders, percent_right, transcribed, word_error_rate
+from benchmarks.trials import Places, order_trials
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, jsgf, listen, quiet
 
 import wfst_asr as asr
@@ -17,6 +18,7 @@ from wfst_asr.lm.text import Text
 from wfst_asr.model.files import save_model
 from wfst_asr.server.lanes import most_streams
 from wfst_asr.text.language import language_of
+from wfst_asr.train.augment.surroundings import Surroundings
 
 
 @pytest.fixture(scope="module", params=DOWNLOADS)
@@ -86,6 +88,15 @@ def test_a_near_miss_is_refused(model, listed):
     assert asr.Recognizer([listed], model=model).decode(CLIP).status == "no-match"
 
 
+def test_a_negation_in_another_voice_is_not_passed_over(shared, model):
+    trials = order_trials(1, Places(Surroundings.read([], []), 1), every=12, takes=0)
+    recognizer, negated = (
+        asr.Recognizer(BARISTA, model=model),
+        [one for one, (it, *_) in trials if "negation" in it.kind],
+    )
+    assert len(negated) > 8 and sum(recognizer.decode(one, rate=RATE).ok for one in negated) <= 1
+
+
 def test_a_stream_has_partials_and_the_large_model_hears_each_utterance_once(model, clip):
     heard = []
 
@@ -116,7 +127,8 @@ def test_a_users_pronunciation_is_heard(model):
 
 def test_a_favoured_word_outweighs_the_models_own(model):
     ngrams = train_ngrams(Text.from_sentences(["turn on the light", "kitchen", *["other words"] * 3_000]))
-    assert "Kitchin" in asr.Recognizer(ngrams, model=model, favour=["Kitchin light :20"]).decode(CLIP).written
+    recognizer = asr.Recognizer(ngrams, model=model, favour=["Kitchin light :20"], lexicon={"Kitchin": "K IH CH AH N"})
+    assert "Kitchin" in recognizer.decode(CLIP).written
 
 
 def test_free_speech(shared, dictation):

@@ -69,7 +69,7 @@ class Command(Task):
         if self.policy.forces_choice and not any(one.match for one in hypotheses):
             unpruned = self.searcher.with_options(beam=np.inf)
             return self._look(segment.searched_by(unpruned), nbest) if segment.has_speech else hypotheses
-        return hypotheses
+        return hypotheses + self._passed_over(segment, hypotheses)
 
     def verdict(self, hypotheses: Sequence[Hypothesis]) -> Verdict:
         return Verdict(hypotheses, self.meaning)
@@ -154,6 +154,18 @@ class Command(Task):
             said = replace(free, spans=tuple(span for span in free.spans if not aside_words(span.word)))
             hypotheses.append(Hypothesis(segment, said, RULES_OUT, reason="unfinished"))
         return hypotheses
+
+    def _passed_over(self, segment: Segment, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+        """A large CTC model may take words at an edge for background. `en-us` hears a negation there."""
+        is_asked = self.follow and self.searcher.model.acoustics.pieces and len(segment.samples)
+        if not is_asked or self.verdict(hypotheses).confidence < self.policy.surely_wrong:
+            return []
+        light = self.follower
+        found = light.hypotheses(heard := light.segment([(0.0, segment.samples)]))
+        if light.decide(heard, found).reason != "negated":
+            return []
+        negated = min((one for one in found if one.reason == "negated"), key=lambda one: one.cost)
+        return [Hypothesis(segment, negated.path, RULES_OUT, reason="negated")]
 
     def _free_speech(self, segment: Segment, readings: list[Hypothesis]) -> list[Hypothesis]:
         """A large model chooses the best reading's free words again."""
