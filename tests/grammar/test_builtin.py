@@ -9,7 +9,17 @@ from wfst_asr.grammar.review import sample_sentences
 
 SAID = {
     "boolean": {"yes please": True, "yeah": True, "that's not right": False, "nope": False, "maybe": None},
-    "digits": {"four oh double seven": "4077", "triple zero": "000", "double": None},
+    "digits": {
+        "four oh double seven": "4077",
+        "triple zero": "000",
+        "two thousand nineteen": "2019",
+        "two thousand five": "2005",
+        "one thousand two hundred": "1200",
+        "forty five hundred": "4500",
+        "one hundred two": "102",
+        "eight hundred five five": "80055",
+        "double": None,
+    },
     "digits?length=3": {"one double two": "122", "one two": None, "double one double two": None, "twenty one": None},
     "digits?length=4": {"forty two seventeen": "4217", "twenty oh five": "2005", "one eight hundred": "1800"},
     "spelling?length=3": {"double l a": "LLA", "double l": None},
@@ -35,6 +45,8 @@ SAID = {
         "ninety cents": "USD0.90",
         "one twenty five dollars": "USD125.00",
         "one twenty five fifty": "125.50",
+        "one hundred twenty five fifty": "125.50",
+        "two hundred fifty": "250.00",
         "forty point five": "40.50",
         "twelve fifty dollars": "USD12.50",
     },
@@ -46,6 +58,7 @@ SAID = {
         "february twenty ninth twenty twenty three": None,
         "february twenty ninth twenty twenty four": "20240229",
         "oh three fifteen nineteen ninety": "19900315",
+        "zero three one five one nine nine zero": "19900315",
         "monday may fifth eighty two": "??820505",
     },
     "time": {
@@ -53,6 +66,10 @@ SAID = {
         "quarter to twelve p m": "1145a",
         "seven oh five in the morning": "0705a",
         "noon": "1200p",
+        "quarter to twelve in the morning": "1145a",
+        "twelve thirty tonight": "1230a",
+        "tonight at eight": "0800p",
+        "four in the evening": "0400p",
         "eighteen hundred hours": "1800h",
         "ten to one": "1250?",
         "eleven at night": "1100p",
@@ -60,6 +77,8 @@ SAID = {
     "phone": {
         "one eight hundred five five five twelve twelve extension nine": "18005551212x9",
         "double two three oh one": "22301",
+        "two twelve five five five twenty oh one": "2125552001",
+        "five five five twenty one two": None,
     },
     "spelling": {"a b as in bravo seven zulu": "AB7Z", "double l double seven": "LL77"},
 }

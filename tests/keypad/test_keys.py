@@ -60,6 +60,7 @@ def test_speech_and_noise_give_no_keys(shared):
         ("time", "930#", "0930?"),
         ("phone", "5551212*9#", "5551212x9"),
         ("ordinal", "3#", "3"),
+        ("digits?length=4", "12345#", "not in the grammar"),
         ("digits?length=4", "123#", "unfinished"),
         ("digits?length=4", "1*34#", "not in the grammar"),
     ],
@@ -100,3 +101,16 @@ def test_g711(encoding, subtype, home, cli, write):
     assert [one.slots for one in (*stream.feed(data[:777]), *stream.feed(data[777:]), *stream.finish())] == [CLIP_SLOTS]
     done = cli("listen", HOME, "--input", write("call.raw", data), "--encoding", encoding, "--json")
     assert [one["slots"] for one in done.json] == [CLIP_SLOTS]
+
+
+def test_a_long_press_is_one_key_of_one_answer():
+    stream, sound = asr.Recognizer(PIN).stream(), np.r_[dialled("1234", seconds=3.2), quiet(0.3)]
+    assert not stream.feed(sound[:-8_000]) and [one.written for one in stream.feed(sound[-8_000:])] == ["1234"]
+
+
+def test_keys_do_not_outlive_their_grammar(home):
+    stream = (recognizer := asr.Recognizer("builtin:grammar/digits")).stream()
+    stream.press("12")
+    recognizer.set_grammar("builtin:grammar/boolean")
+    assert [one.slots for one in stream.press("1#")] == [{"boolean": True}]
+    assert [one.status for one in home.stream().press("0")] == ["no-match"]

@@ -111,6 +111,13 @@ def test_the_example_menu(answer, tmp_path):
     assert shown.count("Sorry") == 1 and shown.endswith("Paid USD60.00 from account 40771932, born ??820505.\n")
 
 
+def test_the_example_menu_by_slow_keys():
+    menu, entries = runpy.run_path(str(ROOT / "examples/phone_menu.py")), ["1", "40771932#", "19820505", "20#", "1"]
+    sound = np.concatenate([np.pad(dialled(keys, 8_000, 0.25, 0.1), 4_000) for keys in entries])
+    call = menu["Call"](np.array_split(sound, len(sound) // 160))
+    assert menu["menu"](call) == "Paid 20.00 from account 40771932, born 19820505."
+
+
 def test_the_example_confirms_what_is_unsure(answer):
     menu = runpy.run_path(str(ROOT / "examples/phone_menu.py"))
     noisy = answer("currency-02j")

@@ -15,31 +15,38 @@ MOST_KEYS = 1_000
 
 
 class Entry:
-    """The keys of one stream. An entry keeps the grammars that it began with."""
+    """The keys of one stream. Only `wait` ends an answer that needs no terminator, so keys that come together count."""
 
     def __init__(self) -> None:
-        self._presses, self._grammars = list[Press](), dict[str, Grammar]()
-        self._deadline = self._spare_until = -1.0
+        self._presses, self._last_down, self._patience = list[Press](), 0.0, 0.0
+        self._grammars: Mapping[str, Grammar] = {}
 
     @property
     def keys(self) -> list[str]:
         return [press.key for press in self._presses]
 
-    def press(self, press: Press, grammars: Mapping[str, Grammar], rules: Endpointing) -> list[Result]:
-        results = self.wait(press.seconds)
-        self._grammars = self._grammars if self._presses else dict(grammars)
+    def use(self, grammars: Mapping[str, Grammar]) -> None:
+        """Keys that were meant for other grammars are dropped."""
+        if grammars != self._grammars:
+            self._grammars, self._presses = grammars, []
+
+    def press(self, press: Press, rules: Endpointing) -> list[Result]:
+        results = self.wait(press.seconds) if press.seconds > self._last_down else []
         if press.key == rules.terminator and not any(self._stands([*self.keys, press.key])):
-            is_spare, self._spare_until = not self._presses and press.seconds < self._spare_until, -1.0
-            return results if is_spare else [*results, self._result(press.seconds)]
+            return results + self.finish(press.seconds)  # callers also press it after an answer that has needed none
         self._presses.append(press)
         is_whole, may_go_on = self._stands(self.keys)
-        patience = (rules.terminator_wait or 0.0) if is_whole and not may_go_on else rules.between_keys
-        # Callers press the terminator from habit, after an answer that has needed none.
-        self._deadline, self._spare_until = press.seconds + patience, press.seconds + rules.between_keys
-        return results + (self.finish(press.seconds) if len(self._presses) == MOST_KEYS else self.wait(press.seconds))
+        is_over = (is_whole and not may_go_on) or not self._grammars
+        self._last_down, self._patience = (
+            press.seconds,
+            (rules.terminator_wait or 0.0) if is_over else rules.between_keys,
+        )
+        return results + (self.finish(press.seconds) if len(self._presses) == MOST_KEYS else [])
 
-    def wait(self, now: float) -> list[Result]:
-        return self.finish(self._deadline) if now >= self._deadline else []
+    def wait(self, now: float, *, is_held: bool = False) -> list[Result]:
+        """No time passes while a key is held. The rest of its tone would otherwise begin the next answer."""
+        self._last_down = now if is_held else self._last_down
+        return [] if is_held or now < self._last_down + self._patience else self.finish(now)
 
     def finish(self, now: float) -> list[Result]:
         return [self._result(now)] if self._presses else []
@@ -51,7 +58,7 @@ class Entry:
 
     def _result(self, now: float) -> Result:
         keys, presses, self._presses = self.keys, self._presses, []
-        start = presses[0].seconds if presses else now
+        start = presses[0].seconds
         blank = Result("no-match", start=round(start, 3), end=round(max(now, start), 3), mode="dtmf")
         words = tuple(Word(key, round(seconds, 3), round(seconds, 3), 1.0) for key, seconds in presses)
 
@@ -59,7 +66,7 @@ class Entry:
             result = Result("ok", words, match.intent, match.slots, 1.0, blank.start, blank.end, mode="dtmf")
             return replace(result, written="".join(keys), grammar=name or None)
 
-        matches = {name: one.match(keys) for name, one in self._grammars.items() if keys}
+        matches = {name: one.match(keys) for name, one in self._grammars.items()}
         if error := next((one.error for one in matches.values() if one.error), None):
             return replace(blank, status="error", error=str(error))
         readings = tuple(accepted(name, one) for name, one in matches.items() if one.ok)

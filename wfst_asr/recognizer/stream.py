@@ -90,8 +90,9 @@ class Stream:
         """Take a telephone's keys that came as events. Their timeouts run as audio is fed."""
         if not set(keys := keys.upper()) <= set(KEYS):
             raise AsrError("the keys are 0 to 9, *, # and A to D")
-        if keys:
-            self._restart(0)
+        if not keys:
+            return []
+        self._restart(0)
         return self._entered([Press(key, self._now) for key in keys])
 
     def finish(self) -> list[Result]:
@@ -123,12 +124,13 @@ class Stream:
             return None
         self._utterance.chunks.append(chunk)
         self._restart(0)
-        return self._entered(presses) + self._entry.wait(self._now)
+        return self._entered(presses)
 
     def _entered(self, presses: list[Press]) -> list[Result]:
         grammar, self._quiet_since = self._task.searcher.graph.grammar, self._now
-        keypads = grammar.keypads if grammar else {}
-        return [result for press in presses for result in self._entry.press(press, keypads, self.endpointing)]
+        self._entry.use(grammar.keypads if grammar else {})
+        results = [result for press in presses for result in self._entry.press(press, self.endpointing)]
+        return results + self._entry.wait(self._now, is_held=self._tones.is_held)
 
     def _take(self, samples: Array) -> list[Result]:
         samples, size = np.concatenate([self._waiting, samples]), round(CHUNK_SECONDS * self._rate)

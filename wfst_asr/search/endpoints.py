@@ -62,6 +62,8 @@ class Endpointing:
     """The key that ends an entry, unless the grammar has it there. Empty for none."""
 
     def __post_init__(self) -> None:
+        if any(vars(self)[name] is None for name in vars(self).keys() - {"no_input", "terminator_wait"}):
+            raise AsrError("only no_input and terminator_wait may be None")
         if self.terminator not in ("", *"0123456789*#ABCD"):
             raise AsrError("the terminator must be one key, or empty")
         if (

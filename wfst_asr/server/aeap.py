@@ -29,7 +29,7 @@ class AsteriskSession(Session):
         self._result: Result | None = None
         self._untaken: str | None = None
         """The id of the result that Asterisk has yet to answer."""
-        self._stray_frames, self._is_nbest = 0, False
+        self._stray_frames, self._is_nbest, self._has_grammar = 0, False, True
 
     async def answer(self, message: str | bytes) -> Reply | None:
         await self._listener.follow_the_files()
@@ -68,15 +68,19 @@ class AsteriskSession(Session):
         listener = self._listener
         if name == "results_type":
             self._is_nbest = value.lower() == "nbest"
+        elif name == "dtmf" and not self._has_grammar:
+            raise AsrError("set a grammar first")
         elif name == "dtmf":  # Asterisk collects a whole entry itself, so all of it must be one answer
             listener.forget()
+            self._result = None
             first, *more = [*await listener.press(value), *await listener.finish()] or [Result("no-speech")]
             self._result = Result("no-match", reason="not in the grammar", mode="dtmf") if more else first
         elif name == "grammar":
             listener.forget()
             self._result = None
-            names = re.findall(r"[^\s,]+", value) or [None]
+            names, self._has_grammar = re.findall(r"[^\s,]+", value) or [None], False
             await listener.configure({"grammar": names if names[1:] else names[0]})
+            self._has_grammar = True
         elif name.startswith("list."):
             await listener.configure(
                 {"slots": {name[5:]: [one.strip() for one in value.split(",")] if value else None}}
@@ -91,6 +95,8 @@ class AsteriskSession(Session):
             self._stray_frames -= not self._untaken
             return None
         self._result = None
+        if not self._has_grammar:  # a dialplan goes on after an error, and the last turn's grammar must not answer
+            return None
         if not (results := await self._listener.hear(audio)):
             return None
         self._listener.forget()
@@ -134,6 +140,7 @@ def _field(result: Result | None, name: str) -> str:
         result = readings[int(found[1])] if int(found[1]) < len(readings) else Result("no-match")
     fields = result.to_json() | {
         "reason": result.reason,
+        "error": result.error,
         "heard": result.heard,
         "grammar": result.grammar,
         "mode": result.mode,

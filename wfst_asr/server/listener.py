@@ -45,7 +45,7 @@ class Listener:
     async def configure(self, message: Mapping[str, Any]) -> None:
         config, old = self.config.updated(message), self.config
         if (self._pcm or self.stream) and config.fixed != old.fixed:
-            raise AsrError("sample_rate, encoding and max_alternatives cannot change once audio has been sent")
+            raise AsrError("sample_rate, encoding and max_alternatives cannot change once audio has been sent, or keys")
         await self.adopt(config)
         if self.stream and message.keys() & {"grammar", *ENDPOINTS}:
             self.stream.endpointing = config.endpointing

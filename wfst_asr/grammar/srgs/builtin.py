@@ -40,10 +40,19 @@ class Builtin(NamedTuple):
             takes = f"only numbers for {some_of(sorted(allowed))}" if allowed else "no parameters"
             raise GrammarError(f"{found.home}{found.name} takes {takes}, not '{query[:80]}'", place)
         least, most = found.lengths
-        if not int(given.get("minlength", 0)) <= least <= (most or 999) <= int(given.get("maxlength", 999)):
+        if (
+            not int(given.get("minlength", 0))
+            <= least
+            <= (999 if most is None else most)
+            <= int(given.get("maxlength", 999))
+        ):
             raise GrammarError(f"the lengths in '{query[:80]}' conflict", place)
+        if given.get("y", "1") == given.get("n", "2"):
+            raise GrammarError(f"yes and no have the same key in '{query[:80]}'", place)
         try:
-            given |= {"today": f"{date.fromisoformat(given['today']):%Y%m%d}"} if "today" in given else {}
+            given |= (
+                {"today": date.fromisoformat(given["today"]).isoformat().replace("-", "")} if "today" in given else {}
+            )
         except ValueError:
             raise GrammarError(f"today is written as 20270131, not as in '{query[:80]}'", place) from None
         return found

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import math
+
 from wfst_asr.errors import Place
 from wfst_asr.grammar.rules import NULL, Automaton, Expansion, Series
 from wfst_asr.grammar.sisr import OUT_OF_RANGE
 from wfst_asr.grammar.srgs.document import Document
 
-_PIECES = {"one": (1, 0.0), "two": (2, 3.0), "three": (3, 5.0), "four": (4, 6.0), "round": (2, 4.5)}
+_PIECES = {
+    "one": (1, 0.0),
+    "two": (2, 3.0),
+    "three": (3, 5.0),
+    "four": (4, 6.0),
+    "round": (2, 4.5),
+    "closing": (3, 4.0),
+}
+_AFTER_TEN = {"zero": (1, 2.3), "two": _PIECES["two"], "round": _PIECES["round"]}
 """The rules of a built-in type: how many characters each gives, and its cost."""
 _ONE_TOO_MANY_COST = 2.0
 
@@ -20,11 +30,11 @@ def counted_run(document: Document, least: int, most: int | None, place: Place) 
         for is_after_ten in (False, True)[: 1 + ("round" in document.rules)]:
             state = 2 + 2 * count + is_after_ten
             arcs += [(state, 1, NULL, 0.0)] * (count >= least)
-            for name, (width, cost) in _PIECES.items():
-                if name in document.rules and (most is None or count + width <= most):
-                    if is_after_ten and name in ("one", "four"):
-                        name, width, cost = "zero", 1, 2.3
-                    target = 2 + 2 * min(count + width, last) + (name == "round")
+            for name, (width, cost) in (_AFTER_TEN if is_after_ten else _PIECES).items():
+                if name in document.rules and (least if name == "closing" else 0) <= count + width <= (
+                    most or math.inf
+                ):
+                    target = 1 if name == "closing" else 2 + 2 * min(count + width, last) + (name == "round")
                     arcs.append((state, target, Series((document.refer(f"#{name}", None, place), append)), cost))
     if most and "round" in document.rules:
         # With no path of its own, a digit too many would be bent to fit: "nine two two" to "ninety two".
