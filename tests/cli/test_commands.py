@@ -116,7 +116,8 @@ def test_from_text_to_a_recogniser_in_two_commands(cli, write, tmp_path):
         r"(synthetic-command 1 [\d.]+ [\d.]+ \w+ [\d.]+\n){5}", cli("decode", model, CLIP, "--format", "ctm").out
     )
     assert re.fullmatch(
-        r"1\n00:00:00,\d{3} --> 00:00:01,\d{3}\n.{25}\n\n", cli("decode", model, CLIP, "--format", "srt").out
+        r"1\n00:00:00,\d{3} --> 00:00:01,\d{3}\nTurn on the kitchen light\.\n\n",
+        cli("decode", model, CLIP, "--format", "srt").out,
     )
     cli("lm", "prune", model, "--size", 14, "-o", tmp_path / "small.arpa")
     cli("lm", "mix", model, "--base", tmp_path / "small.arpa", "-o", tmp_path / "mixed.arpa")

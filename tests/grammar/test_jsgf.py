@@ -159,7 +159,7 @@ def test_an_openfst_acceptor_is_a_grammar(tmp_path):
         assert accepts(grammar, "go left", "stop", "go") == [True, True, False]
         assert grammar.parse("stop").cost == pytest.approx(math.log(2), abs=1e-3)
     with pytest.raises(asr.AsrError, match="symbol table"):
-        fst_grammar(pynini.accep("go"))
+        fst_grammar(fst.set_input_symbols(None))
 
 
 def test_every_public_jsgf_and_fsg_file_loads(shared):
