@@ -51,7 +51,8 @@ class Rivals:
         self._hesitations = {*grammar.language.hesitation_words}.difference(grammar.words)
 
     def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-        if not ((best := min(hypotheses, key=lambda one: one.cost, default=None)) and best.match):
+        readings = (one for one in hypotheses if one.match)
+        if not ((best := min(readings, key=lambda one: one.cost, default=None)) and best.match):
             return hypotheses
         policy, language = self._model.policy, self._language
         other, ratios = self._other_sound(best, sentence := _sentence_of(best))

@@ -144,7 +144,7 @@ class Command(Task):
             readings = Readings(
                 self.grammar, self._sounds, np.inf if wants_all else self.policy.reading_beam, self.is_for_text
             )
-            rescorers: list[Rescorer] = [readings, self._free_speech, *self.rescorers, self._rivals]
+            rescorers: list[Rescorer] = [readings, self._free_speech, self._by_the_user, self._rivals]
             if self.searcher.model.tuning.decoder_weight:
                 decoder = DecoderCosts(self.grammar.language)
                 rescorers = [decoder.of_paths, *rescorers, decoder.of_rivals]
@@ -154,6 +154,13 @@ class Command(Task):
             said = replace(free, spans=tuple(span for span in free.spans if not aside_words(span.word)))
             hypotheses.append(Hypothesis(segment, said, RULES_OUT, reason="unfinished"))
         return hypotheses
+
+    def _by_the_user(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+        """The user's rescorers get readings alone, and no sentence whose value is out of range."""
+        readings = [one for one in hypotheses if one.match]
+        for rescorer in self.rescorers:
+            readings = list(rescorer(segment, readings))
+        return readings + [one for one in hypotheses if not one.match]
 
     def _passed_over(self, segment: Segment, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
         """A large CTC model may take words at an edge for background. `en-us` hears a negation there."""
