@@ -98,7 +98,7 @@ def assistant():
 @pytest.fixture(scope="module")
 def server(serve, assistant, shared, tmp_path_factory):
     (custom := tmp_path_factory.mktemp("custom_sentences") / "de/mine").mkdir(parents=True)
-    sentence = " ".join(languages.utterances("de")[0].words)
+    sentence = " ".join(languages.utterances("de")[2].words)
     (custom / "a.yaml").write_text(
         yaml.dump({"language": "de", "intents": {"Mine": {"data": [{"sentences": [sentence]}]}}})
     )
@@ -138,7 +138,7 @@ def test_it_follows_changes_and_keeps_the_names_while_home_assistant_is_away(ser
 def test_each_request_has_its_language_and_describe_is_not_logged(server):
     (model,) = Info.from_event(exchange(server.port, Describe())).asr[0].models
     assert {"en", "de", "pt-BR", "nb", "ru"} <= {*model.languages} and "ja" not in model.languages
-    sentence = languages.utterances("de")[0]
+    sentence = languages.utterances("de")[2]
     assert transcribe(server.port, sentence.samples(RATE), language="de-DE") == " ".join(sentence.words)
     assert transcribe(server.port, said("plain-00"), language="ja") == ""
     assert server.log.count("audio_seconds=0.0") <= 1  # that is the request in Japanese, which is not heard

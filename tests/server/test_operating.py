@@ -74,7 +74,7 @@ def test_endpoint_times_apply_from_when_they_are_sent(server):
         ({"max_length": float("nan")}, "must be a number"),
         ({"unfinished": -1}, "above 0"),
         ({"grammar": "menu"}, "there are default, confirm, dictation"),
-        ({"grammar": ["confirm"]}, "must be the name"),
+        ({"grammar": [7]}, "must be the name"),
         ({"grammar": "confirm", "phrase_list": ["yes"]}, "one or the other"),
         ({"slots": {"room": str(HOME.with_name("rooms.txt"))}}, "must give each rule a list"),
         ({"slots": {"room": [["hall"]]}}, "text or numbers"),

@@ -14,6 +14,7 @@ import numpy as np
 
 from wfst_asr.errors import GrammarError
 from wfst_asr.fst.table import ArcTable
+from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar.meaning import meaning_of
 from wfst_asr.grammar.sisr import OutOfRange
 from wfst_asr.grammar.tags import Op, Tag
@@ -23,6 +24,7 @@ from wfst_asr.text.spoken import spoken_parts
 from wfst_asr.text.words import plain_words, word_key
 
 _MOST_PARSES, _PARSE_BEAM = 24, 4.0
+_MOST_PLAIN_EPSILONS = 60_000
 _STATES_KEPT, _SETS_KEPT = 1 << 14, 1 << 9
 
 
@@ -106,6 +108,7 @@ class Matcher:
         """`parts` has the matcher for each label that stands for a list, and None for free speech."""
         self._table, self._words, self._tags, self._language = table, words, tags, language
         self._inputs = np.ascontiguousarray(table.arcs["input"])
+        self._is_tangled = np.count_nonzero(self._inputs == 0) > _MOST_PLAIN_EPSILONS
         self._matchers: dict[int, Matcher | None] = {0: self, **parts}
         self._calls: dict[int, list[tuple[int, int, float, int]]] = {}
         calling = np.isin(self._inputs, list(parts))
@@ -132,6 +135,20 @@ class Matcher:
         return words
 
     def match(self, words: Sequence[str]) -> Match:
+        if self._is_tangled and (found := self._within(words)._match(words)).ok:
+            return found
+        return self._match(words)
+
+    def _within(self, words: Sequence[str]) -> Matcher:
+        """For the sentences that have no other words. A large grammar has thousands of ways to begin, and these few."""
+        parts = {label: one for label, one in self._matchers.items() if label}
+        is_kept = np.zeros(len(self._words), bool)
+        is_kept[[0, *(at for word in (*map(word_key, words), GARBAGE) for at in self._labels.get(word, ()))]] = True
+        is_kept[list(parts)] = True
+        table = trimmed(self._table.only(is_kept[self._inputs]))
+        return Matcher(table.sorted_by(table.arcs["input"]), self._words, self._tags, parts, self._language)
+
+    def _match(self, words: Sequence[str]) -> Match:
         paths, matched = self._follow(words)
         if not (end := self._end(paths)) or matched < len(words):
             return Match(words, matched, expected=self._next_words(paths))

@@ -14,7 +14,7 @@ from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.lm.model import NGramModel
 
 DICTATION_RULE = "DICTATION"
-_FEWEST_SHARED_LEAVES = 1_000
+_FEWEST_SHARED_LEAVES, _MOST_COPIED_LEAVES = 1_000, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def worth_sharing(rule_set: RuleSet) -> list[str]:
         name
         for name, found in by_rule.items()
         if uses[name] > 1
-        and len(found) >= _FEWEST_SHARED_LEAVES
+        and (len(found) >= _FEWEST_SHARED_LEAVES or len(found) * uses[name] >= _MOST_COPIED_LEAVES)
         and all(
             ".." not in leaf if isinstance(leaf, str) else isinstance(leaf, Tag) and leaf.op != Op.PART
             for leaf in found
