@@ -199,3 +199,8 @@ def test_transformed_lists(is_listed, write):
     grammar = asr.read_grammar(write("fr.yaml", yaml.dump(document)), slots={} if is_listed else {"area": ["cuisine"]})
     assert grammar.parse("allume la cuisine").slots == {"area": "cuisine"} and not grammar.parse("allume cuisine").ok
     assert grammar.parse("allume l'entrée").ok == is_listed
+
+
+def test_a_sign_with_no_known_word_does_not_stop_a_language():
+    grammar = asr.Recognizer("home-assistant", language="da").graph.grammar
+    assert "°" not in grammar.words and "grader" in grammar.words

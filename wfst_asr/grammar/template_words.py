@@ -12,7 +12,8 @@ import hassil
 from wfst_asr.errors import GrammarError, Place
 from wfst_asr.grammar.rules import Expansion, check_nesting
 from wfst_asr.grammar.text_pieces import END, START, TextAcceptor, TextArc
-from wfst_asr.text.spoken import can_be_said
+from wfst_asr.text.language import Language
+from wfst_asr.text.spoken import can_be_said, spoken_parts
 
 MOST_PERMUTED = 8
 
@@ -22,9 +23,10 @@ def as_words(
     rules: Mapping[str, hassil.Sentence],
     slot: Callable[[hassil.ListReference], Expansion],
     place: Place,
+    language: Language,
 ) -> Expansion:
     """`slot` gives the expansion of each list that the template uses."""
-    (layout := _Layout(rules, slot, place)).lay(template, START, END, 0.0, 0)
+    (layout := _Layout(rules, slot, place, language)).lay(template, START, END, 0.0, 0)
     return layout.text.as_words()
 
 
@@ -43,13 +45,20 @@ def _has_words(template: hassil.Expression) -> bool:
 
 class _Layout:
     def __init__(
-        self, rules: Mapping[str, hassil.Sentence], slot: Callable[[hassil.ListReference], Expansion], place: Place
+        self,
+        rules: Mapping[str, hassil.Sentence],
+        slot: Callable[[hassil.ListReference], Expansion],
+        place: Place,
+        language: Language,
     ) -> None:
+        self._language = language
         self.text, self._rules, self._slot, self._place = TextAcceptor(), rules, slot, place
 
     def lay(self, template: hassil.Expression, source: int, target: int, cost: float, depth: int) -> None:
         check_nesting(depth, self._place)
         match template:
+            case hassil.TextChunk() if any(map(self._has_no_word, template.original_text.split())):
+                pass  # the template has the word beside the sign
             case hassil.TextChunk():
                 self._arc(source, target, template.original_text, cost)
             case hassil.ListReference():
@@ -72,6 +81,10 @@ class _Layout:
                     self.lay(item, source, source := self.text.state(self._place), cost, depth + 1)
                     cost = 0.0
                 self._arc(source, target, "", cost)
+
+    def _has_no_word(self, token: str) -> bool:
+        """Whether it is a sign such as °, which is said, in a language whose words for signs are not known."""
+        return can_be_said(token) and not any(map(str.isalnum, token)) and spoken_parts(token, self._language) is None
 
     def _lay_permutation(
         self, items: list[hassil.Expression], source: int, target: int, cost: float, depth: int

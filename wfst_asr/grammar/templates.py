@@ -88,6 +88,7 @@ class _Templates:
         self._undefined: dict[str, None] = {}
         self._variants: dict[str, str] = {}
         self.rule_set = RuleSet(name, language=tag if TAG.fullmatch(tag := str(intents.language)) else "")
+        self._language = language_of(self.rule_set.language)
         polite = optional(choice([series(phrase.split()) for phrase in intents.skip_words]))
         for intent in intents.intents.values():
             self.rule_set.rules[name := str(intent.name)] = Rule(self._intent(intent, polite), self._place)
@@ -126,7 +127,11 @@ class _Templates:
         places = {str(text): text.place for text in data.sentence_texts if isinstance(text, Placed)}
         said = [
             as_words(
-                one.expression, rules, lambda used: self._slot(used, data), places.get(one.text or "", self._place)
+                one.expression,
+                rules,
+                lambda used: self._slot(used, data),
+                places.get(one.text or "", self._place),
+                self._language,
             )
             for one in sentences
         ]
@@ -157,9 +162,12 @@ class _Templates:
                 if fits and not is_only_signs(value.text_in)
             ]
             return choice(
-                [_worth(as_words(one.text_in, rules, self._nested, self._place), one.value_out) for one in values]
+                [
+                    _worth(as_words(one.text_in, rules, self._nested, self._place, self._language), one.value_out)
+                    for one in values
+                ]
             )
-        language = language_of(self.rule_set.language)
+        language = self._language
         if isinstance(listed, RangeSlotList) and not language.numerals.small:
             return VOID
         if isinstance(listed, RangeSlotList):

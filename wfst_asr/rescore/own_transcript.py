@@ -12,11 +12,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wfst_asr.acoustic.scorer import Transcriber
-from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.decoder.decoder import Decoder
 from wfst_asr.decoder.path import Path, Span
 from wfst_asr.fst.determinise import without_epsilons
@@ -29,6 +29,9 @@ from wfst_asr.rescore.edits import Edit
 from wfst_asr.rescore.hypothesis import Hypothesis
 from wfst_asr.rescore.transcripts import as_spoken, as_written, differences, keys, own_changes
 from wfst_asr.search.segment import Segment
+
+if TYPE_CHECKING:
+    from wfst_asr.compiler.pronouncer import Pronouncer
 
 _UNKNOWN_WORD_COST, _BEAM = 17.0, 100.0
 _UNSAID_COST = 15.0
