@@ -14,7 +14,9 @@ from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.lm.model import NGramModel
 
 DICTATION_RULE = "DICTATION"
-_FEWEST_SHARED_LEAVES, _MOST_COPIED_LEAVES = 1_000, 10_000
+_FEWEST_SHARED_LEAVES = 1_000
+_LARGE_GRAMMAR_LEAVES, _MOST_COPIED_LEAVES = 10_000, 1_500
+"""In a large grammar, such as a home's, a short list is shared too if it is used often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +35,12 @@ def worth_sharing(rule_set: RuleSet) -> list[str]:
     """The rules that are lists in all but name, and are used more than once."""
     by_rule = {name: list(leaves(rule.body)) for name, rule in rule_set.rules.items()}
     uses = Counter(leaf.name for found in by_rule.values() for leaf in found if isinstance(leaf, Reference))
+    is_large = sum(map(len, by_rule.values())) >= _LARGE_GRAMMAR_LEAVES
     return [
         name
         for name, found in by_rule.items()
         if uses[name] > 1
-        and (len(found) >= _FEWEST_SHARED_LEAVES or len(found) * uses[name] >= _MOST_COPIED_LEAVES)
+        and (len(found) >= _FEWEST_SHARED_LEAVES or (is_large and len(found) * uses[name] >= _MOST_COPIED_LEAVES))
         and all(
             ".." not in leaf if isinstance(leaf, str) else isinstance(leaf, Tag) and leaf.op != Op.PART
             for leaf in found
