@@ -67,6 +67,10 @@ class Result:
         """The status and, for a rejection, why."""
         return ": ".join(filter(None, [self.status, self.reason, self.heard and f"heard '{self.heard}'"]))
 
+    def turn_json(self) -> dict[str, str]:
+        """`grammar` and `mode`, which are shown only where a menu's turn has set them."""
+        return ({"grammar": self.grammar} if self.grammar else {}) | ({"mode": "dtmf"} if self.mode == "dtmf" else {})
+
     def to_json(self) -> dict[str, Any]:
         shown: dict[str, Any] = {
             "status": self.status,
@@ -80,7 +84,7 @@ class Result:
             "confidence": self.confidence,
             "words": [{name: value for name, value in vars(word).items() if value is not None} for word in self.words],
         }
-        shown |= ({"grammar": self.grammar} if self.grammar else {}) | ({"mode": "dtmf"} if self.mode == "dtmf" else {})
+        shown |= self.turn_json()
         if self.reason:
             shown |= {"reason": self.reason, "heard": self.heard}
         if self.alternatives:

@@ -33,7 +33,9 @@ class Press(NamedTuple):
 class Tones:
     """What it finds does not depend on how the audio is cut."""
 
-    def __init__(self, rate: int) -> None:
+    def __init__(self, rate: int, start: float = 0.0) -> None:
+        """`start` is the second at which its audio begins."""
+        self._start = start
         self._rate, self._step, self._waiting = rate, round(_STEP_SECONDS * rate), np.zeros(0, np.float32)
         self._steps, self._heard, self._heard_since, self._last_held = 0, -1, 0, 0
         self._held: int | None = None
@@ -53,7 +55,7 @@ class Tones:
                 self._last_held = step
             elif key >= 0 and step - self._heard_since + 1 >= _PRESSED_STEPS:
                 self._held, self._last_held = key, step
-                presses.append(Press(KEYS[key], (self._heard_since * self._step + size / 2) / self._rate))
+                presses.append(Press(KEYS[key], self._start + (self._heard_since * self._step + size / 2) / self._rate))
             elif step - self._last_held >= _RELEASED_STEPS:
                 self._held = None
         self._steps, self._waiting = self._steps + len(keys), samples[len(keys) * self._step :].copy()

@@ -51,7 +51,9 @@ class Stream:
         self._rate, self.rate = task().searcher.model.scorer.rate, rate
         self._convert, self._gate = Converter(rate, self._rate), Gate(self._rate)
         self._encoding, self._pcm, self._waiting = encoding, sample_reader(encoding), np.zeros(0, np.float32)
-        self._entry, self._tones, self._tones_since = Entry(), Tones(self._rate), 0.0
+        self._entry = Entry()
+        self._tones: Tones | None = None
+        """Only while the grammar takes keys."""
         self._begin(0)
         self._quiet_since = 0.0
         self._negation: Negation | None = None
@@ -105,7 +107,7 @@ class Stream:
         self._convert, self._waiting = Converter(self.rate, self._rate), rest[:0]
         self._pcm = sample_reader(self._encoding)
         self._restart(0)
-        self._tones, self._tones_since = Tones(self._rate), self._now
+        self._tones = None
         self._quiet_since, self._negation = self._utterance.seconds(0), None
         return results
 
@@ -113,13 +115,18 @@ class Stream:
     def _now(self) -> float:
         return (self._utterance.first_sample + sum(map(len, self._utterance.chunks))) / self._rate
 
+    @property
+    def _is_key_held(self) -> bool:
+        return bool(self._tones and self._tones.is_held)
+
     def _keyed(self, chunk: Array) -> list[Result] | None:
         """None if the chunk may be speech. A key cuts speech off, and none is heard until the entry is over."""
-        was_keying, presses = bool(self._entry.keys) or self._tones.is_held, []
+        was_keying, presses = bool(self._entry.keys) or self._is_key_held, []
         if (grammar := self._task.searcher.graph.grammar) and grammar.keypads:
-            presses = [Press(key, self._tones_since + seconds) for key, seconds in self._tones(chunk)]
+            self._tones = self._tones or Tones(self._rate, self._now)
+            presses = self._tones(chunk)
         else:
-            self._tones, self._tones_since = Tones(self._rate), self._now + len(chunk) / self._rate
+            self._tones = None
         if not (was_keying or presses):
             return None
         self._utterance.chunks.append(chunk)
@@ -130,7 +137,7 @@ class Stream:
         grammar, self._quiet_since = self._task.searcher.graph.grammar, self._now
         self._entry.use(grammar.keypads if grammar else {})
         results = [result for press in presses for result in self._entry.press(press, self.endpointing)]
-        return results + self._entry.wait(self._now, is_held=self._tones.is_held)
+        return results + self._entry.wait(self._now, is_held=self._is_key_held)
 
     def _take(self, samples: Array) -> list[Result]:
         samples, size = np.concatenate([self._waiting, samples]), round(CHUNK_SECONDS * self._rate)

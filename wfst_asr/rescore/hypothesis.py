@@ -61,8 +61,8 @@ Rescorer = Callable[[Segment, list[Hypothesis]], list[Hypothesis]]
 """It may drop hypotheses, add some, or add to their costs."""
 
 
-def rescored(segment: Segment, rescorers: Sequence[Rescorer]) -> list[Hypothesis]:
-    hypotheses: list[Hypothesis] = []
+def rescored(segment: Segment, rescorers: Sequence[Rescorer], first: Sequence[Hypothesis] = ()) -> list[Hypothesis]:
+    hypotheses = list(first)
     for rescorer in rescorers:
         hypotheses = list(rescorer(segment, hypotheses))
     return hypotheses

@@ -9,7 +9,7 @@ from typing import Any
 
 from wfst_asr.errors import AsrError
 from wfst_asr.result import Result
-from wfst_asr.server.config import ENDPOINTS
+from wfst_asr.server.config import NUMBERS
 from wfst_asr.server.replies import Reply
 from wfst_asr.server.service import Service, Visit
 from wfst_asr.server.session import Session, parsed
@@ -17,7 +17,6 @@ from wfst_asr.server.session import Session, parsed
 SUBPROTOCOL = "speech_to_text"
 _CODECS = {"ulaw": ("mulaw", 8_000), "alaw": ("alaw", 8_000), "slin": ("pcm16", 8_000)}
 """Asterisk calls its wider linear formats "slin" too, and does not give their rate."""
-_NUMBERS = {"sensitivity", *ENDPOINTS} - {"terminator"}
 _READINGS, _FULL_SCORE = 5, 1_000
 _STRAY_FRAMES = 3
 """Asterisk may send a frame or two after it has taken a result, before its dialplan moves on."""
@@ -85,7 +84,7 @@ class AsteriskSession(Session):
             await listener.configure(
                 {"slots": {name[5:]: [one.strip() for one in value.split(",")] if value else None}}
             )
-        elif name in _NUMBERS:
+        elif name in NUMBERS:
             await listener.configure({name: _number(value) if value else None})
         else:
             raise AsrError(f"there is no setting '{name[:50]}'")

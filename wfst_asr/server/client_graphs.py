@@ -72,7 +72,8 @@ class ClientGraphs:
     async def together(self, first: Compiled, members: Mapping[str, Compiled | None]) -> Compiled:
         """A member that is None is the built-in type of that name. `first` has the lexicon."""
         versions = [(name, one and (one.served.version, one.changes.digest)) for name, one in members.items()]
-        key = first.served.version, repr(versions).encode()
+        if found := self._made.get(key := (first.served.version, repr(versions).encode())):
+            return found
         graphs = {name: one.recognizer.graph for name, one in members.items() if one}
 
         def job() -> Recognizer:
@@ -83,17 +84,15 @@ class ClientGraphs:
 
         is_large = sum(_array_bytes(one) for graph in graphs.values() for one in _graphs(graph)) > _KEPT_BYTES
         lane, turn = self._large if is_large else self._small
-        if not (made := self._made.get(key)):
-            async with turn:
-                self._budget.check(_LEAST_BYTES)
-                recognizer = await lane.run(job)
-                size = _LEAST_BYTES + sum(map(_array_bytes, _graphs(recognizer.graph)))
-                self._budget.charge(made := Compiled(first.served, Changes(), recognizer), size)
-                self._made[key] = made
-                self._recent += [made] * (
-                    size < _KEPT_BYTES and not any(one.changes.lists for one in filter(None, members.values()))
-                )
-        return made
+        async with turn:
+            self._budget.check(_LEAST_BYTES)
+            recognizer = await lane.run(job)
+            size = _LEAST_BYTES + sum(map(_array_bytes, _graphs(recognizer.graph)))
+            self._budget.charge(made := Compiled(first.served, Changes(), recognizer), size)
+            self._made[key] = made
+            if size < _KEPT_BYTES and not any(one and one.changes.lists for one in members.values()):
+                self._recent.append(made)
+            return made
 
 
 def is_not_a_clients(record: logging.LogRecord) -> bool:

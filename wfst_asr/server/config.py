@@ -15,8 +15,18 @@ from wfst_asr.server.served import DEFAULT
 
 MOST_ALTERNATIVES, MOST_TOGETHER = 20, 20
 ENDPOINTS = [one.name for one in fields(Endpointing)]
-_KEYS = ["grammar", "slots", "sensitivity", *ENDPOINTS, "sample_rate", "encoding", "max_alternatives", "words"]
-_KEYS += ["phrase_list"]
+NUMBERS = ["sensitivity", *(name for name in ENDPOINTS if name != "terminator")]
+_KEYS = [
+    "grammar",
+    "slots",
+    "sensitivity",
+    *ENDPOINTS,
+    "sample_rate",
+    "encoding",
+    "max_alternatives",
+    "words",
+    "phrase_list",
+]
 _IGNORED = {"model", "partial_words", "show_words"}
 """Vosk's `model` is a path on the server. The others are options of its library, which its server ignores too."""
 
@@ -64,7 +74,7 @@ class Config:
         """What the message leaves out stays as it was. Null brings back the server's own."""
         if unknown := [key for key in message if key not in _KEYS and key not in _IGNORED]:
             raise AsrError(f"config has no key '{unknown[0][:50]}'; it has {some_of(_KEYS)}")
-        for key in {"sensitivity", *ENDPOINTS} - {"terminator"}:
+        for key in NUMBERS:
             if (value := message.get(key)) is not None and not (type(value) in (int, float) and abs(value) < 1e6):
                 raise AsrError(f"{key} must be a number")
         if (encoding := message.get("encoding", self.encoding)) not in ENCODINGS:

@@ -54,9 +54,7 @@ def _shown(result: Result, config: Config) -> Reply:
         "start": result.start,
         "end": result.end,
     }
-    shown |= ({"grammar": result.grammar} if result.grammar else {}) | (
-        {"mode": "dtmf"} if result.mode == "dtmf" else {}
-    )
+    shown |= result.turn_json()
     if result.error:
         shown |= {"error": result.error}
     if result.reason:

@@ -157,9 +157,7 @@ class Command(Task):
 
     def _by_the_user(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         """The user's rescorers get readings alone, and no sentence whose value is out of range."""
-        readings = [one for one in hypotheses if one.match]
-        for rescorer in self.rescorers:
-            readings = list(rescorer(segment, readings))
+        readings = rescored(segment, self.rescorers, [one for one in hypotheses if one.match])
         return readings + [one for one in hypotheses if not one.match]
 
     def _passed_over(self, segment: Segment, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:

@@ -17,8 +17,8 @@ _PIECES = {
     "round": (2, 4.5),
     "closing": (3, 4.0),
 }
-_AFTER_TEN = {"zero": (1, 2.3), "two": _PIECES["two"], "round": _PIECES["round"]}
 """The rules of a built-in type: how many characters each gives, and its cost."""
+_AFTER_TEN = {"zero": (1, 2.3), "two": _PIECES["two"], "round": _PIECES["round"]}
 _ONE_TOO_MANY_COST = 2.0
 
 
