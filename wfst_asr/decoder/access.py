@@ -37,7 +37,7 @@ def column_of(graph: Lone | Linked, piece: Piece, column: Any) -> Any:
     raise NotImplementedError
 
 
-def through_port(graph: Lone | Linked, piece: Piece, node: Any, arc: Any) -> tuple[Any, Any, Any, Any]:
+def through_port(graph: Lone | Linked, piece: Piece, node: Any, link: Any) -> tuple[Any, Any, Any, Any]:
     """The target, extra cost, column and label of an arc from `node`. A port leads into another network, or nowhere."""
     raise NotImplementedError
 
@@ -88,13 +88,12 @@ def _column_of(graph: Any, piece: Any, column: Any) -> Any:
 
 
 @overload(through_port, **_OPTIONS)
-def _through_port(graph: Any, piece: Any, node: Any, arc: Any) -> Any:
-    def lone(graph: Any, piece: Any, node: Any, arc: Any) -> Any:
-        link = piece.links[arc]
+def _through_port(graph: Any, piece: Any, node: Any, link: Any) -> Any:
+    def lone(graph: Any, piece: Any, node: Any, link: Any) -> Any:
         return link["target"], np.float32(0), link["column"], link["label"]
 
-    def linked(graph: Any, piece: Any, node: Any, arc: Any) -> Any:
-        link, instance = piece.links[arc], graph.instances[piece.instance]
+    def linked(graph: Any, piece: Any, node: Any, link: Any) -> Any:
+        instance = graph.instances[piece.instance]
         if link["target"] != instance["port"]:
             label = link["label"] + instance["first_label"] * (link["label"] > 1)
             return np.uint32(link["target"] + piece.base), np.float32(0), link["column"], np.int32(label)

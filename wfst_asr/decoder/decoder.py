@@ -65,7 +65,7 @@ class Decoder:
         )
         state = np.zeros(1, search.STATE)
         state["tokens"], state["records"], state["adaptive_beam"] = 1, 1, options.beam
-        crossings = np.empty(_FIRST_RECORDS * (4 if options.lattice_beam else 1), CROSSING)
+        crossings = np.empty(_FIRST_RECORDS * (7 if options.lattice_beam else 1), CROSSING)
         crossings[0] = (0, CROSSED, BOUNDARY, 0, 0.0, 0.0)
         self._state, self._in_blank = state[0], False
         self._space = search.Workspace(

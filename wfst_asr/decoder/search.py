@@ -10,13 +10,15 @@ from wfst_asr.arrays import Array
 from wfst_asr.decoder.access import column_of, is_linked, piece_of, prefetch, select, through_port
 from wfst_asr.decoder.history import CROSSED, History
 from wfst_asr.graph.linking import Linked, Lone
+from wfst_asr.graph.network import LINK
 from wfst_asr.kernels import inner, lean_kernel, wide
 
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("backpointer", "i4")])
 """The best path into a node. Its cost, and the acoustic part of that, count from the frame's best token."""
 
-MOVE = np.dtype([("source", "u4"), ("arc", "u4"), ("cost", "f4"), ("acoustic", "f4")])
-"""An arc that a token may take, at this total cost. `acoustic` is the arc's own share."""
+MOVE = np.dtype([("source", "u4"), ("arc", "u4"), ("cost", "f4"), ("acoustic", "f4"), ("link", LINK)])
+"""An arc that a token may take, at this total cost. `acoustic` is the arc's own share. `link` is a copy of the arc,
+which may have left the cache by the time that it is taken."""
 
 STATE = np.dtype(
     [
@@ -27,17 +29,22 @@ STATE = np.dtype(
         ("cost", "f8"),
         ("acoustic", "f8"),
         ("adaptive_beam", "f4"),
-        ("final", "i4"),
+        ("least_cost", "f4"),
+        ("final", "i8"),
     ]
 )
-"""`cost` and `acoustic` are the best token's totals. The adaptive beam is the beam as max-active has narrowed it."""
+"""`cost` and `acoustic` are the best token's totals. The adaptive beam is the beam as max-active has narrowed it.
+`least_cost` is that of the best successor so far."""
 
 DONE, TOKENS_FULL, HISTORY_FULL, NOT_FINITE = 0, 1, 2, 3
 
 BINS = 512
 _MINUS_INFINITY = -0x7F800001
 _BEAM_RECOVERY = 0.5
-_PREFETCH_AHEAD = 12
+_PREFETCH_AHEAD, _FIT_IN_CACHE = 12, 400
+"""In tokens or moves."""
+_RECORDS_A_LINE, _SCORES_A_LINE = 4, 16
+"""In a line of the processor's cache."""
 _MOST_SEAMS = 16
 """That a path may cross between two frames."""
 
@@ -122,8 +129,7 @@ def _expand(
     for rank in range(len(heads)):
         heads[rank] = -1
     state["final"], first_record = -1, state["records"]
-
-    cutoff = np.float32(-np.inf if closing else np.inf)
+    state["least_cost"] = -np.inf if closing else np.inf  # so that when closing, no emitting arc is inside the beam
     junction_cutoff = np.float32(np.inf) if closing else state["adaptive_beam"]
 
     # The tokens move first, and then the junctions that they reach, one rank at a time.
@@ -131,14 +137,12 @@ def _expand(
     last_rank, idle = len(heads) * (_MOST_SEAMS if is_linked(graph) else 1), 0
     sources, count, found, rank = space.tokens, state["tokens"], state["tokens"], 0
     while count:
-        moves, cutoff = _list_moves(
-            graph, scores, peak, sources, count, cutoff, junction_cutoff, not rank, settings, space
-        )
+        moves = _list_moves(graph, scores, peak, sources, count, junction_cutoff, not rank, settings, space)
         if moves < 0 or found + moves + 2 > len(successors) or state["records"] + 2 * moves > len(space.history.merges):
             full = TOKENS_FULL if moves < 0 or found + moves + 2 > len(successors) else HISTORY_FULL
             state["records"] = first_record
             return -full
-        found = _make_moves(graph, sources, moves, found, cutoff, settings, space)
+        found = _make_moves(graph, sources, moves, found, settings, space)
         sources, count = junctions, 0
         while not count and rank < last_rank:
             queue, rank = rank % len(heads) if is_linked(graph) else rank, rank + 1
@@ -167,52 +171,57 @@ def _list_moves(
     peak: np.float32,
     sources: Array,
     count: int,
-    cutoff: np.float32,
     junction_cutoff: np.float32,
     looping: bool,
     settings: Settings,
     space: Workspace,
-) -> tuple[int, np.float32]:
-    """List the arcs out of `sources` that stay inside the beam. Returns their number, or -1, and the new cutoff.
+) -> int:
+    """List the arcs out of `sources` that stay inside the beam. Returns their number, or -1.
 
     If `looping`, each source also takes its self-loop. The best comes first, and so seeds the cutoff.
 
     Whether an arc stays inside is as good as random, so it decides no branch: only whether the count goes up.
     """
-    moves, scale, adaptive_beam, listed = space.moves, -settings.acoustic_scale, space.state[0]["adaptive_beam"], 0
-    slots, stamp, mask = space.slots, space.state[0]["stamp"], np.uint32(len(space.slots) - 1)
+    state, moves, slots, scale, listed = space.state[0], space.moves, space.slots, -settings.acoustic_scale, 0
+    stamp, least, beam, mask = state["stamp"], state["least_cost"], state["adaptive_beam"], np.uint32(len(slots) - 1)
     for index in range(count):
+        if index < _prefetching_until(count):
+            coming = sources[np.uint32(index + _PREFETCH_AHEAD)]["node"]
+            _prefetch_node(graph, coming, 0)
+            _prefetch_node(graph, coming, _RECORDS_A_LINE)
+            prefetch(slots, np.uint32(coming & mask))
         source = sources[index]
         at, source_cost = source["node"], source["cost"]
         piece = piece_of(graph, at)
         links, node, arc = piece.links, piece.nodes[np.uint32(at - piece.base)], np.uint32(at - piece.base + 1)
         end = arc + node["arcs"]
         if looping:
-            _prefetch_node(graph, sources[np.uint32(min(index + _PREFETCH_AHEAD, count - 1))]["node"])
-            acoustic_cost, looped, slot = (
-                scale * scores[column_of(graph, piece, node["column"])],
-                space.successors[index],
-                np.uint32(at & mask),
-            )
+            prefetch(scores, len(scores) + min(index * _SCORES_A_LINE, len(scores)))  # the next frame's, bit by bit
+            acoustic_cost = scale * scores[column_of(graph, piece, node["column"])]
+            looped, slot = space.successors[index], np.uint32(at & mask)
             cost = source_cost + node["loop_cost"] + acoustic_cost
             looped["node"], looped["cost"], looped["backpointer"] = at, cost, source["backpointer"]
-            looped["acoustic"], cutoff = source["acoustic"] + acoustic_cost, min(cutoff, cost + adaptive_beam)
+            looped["acoustic"], least = source["acoustic"] + acoustic_cost, cost if cost < least else least
             while slots[slot] >= stamp:  # self-loops cannot meet, so they need no look-up
                 slot = np.uint32((slot + 1) & mask)
             slots[slot] = stamp + index
         if listed + end - arc > len(moves):
-            return -1, cutoff
+            return -1
         while arc < end and links[arc]["column"] < 0:
             move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"]
             move["source"], move["arc"], move["cost"], move["acoustic"] = index, arc, cost, 0
+            move["link"] = links[arc]
             listed, arc = listed + (cost < junction_cutoff), np.uint32(arc + 1)
-        hopeless = cutoff - source_cost - scale * peak
-        while arc < end and links[arc]["cost"] < hopeless:  # arcs are in order of cost
+        cutoff = least + beam
+        dearest = cutoff - source_cost - scale * peak
+        while arc < end and links[arc]["cost"] < dearest:  # arcs are in order of cost
             acoustic_cost = scale * scores[column_of(graph, piece, links[arc]["column"])]
             move, cost = moves[np.uint32(listed)], source_cost + links[arc]["cost"] + acoustic_cost
             move["source"], move["arc"], move["cost"], move["acoustic"] = index, arc, cost, acoustic_cost
-            listed, arc, cutoff = listed + (cost < cutoff), np.uint32(arc + 1), min(cutoff, cost + adaptive_beam)
-    return listed, cutoff
+            move["link"], least = links[arc], cost if cost < least else least
+            listed, arc, cutoff = listed + (cost < cutoff), np.uint32(arc + 1), least + beam
+    state["least_cost"] = least
+    return listed
 
 
 @inner
@@ -221,19 +230,21 @@ def _make_moves(
     sources: Array,
     count: int,
     found: int,
-    cutoff: np.float32,
     settings: Settings,
     space: Workspace,
 ) -> int:
     """Give each move's node to it if it beats the token there. Returns the new number of successors."""
     state, successors, slots, (crossings, merges) = space.state[0], space.successors, space.slots, space.history
     stamp, records, mask = state["stamp"], state["records"], np.uint32(len(slots) - 1)
-    crossed_source = crossed_label = crossed = 0
+    cutoff, crossed_source, crossed_label, crossed = state["least_cost"] + state["adaptive_beam"], 0, 0, 0
     for index in range(count):
         move = space.moves[index]
         source = sources[move["source"]]
         piece = piece_of(graph, source["node"])
-        target, seam_cost, column, label_on_arc = through_port(graph, piece, source["node"], move["arc"])
+        target, seam_cost, column, label_on_arc = through_port(graph, piece, source["node"], move["link"])
+        if index < _prefetching_until(count):  # as a rule, that move is in the same piece
+            coming = space.moves[np.uint32(index + _PREFETCH_AHEAD)]["link"]["target"] + piece.base
+            prefetch(slots, np.uint32(coming & mask))
         cost, acoustic, backpointer = move["cost"], source["acoustic"] + move["acoustic"], source["backpointer"]
         if is_linked(graph):
             cost += seam_cost
@@ -254,7 +265,7 @@ def _make_moves(
             backpointer = np.int32(crossed)
 
         if slots[slot] < stamp:
-            _prefetch_node(graph, target)
+            _prefetch_node(graph, target, 0)
             token, slots[slot] = successors[np.uint32(found)], stamp + found
             token["node"], token["cost"], token["acoustic"], token["backpointer"] = target, cost, acoustic, backpointer
             if column < 0:
@@ -264,20 +275,23 @@ def _make_moves(
         token = successors[np.uint32(slots[slot] - stamp)]
         if is_linked(graph) and column < 0 and token["cost"] == np.inf:  # it has been expanded, and is needed again
             _queue(space, column, slots[slot] - stamp)
-        old_cost, wins = token["cost"], cost < token["cost"]  # as good as random, so it decides no branch
-        winner, loser = select(wins, backpointer, token["backpointer"]), select(wins, token["backpointer"], backpointer)
-        won, lost = select(wins, acoustic, token["acoustic"]), select(wins, token["acoustic"], acoustic)
-        token["cost"], token["acoustic"], token["backpointer"] = min(old_cost, cost), won, winner
-        margin = abs(old_cost - cost)
-        if (margin < settings.lattice_beam) & (winner != loser) & ((max(old_cost, cost) < cutoff) | (column < 0)):
-            merge = merges[np.uint32(records)]
-            merge["winner"], merge["loser"], merge["margin"], merge["acoustic_margin"] = (
-                winner,
-                loser,
-                margin,
-                lost - won,
-            )
-            token["backpointer"], records = records, records + 1
+        old_cost, old_acoustic, old_backpointer = token["cost"], token["acoustic"], token["backpointer"]
+        wins = cost < old_cost  # as good as random, so it decides no branch
+        winner, won = select(wins, backpointer, old_backpointer), select(wins, acoustic, old_acoustic)
+        token["cost"], token["acoustic"] = select(wins, cost, old_cost), won
+        if not settings.lattice_beam > 0:
+            token["backpointer"] = winner
+            continue
+
+        # The record is always written, and kept only if the two are close.
+        merge, last, margin = merges[np.uint32(records)], merges[np.uint32(winner)], abs(old_cost - cost)
+        loser, lost = select(wins, old_backpointer, backpointer), select(wins, old_acoustic, acoustic)
+        has_met = last["loser"] == loser  # two histories meet frame after frame, and only the closest counts
+        is_close = (margin < settings.lattice_beam) & ((select(wins, old_cost, cost) < cutoff) | (column < 0))
+        is_kept = is_close & (winner != loser) & (~has_met | (margin < last["margin"]))
+        merge["winner"], merge["loser"] = select(has_met, last["winner"], winner), loser
+        merge["margin"], merge["acoustic_margin"] = margin, lost - won
+        token["backpointer"], records = select(is_kept, np.int32(records), winner), records + is_kept
     state["records"] = records
     return found
 
@@ -289,19 +303,21 @@ def _queue(space: Workspace, column: int, successor: int) -> None:
 
 
 @inner
-def _prefetch_node(graph: Lone | Linked, node: int) -> None:
+def _prefetch_node(graph: Lone | Linked, node: int, further: int) -> None:
     piece = piece_of(graph, node)
-    prefetch(piece.nodes, np.uint32(node - piece.base))
+    prefetch(piece.nodes, np.uint32(node - piece.base) + further)
+
+
+@inner
+def _prefetching_until(count: int) -> int:
+    return count - _PREFETCH_AHEAD if count > _FIT_IN_CACHE else 0
 
 
 @inner
 def _prune(found: int, settings: Settings, space: Workspace) -> None:
     """Keep the successors inside the beam, at most about `max_active`, as the new tokens."""
     state, tokens, successors, histogram = space.state[0], space.tokens, space.successors, space.histogram
-    best, best_index = np.float32(np.inf), 0
-    for index in range(found):
-        if successors[index]["cost"] < best:
-            best, best_index = successors[index]["cost"], index
+    best = state["least_cost"]
     state["frame"] += 1
     if best == np.inf:
         state["tokens"] = 0
@@ -324,6 +340,9 @@ def _prune(found: int, settings: Settings, space: Workspace) -> None:
                 break
 
     # The best token goes first, so that it tightens the next frame's cutoff at once.
+    best_index = 0
+    while successors[np.uint32(best_index)]["cost"] != best:
+        best_index += 1
     acoustic = successors[best_index]["acoustic"]
     state["cost"] += best
     state["acoustic"] += acoustic

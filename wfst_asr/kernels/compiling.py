@@ -30,7 +30,7 @@ _CHECKSUM_BYTES = 32
 def dispatcher_of(function: Callable[..., Any], options: Mapping[str, bool]) -> Any:
     with _REGISTERING:
         while HELPERS:
-            register_jitable(error_model="numpy", _nrt=False)(HELPERS.pop())
+            register_jitable(error_model="numpy", _nrt=False, forceinline=True)(HELPERS.pop())
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
