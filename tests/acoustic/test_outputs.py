@@ -6,6 +6,7 @@ from scipy.stats import norm
 
 import wfst_asr as asr
 from wfst_asr.acoustic.mixtures import Mixtures
+from wfst_asr.acoustic.tied import SHORTLIST
 from wfst_asr.io.audio import read_audio
 
 
@@ -22,17 +23,18 @@ def test_mixtures_match_scipy():
     )
     each = norm.logpdf(features[:, None], means, np.sqrt(variances)).sum(axis=2) + np.log(weights)
     expected = np.c_[logsumexp(each[:, 4:], axis=1), logsumexp(each[:, 1:4], axis=1)]
-    assert mixtures.for_units(np.array([2, 1]))(features) == pytest.approx(expected, abs=1e-3)
+    assert mixtures.for_units(np.array([2, 1]))(mixtures.prepared(features)) == pytest.approx(expected, abs=1e-3)
 
 
-def test_tied_mixtures_match_scipy(gmm):
+def test_tied_mixtures_match_scipy_on_the_likeliest_gaussians(gmm):
     tied, units = gmm.scorer.outputs, np.array([4000, 7, 500, 501])
     features = gmm.scorer.features(gmm.scorer.front_end.normalised(read_audio(CLIP, 16_000)))[::20]
     means, variances = tied.means[tied.codebook[units]], tied.variances[tied.codebook[units]]
     each = norm.logpdf(features.reshape(-1, 1, 3, 1, 13), means, np.sqrt(variances.clip(1e-4))).sum(axis=4)
     each[:, (variances < 1e-4).any(axis=3)] = -np.inf
+    each[each < np.sort(each)[..., -SHORTLIST, None]] = -np.inf
     expected = logsumexp(each, axis=3, b=tied.weights[:, units].transpose(1, 0, 2)).sum(axis=2)
-    assert tied.for_units(units)(features) == pytest.approx(expected, abs=0.01)
+    assert tied.for_units(units)(tied.prepared(features)) == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["en-us", "en-us-gmm"])

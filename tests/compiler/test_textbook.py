@@ -31,7 +31,7 @@ def m_graph():
 def heard(*codes):
     with np.errstate(divide="ignore"):
         outputs = DiscreteOutputs(np.ones(1), np.arange(1.0, 8)[:, None], np.log(OUTPUTS.T).astype(np.float32))
-    return outputs.for_units(np.arange(3))(np.array(codes, float)[:, None])
+    return outputs.for_units(np.arange(3))(outputs.prepared(np.array(codes, float)[:, None]))
 
 
 def test_the_probability_of_c3_c5_c6():

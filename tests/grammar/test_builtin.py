@@ -5,7 +5,7 @@ from benchmarks.telephone import marked_answers
 from helpers import CLIP, CLIP_SLOTS, HOME, jsgf
 
 import wfst_asr as asr
-from wfst_asr.grammar.review import sample_sentences
+from wfst_asr.grammar.examples import sample_sentences
 
 SAID = {
     "boolean": {"yes please": True, "yeah": True, "that's not right": False, "nope": False, "maybe": None},

@@ -7,7 +7,7 @@ from helpers import ROOT, accepts, jsgf
 from num2words import num2words
 
 import wfst_asr as asr
-from wfst_asr.grammar.review import sample_sentences
+from wfst_asr.grammar.examples import sample_sentences
 
 CALL = "public <call> = call <name> {name}; public <stop> = stop;"
 

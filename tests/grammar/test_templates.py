@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import wfst_asr as asr
-from wfst_asr.grammar.review import sample_sentences
+from wfst_asr.grammar.examples import sample_sentences
 
 TEMPLATES = """
 language: en

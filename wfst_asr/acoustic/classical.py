@@ -24,7 +24,7 @@ _OUTPUTS: dict[str, Any] = {"mixtures": Mixtures, "tied-mixtures": TiedMixtures,
 
 SPLICE_REACH = 4
 _SURELY_NOT = -1e3
-_BLOCK = 512
+_BLOCK = 128
 _LONGEST_CLOSURE_FRAMES = 20
 """A gate may cut the closure of a stop, inside a word, to nothing."""
 
@@ -57,16 +57,16 @@ class ClassicalScorer(Scorer):
         return np.ascontiguousarray(features, np.float32)
 
     def scores(self, samples: Array, units: Array, first_frame: int = 0) -> Iterator[Array]:
-        return self.scored(samples)(units, first_frame)
+        return self.scored(samples, first_frame)(units)
 
-    def scored(self, samples: Array) -> Scored:
-        features = self.features(self.front_end.normalised(samples))
+    def scored(self, samples: Array, first_frame: int = 0) -> Scored:
+        prepared = self.outputs.prepared(self.features(self.front_end.normalised(samples))[first_frame:])
         sounding = np.cumsum(self.front_end.above_dither(samples))
         dead = sounding == np.pad(sounding, (_LONGEST_CLOSURE_FRAMES, 0))[: len(sounding)]
         dead |= is_steady(samples, self.rate)  # with the mean and the volume taken out, hiss looks like speech
 
         def blocks(units: Array, start: int = 0, end: int | None = None) -> Iterator[Array]:
-            for first, block in zip(count(start, _BLOCK), self.feature_scores(features[start:end], units)):
+            for first, block in zip(count(first_frame + start, _BLOCK), self._blocks(prepared[start:end], units)):
                 if self.silent_units is not None and (rows := dead[first : first + len(block)]).any():
                     block[rows] = np.where(np.isin(units, self.silent_units), 0, _SURELY_NOT)
                 yield block
@@ -74,8 +74,11 @@ class ClassicalScorer(Scorer):
         return blocks
 
     def feature_scores(self, features: Array, units: Array) -> Iterator[Array]:
+        return self._blocks(self.outputs.prepared(features), units)
+
+    def _blocks(self, prepared: Array, units: Array) -> Iterator[Array]:
         score = self.outputs.for_units(units)
-        return (score(features[start : start + _BLOCK]) for start in range(0, len(features), _BLOCK))
+        return (score(prepared[start : start + _BLOCK]) for start in range(0, len(prepared), _BLOCK))
 
     def live(self, units: Array) -> LiveScores:
         """Looking back costs only the front end, so it looks far and often."""

@@ -22,10 +22,14 @@ class DiscreteOutputs:
     def quantise(self, features: Array) -> Array:
         return nearest(features / self.spread, self.codebook).astype(np.uint8)
 
+    def prepared(self, features: Array) -> Array:
+        """The work that all units share."""
+        return self.quantise(features)
+
     def for_units(self, units: Array) -> Callable[[Array], Array]:
-        """A function from features to the log probabilities of these units alone."""
+        """A function from `prepared` features to the log probabilities of these units alone."""
         table = self.log_probabilities[:, units]
-        return lambda features: table[self.quantise(features)]
+        return lambda entries: table[entries]
 
 
 def nearest(points: Array, codebook: Array) -> Array:

@@ -29,13 +29,17 @@ class Mixtures:
         table[:, -1] += np.log(self.weights)
         return table
 
+    def prepared(self, features: Array) -> Array:
+        """The work that all units share."""
+        return powers(features)
+
     def for_units(self, units: Array) -> Callable[[Array], Array]:
-        """A function from features to the log likelihoods of these units alone."""
+        """A function from `prepared` features to the log likelihoods of these units alone."""
         counts = np.diff(self.first)[units]
         table, first = self.coefficients[ranges(self.first[units], counts)], offsets(counts)
 
-        def score(features: Array) -> Array:
-            sums, peaks = _sum_by_unit(table @ powers(features).T, first)
+        def score(terms: Array) -> Array:
+            sums, peaks = _sum_by_unit(table @ terms.T, first)
             return np.ascontiguousarray((np.log(sums) + peaks).T)
 
         return score

@@ -12,7 +12,7 @@ from wfst_asr.acoustic.classical import ClassicalScorer
 from wfst_asr.acoustic.mixtures import Mixtures
 from wfst_asr.acoustic.sphinx import files
 from wfst_asr.acoustic.sphinx.params import front_end_of, read_params, streams_of
-from wfst_asr.acoustic.tied import SMALLEST_VARIANCE, TiedMixtures
+from wfst_asr.acoustic.tied import MOST_GAUSSIANS, SMALLEST_VARIANCE, TiedMixtures
 from wfst_asr.arrays import Array
 from wfst_asr.context import Tying
 from wfst_asr.errors import ModelError, Place
@@ -38,6 +38,7 @@ def read_folder(folder: Path) -> tuple[ClassicalScorer, Tying, Array, Array]:
         means = files.read_gaussians(path)
         books, gaussians, _ = means[0].shape
         require(books in (1, len(definition.names), len(phone)), "its codebooks are not mdef's")
+        require(gaussians <= MOST_GAUSSIANS, f"a codebook is past the limit of {MOST_GAUSSIANS:,} Gaussians")
         codebook = np.arange(books) if books == len(phone) else phone * (books > 1)
     with _reading(folder / "variances") as path:
         variances = files.read_gaussians(path)
