@@ -142,7 +142,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
 
 
 def _graph_facts(recognizer: Recognizer, samples: int) -> dict[str, Any]:
-    from wfst_asr.grammar.review import sample_sentences
+    from wfst_asr.grammar.examples import sample_sentences
     from wfst_asr.lexicon.ipa import in_ipa
     from wfst_asr.lexicon.phonemiser import PhonemisedLexicon
     from wfst_asr.text.words import word_key

@@ -21,8 +21,8 @@ from wfst_asr.compiler.symbols import OwnStage, by_name, by_phone
 from wfst_asr.errors import GrammarError, GraphError, some_of
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.grammar.review import sound_alikes
 from wfst_asr.grammar.rules import MAX_ARCS
+from wfst_asr.grammar.sound_alikes import sound_alikes
 from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import Network
 from wfst_asr.graph.pack import pack

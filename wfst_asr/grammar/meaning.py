@@ -11,6 +11,8 @@ from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.text.language import language_of
 from wfst_asr.text.numerals import Numerals, value_of
 
+_REORDERING = frozenset([Op.ENTER, Op.DOUBLE, Op.LEAVE, Op.TIMES, Op.DEFER, Op.HOIST])
+
 
 class Meaning(NamedTuple):
     intent: str | None
@@ -130,7 +132,10 @@ def _in_order(events: Iterable[Tag | str]) -> list[Tag | str]:
     ordered: list[Tag | str] = []
     open_since: list[tuple[int, list[Tag]]] = []
     for event in events:
-        match None if isinstance(event, str) else event:
+        if isinstance(event, str) or event.op not in _REORDERING:
+            ordered += [event] if isinstance(event, str) or event.op else []
+            continue
+        match event:
             case Tag(Op.ENTER | Op.DOUBLE):
                 open_since.append((len(ordered), []))
             case Tag(Op.LEAVE):
@@ -142,6 +147,4 @@ def _in_order(events: Iterable[Tag | str]) -> list[Tag | str]:
                 open_since[-1][1][:0] = [Tag(*tag) for tag in tags]
             case Tag(Op.HOIST, _, tags):
                 ordered[open_since[-1][0] : open_since[-1][0]] = [Tag(*tag) for tag in tags]
-            case _:
-                ordered.append(event)
     return ordered

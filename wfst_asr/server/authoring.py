@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wfst_asr.errors import AsrError, GrammarError
+from wfst_asr.grammar.examples import sample_sentences
 from wfst_asr.grammar.grammar import Grammar
-from wfst_asr.grammar.review import sample_sentences
 from wfst_asr.grammar.rules import MAX_TOKEN
 from wfst_asr.lexicon.ipa import in_ipa
 from wfst_asr.lexicon.lexicon import Lexicon
