@@ -49,7 +49,7 @@ def load() -> Figures:
     figures = {}
     for count in map(int, os.environ.get("STREAMS", "60 100 400").split()):
         before, began = os.times(), time.monotonic()
-        with _server() as (_, address):
+        with running_server(BARISTA) as (_, address):
             served = [waits for waits in asyncio.run(run(address, count)) if waits is not None]
         waits, used = np.concatenate(served), sum(os.times()[2:4]) - sum(before[2:4])
         figures |= {
@@ -84,7 +84,7 @@ def hang_ups() -> Figures:
             await asyncio.to_thread(server.wait)
             return time.monotonic() - start
 
-    with _server() as (server, address):
+    with running_server(BARISTA) as (server, address):
         before = resident_megabytes(server.pid)
         asyncio.run(visit(address, 1_500))
         after = resident_megabytes(server.pid)
@@ -118,7 +118,7 @@ def client_lists() -> Figures:
 
     figures = {}
     for name, lists in ("12 equal", [names(0)] * 12), ("24 different", [names(seed) for seed in range(24)]):
-        with _server("--idle-timeout", "600") as (server, address):
+        with running_server(BARISTA, "--idle-timeout", "600") as (server, address):
             figures["peak MB at the start"] = _peak_megabytes(server.pid)
             small, *large = asyncio.run(run(address, lists))
             figures |= {f"{name}: peak MB": _peak_megabytes(server.pid), f"{name}: refused": large.count(None)}
@@ -132,8 +132,8 @@ def _peak_megabytes(process: int) -> float:
 
 
 @contextmanager
-def _server(*options: str) -> Iterator[tuple[subprocess.Popen[str], str]]:
-    command = [sys.executable, "-m", "wfst_asr", "serve", str(BARISTA), "--port", "0", "--rate", str(RATE)]
+def running_server(grammar: object, *options: str) -> Iterator[tuple[subprocess.Popen[str], str]]:
+    command = [sys.executable, "-m", "wfst_asr", "serve", str(grammar), "--port", "0", "--rate", str(RATE)]
     with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as server:
         try:
             yield server, next(line for line in server.stderr if line.startswith("listening")).split()[-1]

@@ -38,7 +38,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     # Importing Numba makes so many objects that collecting them is much of a short run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(1_000_000)
     # A longer one must collect as usual: each file that PyAV has read leaves half a megabyte in a cycle.
     settling = threading.Timer(1.0, gc.set_threshold, [700])
     settling.daemon = True

@@ -60,6 +60,7 @@ def decode(
 
     Prints "<id> <text>" for each. A .npy, .ark or .scp file is taken as scores from a model of your own.
     """
+    options.start_opening(settings["model"])
     from wfst_asr.io.kaldi import is_archive, read_archive
     from wfst_asr.progress import bar
     from wfst_asr.recognizer.batch import decode_all

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -116,6 +117,14 @@ def open_recognizer(
 
     source = Graph.from_fst(grammar, words, transitions) if words or transitions else grammar
     return Recognizer(source, favour=Path(favour) if favour else (), **options)
+
+
+def start_opening(model: str | None) -> None:
+    """onnxruntime opens the default network without the interpreter's lock, so that can go on beside the imports."""
+    from wfst_asr.model.builtin import DEFAULT, neural_model
+
+    if model in (None, DEFAULT):
+        threading.Thread(target=getattr, args=(neural_model().scorer, "sessions")).start()
 
 
 def prepare_to_last() -> None:

@@ -33,6 +33,7 @@ def dispatcher_of(function: Callable[..., Any], options: Mapping[str, bool]) -> 
             register_jitable(error_model="numpy", _nrt=False, forceinline=True)(HELPERS.pop())
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     dispatcher._cache = _Cache(function)
+    dispatcher._compilation_chain_init_hook = lambda: None  # it searches every package for extensions; we use none
     return dispatcher
 
 
@@ -68,6 +69,10 @@ class _CheckedFiles(caching.IndexDataCacheFile):
 class _Cache(caching.FunctionCache):
     class _impl_class(caching.CompileResultCacheImpl):
         _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _PrecompiledLocator]  # noqa: RUF012
+
+        def reduce(self, compiled: Any) -> Any:
+            """Without the environments of Numba's own functions. No kernel reads them, and each costs an import."""
+            return (*super().reduce(compiled)[:-1], ())
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)

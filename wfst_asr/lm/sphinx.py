@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import mmap
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -49,7 +50,7 @@ class _Layout(NamedTuple):
     words: list[str]
 
 
-def _layout_of(data: bytes) -> _Layout:
+def _layout_of(data: bytes | mmap.mmap) -> _Layout:
     """The header's counts may be too high, so they only size the blocks, and the pointers say what is in them."""
     order, at = data[len(TRIE_MAGIC)], len(TRIE_MAGIC) + 1
     counts = np.frombuffer(data, "<u4", order, at).tolist()
@@ -112,9 +113,10 @@ class SphinxTrigram:
     """Looks n-grams up as the file packs them, which takes a fiftieth of the time that unpacking them would."""
 
     def __init__(self, path: PathLike) -> None:
-        self._data = Path(path).read_bytes()
+        with open(path, "rb") as file:  # mapped, as installed libraries are: a command reads little of it
+            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._layout = _layout_of(self._data)
-        self._label_of = {word: label for label, word in enumerate(self._layout.words)}
+        self._label_of = dict(zip(self._layout.words, range(len(self._layout.words)), strict=True))
         self._unigram_costs = np.append(self._layout.unigrams["probability"][:-1] * _TO_COST, _UNKNOWN_COST)
         self.cost = lru_cache(20_000)(self._cost)
         """-ln P of the last of a tuple of words after the others. A word that the model lacks counts as very rare."""
