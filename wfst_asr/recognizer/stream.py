@@ -16,8 +16,8 @@ from wfst_asr.keypad.entry import Entry
 from wfst_asr.keypad.tones import KEYS, Press, Tones
 from wfst_asr.result import Partial, Result
 from wfst_asr.search.endpoints import Endpointing
-from wfst_asr.search.gate import Gate
-from wfst_asr.search.utterance import LEAD_IN_CHUNKS, LiveUtterance
+from wfst_asr.search.gate import LEAD_IN_CHUNKS, Gate
+from wfst_asr.search.utterance import LiveUtterance
 from wfst_asr.tasks.negations import Negation
 from wfst_asr.tasks.task import Task
 

@@ -57,7 +57,8 @@ class Rivals:
         policy, language = self._model.policy, self._language
         other, ratios = self._other_sound(best, sentence := _sentence_of(best))
         is_unlike = ratios.may_be_noise or ratios.usual > policy.background  # and not only in the pauses, or in part
-        if is_unlike and other.cost - best.cost < math.log(policy.surely_wrong):
+        least = policy.worth_hearing_again if segment.is_live else policy.surely_wrong
+        if is_unlike and other.cost - best.cost < math.log(least):
             return [*hypotheses, replace(other, beside=())]  # with no rivals, no decoder may overrule it
         if GARBAGE in best.words:
             if not (filled := self.search.filled(segment, sentence)):

@@ -35,4 +35,5 @@ class SecondLook:
 
 def _is_large(searcher: Searcher) -> bool:
     rules = (one for one in (searcher.graph, *searcher.graph.parts.values()) if one.grammar)
-    return sum(len(one.network.records) for one in rules) > _LARGE_GRAPH * searcher.options.max_active
+    room = max(searcher.options.max_active, searcher.model.tuning.max_active)
+    return sum(len(one.network.records) for one in rules) > _LARGE_GRAPH * room

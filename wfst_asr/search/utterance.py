@@ -12,13 +12,13 @@ from wfst_asr.features.steadiness import CHUNK_SECONDS
 from wfst_asr.io.stretches import LONGEST_SECONDS
 from wfst_asr.result import Partial
 from wfst_asr.search.endpoints import Endpointing, GrammarState, Pauses
-from wfst_asr.search.gate import Gate
+from wfst_asr.search.gate import LEAD_IN_CHUNKS, Gate
 from wfst_asr.search.searcher import Searcher
 from wfst_asr.search.segment import Stretch
 from wfst_asr.search.tracker import Tracker
 
-LEAD_IN_CHUNKS = 3
 _ONSET_CHUNKS, _STEP_CHUNKS, _CLEAR_STEP_CHUNKS = 2, 3, 6
+_LEAST_VOICED_SHARE = 0.3
 
 
 class LiveUtterance:
@@ -33,7 +33,7 @@ class LiveUtterance:
         self._heard = self._previewed = self._settled = 0
         self._due = math.inf
         """The number of chunks at which to take a step. While all is quiet, there is none."""
-        self._follows_quiet = True
+        self._follows_quiet, self._voiced_chunks = True, 0
         self._chunk_by_chunk = tracker.decoder.options.delay is not None or not tracker.score.fork()
 
     @property
@@ -43,6 +43,11 @@ class LiveUtterance:
     @property
     def has_words(self) -> bool:
         return self.state is not GrammarState.NO_WORDS
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether it is seldom surely a voice, or never clearly speech. Most such are the noise of a room."""
+        return self._voiced_chunks < _LEAST_VOICED_SHARE * len(self.chunks) or not len(self.tracker.clear_speech)
 
     @property
     def partial(self) -> Partial:
@@ -58,18 +63,20 @@ class LiveUtterance:
     def add(self, chunk: Array, gate: Gate, rules: Endpointing) -> bool:
         """Whether a step was taken, over all the chunks since the last."""
         self.chunks.append(chunk)
+        self._voiced_chunks += gate.is_surely_voice
         if self._due == math.inf and gate.quiet_chunks:
-            if len(self.chunks) > LEAD_IN_CHUNKS:
+            while len(self.chunks) > gate.lead_in:
                 self.first_sample += len(self.chunks.pop(0))
             return False
         self._due = min(self._due, len(self.chunks) + (_ONSET_CHUNKS - 1 if not self._heard else math.inf))
         shortest_pause = math.ceil(min(rules.complete, rules.extensible) / CHUNK_SECONDS)
-        is_mid_speech = self.has_words and self.unheard < _CLEAR_STEP_CHUNKS and gate.is_loud
+        is_mid_speech = self.begun and self.unheard < _CLEAR_STEP_CHUNKS and gate.is_mid_speech
         can_wait = len(self.chunks) < self._due or is_mid_speech
         if can_wait and not ((self.begun and gate.quiet_chunks == shortest_pause) or self._chunk_by_chunk):
             return False
         self._step()
-        pauses, longest = self.pauses(gate), _CLEAR_STEP_CHUNKS if self.has_words and gate.is_clear else _STEP_CHUNKS
+        is_plain = (self.has_words and gate.is_clear) or (self.begun and gate.is_voiceless)
+        pauses, longest = self.pauses(gate), _CLEAR_STEP_CHUNKS if is_plain else _STEP_CHUNKS
         waits = range(1, longest if self.begun else 0)
         could_end = (count for count in waits if rules.reached(self.state, pauses.after(count * CHUNK_SECONDS)))
         self._due = len(self.chunks) + next(could_end, longest)

@@ -35,6 +35,7 @@ from wfst_asr.text.words import word_key
 
 LONGEST_COMMAND_SECONDS = 600
 """A longer recording is searched only as a stream."""
+_TOKENS_IN_NOISE = 600
 _FINISHING_COST = 6.0
 """A live path is at the end of a sentence if finishing costs no more than this."""
 
@@ -107,11 +108,15 @@ class Command(Task):
         self, utterance: LiveUtterance, leave: int, nbest: int, is_clear: bool, negation: Negation | None
     ) -> tuple[list[Result], Negation | None]:
         start, samples, live = utterance.ended(leave)
-        is_plain = is_clear and utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP) and not nbest
-        if live and not self.follow and (is_plain or not utterance.has_words or self._is_noise(utterance.tracker)):
-            segment = Segment(self.searcher, [live], is_live=True)
+        is_whole = utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP)
+        searcher, is_noise = self.searcher, utterance.is_faint and not is_whole and not self.follow
+        if is_noise:  # it would fill any beam
+            searcher = searcher.with_options(max_active=min(searcher.options.max_active, _TOKENS_IN_NOISE))
+        is_plain = (is_clear and is_whole and not nbest) or is_noise or not utterance.has_words
+        if live and not self.follow and (is_plain or self._is_noise(utterance.tracker)):
+            segment = Segment(searcher, [live], is_live=True)
         else:
-            segment = Segment.of_samples(self.searcher, samples, start)
+            segment = Segment.of_samples(searcher, samples, start)
         results = self._commands(segment, nbest, None if self.grammar.wake else negation)
         if self.grammar.wake or any(map(_is_settled, results)):
             return results, negation

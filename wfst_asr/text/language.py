@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -109,9 +110,7 @@ class Language:
 
     def opposites(self, word: str) -> Iterator[str]:
         """Some are not words; the lexicon decides."""
-        for group in self.contrasts:
-            if any(word in forms.split("/") for forms in group):
-                yield from (one for forms in group if word not in forms.split("/") for one in forms.split("/"))
+        yield from self._contrasts_of.get(word, ())
         if word in self.function_words or word in self.numerals.words or len(word) < 3:
             return
         stems = [word.removeprefix(prefix) for prefix in self.opposing_prefixes if word.startswith(prefix)]
@@ -119,6 +118,14 @@ class Language:
         yield from stems
         for stem in word, *stems:
             yield from (prefix + stem for prefix in self.opposing_prefixes if prefix + stem != word)
+
+    @cached_property
+    def _contrasts_of(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for group in ([forms.split("/") for forms in group] for group in self.contrasts):
+            for word in dict.fromkeys(chain.from_iterable(group)):
+                found.setdefault(word, []).extend(one for forms in group if word not in forms for one in forms)
+        return found
 
     def confusable(self, word: str) -> list[str]:
         """Its opposites, its negated forms, and the numbers that start as it does, such as -teen for -ty."""

@@ -83,17 +83,24 @@ class Batches(Dataset[Batch]):
         offset = random.integers(POSITIONS - len(step)) if random.random() < (0.5 if chunk else 0.05) else 0
         return Batch(bands, step + offset, mask, units)
 
-    def _row(self, random: Random, frames: int, chunk_frames: int, lead: bool) -> tuple[Array, Array]:
+    def recording(
+        self, random: Random, frames: int, pauses: tuple[int, int] = (5, 45), longest: int = 1 << 30
+    ) -> tuple[Array, Array]:
+        """Degraded samples, and the unit of each frame. `pauses` and `longest` bound its phrases, in frames."""
         speech, units = np.zeros(frames * HOP + WINDOW - HOP, np.float32), np.full(frames, self._silence)
         if random.random() > 0.04:
             at = int(random.uniform(0, min(0.3 * frames, 100))) if random.random() < 0.4 else 0
             while True:  # short recordings follow one another, so that little of a batch is padding
-                samples, targets = self._phrase(random, frames - at)
+                samples, targets = self._phrase(random, min(frames - at, longest))
                 speech[at * HOP : at * HOP + len(samples)], units[at : at + len(targets)] = samples, targets
-                at += len(targets) + int(random.integers(5, 45))
+                at += len(targets) + int(random.integers(*pauses))
                 if frames - at < 70:
                     break
-        bands = log_mel(degrade(random, speech, self._surroundings, partial(self._talk, random), self._mix.room_chance))
+        return degrade(random, speech, self._surroundings, partial(self.talk, random), self._mix.room_chance), units
+
+    def _row(self, random: Random, frames: int, chunk_frames: int, lead: bool) -> tuple[Array, Array]:
+        samples, units = self.recording(random, frames)
+        bands = log_mel(samples)
         peak = bands.max()
         if chunk_frames:
             heard_until = np.minimum((np.arange(frames) // chunk_frames + 1) * chunk_frames, frames - 1)
@@ -129,6 +136,6 @@ class Batches(Dataset[Batch]):
         source = np.minimum(start + ((np.arange(length) + 0.5) * speed).astype(int), end - 1)
         return samples * ramp * ramp[::-1], example.units[source]
 
-    def _talk(self, random: Random, length: int) -> Array:
+    def talk(self, random: Random, length: int) -> Array:
         samples = self._draw(random).samples[:]
         return samples.take(random.integers(len(samples)) + np.arange(length), mode="wrap").astype(np.float32)

@@ -88,7 +88,7 @@ def train_neural(
         else:
             network = TiedStateNetwork.from_whisper(encoder or DEFAULT_ENCODER, *shape)
         labeller = teacher_named(teacher, device) if teacher else None
-        files = _align(
+        files = aligned(
             corpus, folder, partial(write_examples, base, vocabulary.pronouncer(base), labeller), workers, progress
         )
         silence = int(np.median(acoustics.plain_hmms[acoustics.phones.silence, :-1]))
@@ -129,7 +129,8 @@ def train_neural(
     return read_model(Path(output))
 
 
-def _align(corpus: Corpus, folder: Path, write: partial[None], workers: Workers, progress: Progress) -> list[Path]:
+def aligned(corpus: Corpus, folder: Path, write: partial[None], workers: Workers, progress: Progress) -> list[Path]:
+    """The files of its examples."""
     starts = range(0, len(corpus.utterances), _GROUP)
     tasks = [(folder / f"targets-{start}", corpus.utterances[start : start + _GROUP]) for start in starts]
     with progress("Aligning", len(tasks)) as advance:
