@@ -38,12 +38,12 @@ class Lattice:
         """The word of each label."""
         return self.spelling.symbols
 
-    def nbest(self, count: int) -> list[Path]:
-        """The cheapest paths with distinct words, best first, each word with its posterior."""
+    def nbest(self, count: int, *, posteriors: bool = True) -> list[Path]:
+        """The cheapest paths with distinct words, best first, each word with its posterior if that is wanted."""
         edges = self.edges
         found = kernels.distinct_paths(edges, self._first, kernels.sweep(edges, len(self.frames), False, False), count)
         distinct: dict[tuple[str, ...], Path] = {}  # a word has a label in each part that uses it
-        for path in (self._path(np.array(backwards[::-1], np.int64)) for backwards in found):
+        for path in (self._path(np.array(backwards[::-1], np.int64), posteriors) for backwards in found):
             distinct.setdefault(tuple(path.words), path)
         return list(distinct.values())
 
@@ -125,13 +125,14 @@ class Lattice:
         alpha, beta = (kernels.sweep(edges, len(self.frames), forward, summed) for forward in (True, False))
         return np.asarray(alpha[edges["source"]] + edges["graph"] + edges["acoustic"] + beta[edges["target"]] - beta[0])
 
-    def _path(self, taken: Array) -> Path:
+    def _path(self, taken: Array, posteriors: bool) -> Path:
         edges = self.edges[taken]
         spoken = edges[edges["word"] > 0]
         starts, ends = self.frames[spoken["source"]], self.frames[spoken["target"]]
-        chances = kernels.word_posteriors(
-            self.edges, self.frames, self.posteriors, spoken["word"].copy(), (starts + ends) // 2
-        )
+        chances = np.ones(len(spoken))
+        if posteriors:
+            words, middles = spoken["word"].copy(), (starts + ends) // 2
+            chances = kernels.word_posteriors(self.edges, self.frames, self.posteriors, words, middles)
         spans = spelled_spans(self.spelling, spoken["word"], starts, ends, spoken["acoustic"], chances)
         acoustic = float(edges["acoustic"].sum(dtype=np.float64))
         return Path(spans, acoustic + float(edges["graph"].sum(dtype=np.float64)), acoustic, self.complete)

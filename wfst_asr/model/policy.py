@@ -21,9 +21,10 @@ class Policy:
     """A confidence. A command with this much is `unsure` if it is not accepted, and no rival is twice as likely."""
     surely_wrong: float = 0.01
     """A confidence. Under it, no more evidence is gathered."""
-    worth_hearing_again: float = 0.05
+    worth_hearing_again: float = 0.1
     surely_right: float = 0.95
-    """Confidences on live scores. Between these two, the whole utterance is scored again."""
+    """Confidences on live scores. Between these two, the whole utterance is scored again. Under the first, no more
+    evidence is gathered."""
     ambiguous_share: float = 0.5
     """A reading that sounds the same as the best, with this share of its probability, makes it `ambiguous`."""
 

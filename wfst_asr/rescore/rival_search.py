@@ -94,9 +94,9 @@ class RivalSearch:
         # Where odd words fit far better, they crowd out the sentence and those that are one word away.
         for changes in Changes:
             lattice = self._searched(segment, self._graph_for(said, changes, offered), *frames).lattice()
-            paths = lattice.nbest(most) if lattice.complete else []
+            paths = lattice.nbest(most, posteriors=False) if lattice.complete else []
             if len(paths) == most and not any(_brought(path) == 0 and len(path.spans) == len(said) for path in paths):
-                paths += [path for path in lattice.nbest(_CROWD * most)[most:] if _brought(path) <= 1]
+                paths += [path for path in lattice.nbest(_CROWD * most, posteriors=False)[most:] if _brought(path) <= 1]
             found += [self._heard(segment, path, said, *frames) for path in paths]
             # In another language, what was really said often fits worse than odd English words do.
             may_hide_offers = bool(offered and self._model.english) and changes is Changes.ANY

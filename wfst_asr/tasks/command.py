@@ -109,11 +109,11 @@ class Command(Task):
     ) -> tuple[list[Result], Negation | None]:
         start, samples, live = utterance.ended(leave)
         is_whole = utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP)
-        searcher, is_noise = self.searcher, utterance.is_faint and not is_whole and not self.follow
-        if is_noise:  # it would fill any beam
+        is_noise = (utterance.is_faint and not is_whole) or self._is_noise(utterance.tracker)
+        searcher = self.searcher
+        if is_noise and not self.follow:  # it would fill any beam
             searcher = searcher.with_options(max_active=min(searcher.options.max_active, _TOKENS_IN_NOISE))
-        is_plain = (is_clear and is_whole and not nbest) or is_noise or not utterance.has_words
-        if live and not self.follow and (is_plain or self._is_noise(utterance.tracker)):
+        if live and not self.follow and (is_noise or not utterance.has_words or (is_clear and is_whole and not nbest)):
             segment = Segment(searcher, [live], is_live=True)
         else:
             segment = Segment.of_samples(searcher, samples, start)
