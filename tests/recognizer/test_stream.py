@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import soxr
-from benchmarks.data import RATE, is_right, kitchen, orders, transcribed
+from benchmarks.data import RATE, is_right, kitchen, mixed, orders, transcribed
 from helpers import CLIP, CLIP_SLOTS, CLIP_TEXT, HOME, quiet
 
 import wfst_asr as asr
@@ -133,3 +133,8 @@ def test_a_kitchen_is_seldom_taken_for_a_speaker_and_an_order_in_it_always_is(ba
 
     assert share_speaking(kitchen()) < 0.25
     assert min(map(share_speaking, orders(12, every=20).values())) > 0.2
+
+
+def test_a_whisper_in_a_noisy_room_is_heard(home, say, shared):
+    whisper = np.pad(say(CLIP_TEXT, "en-us+whisper"), 3 * RATE)
+    assert texts(listen(home, mixed(whisper, kitchen()[: len(whisper)], 20))) == [CLIP_TEXT]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 import wfst_asr as asr
 from benchmarks import sphinx_peer
 from benchmarks.data import BARISTA, RATE, ROOT, SPEECH, orders, percent_right
-from benchmarks.measure import Figures, run_cli, seconds_of, timed
+from benchmarks.measure import Figures, run_cli, run_process, seconds_of, timed
 from wfst_asr.arrays import Array
 
 RHINO = {6: 96, 9: 97, 12: 98, 15: 99, 18: 99, 21: 99, 24: 99}
@@ -63,7 +64,7 @@ def noise() -> Figures:
 
 
 def start_up() -> Figures:
-    """The whole process: one file with a saved graph, and a batch on one job and on two."""
+    """The whole process: one file, beside importing Numba, and a batch on one job and on two."""
     figures, clip = {}, next((SPEECH / "barista").glob("*.flac"))
     with tempfile.TemporaryDirectory() as folder:
         run_cli("compile", BARISTA, "-o", graph := Path(folder, "barista.wfst"))
@@ -74,6 +75,10 @@ def start_up() -> Figures:
             one, two = (run_cli("decode", graph, clip.parent, "--model", model, "--jobs", jobs)[0] for jobs in (1, 2))
             figures |= {f"{model} s": seconds, f"{model} MB": memory, f"{model} two jobs speed-up": one / two}
             figures[f"{model} two jobs speed-up, start-up aside"] = (one - seconds) / (two - seconds)
+        importing = [sys.executable, "-c", "import numba"]
+        for name, grammar in ("saved graph", graph), ("grammar", BARISTA):
+            runs = [(run_cli("decode", grammar, clip)[0], run_process(importing)[0]) for _ in range(9)]
+            figures[f"{name}, over import numba"] = float(np.divide(*np.median(runs, axis=0)))
     return figures
 
 

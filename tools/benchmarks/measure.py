@@ -37,7 +37,11 @@ def seconds_of(recordings: Iterable[Array]) -> float:
 
 def run_cli(*arguments: object, **environment: str) -> tuple[float, float]:
     """Wall seconds and peak megabytes of one whole `wfst-asr` process."""
-    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "wfst_asr", *map(str, arguments)]
+    return run_process([sys.executable, "-m", "wfst_asr", *map(str, arguments)], **environment)
+
+
+def run_process(arguments: list[str], **environment: str) -> tuple[float, float]:
+    command = [sys.executable, "-c", _LAUNCHER, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, check=False)
     if done.returncode:
         raise SystemExit(done.stderr)

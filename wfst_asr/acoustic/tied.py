@@ -18,7 +18,7 @@ SHORTLIST = 8
 _NUMBER_BITS, _STEPS_PER_NAT, _LEAST_DENSITY = 10, 128, -16_000
 """A Gaussian's log density and its number fit in one int32, which sorts by the density."""
 MOST_GAUSSIANS = 1 << _NUMBER_BITS
-_SHARES = np.exp(np.arange(0, -24, -1 / _STEPS_PER_NAT, np.float32))
+_SHARES = np.exp(np.arange(0, -24, -1 / _STEPS_PER_NAT, dtype=np.float32))
 _LANES, _FRAMES_AT_ONCE = 16, 64
 
 
@@ -147,7 +147,7 @@ def _mix(shortlists: Array, weights: Array, first: Array) -> tuple[Array, Array]
             for frame in range(frames):
                 keys = shortlists[frame, book, stream]
                 peaks[frame, book] += (keys[0] >> _NUMBER_BITS) / _STEPS_PER_NAT
-                # In a tuple they stay in registers, and the loop over places vectorises.
+                # The whole shortlist. In a tuple they stay in registers, and the loop over places vectorises.
                 terms = (
                     _term(keys, 0),
                     _term(keys, 1),

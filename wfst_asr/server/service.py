@@ -23,7 +23,7 @@ from wfst_asr.server.metrics import Metrics
 from wfst_asr.server.served import DEFAULT, Served
 
 _ACTIVE_SECONDS = 5.0
-_BUSY, _FULL = 0.4, 1.05
+_BUSY, _FULL = 0.4, 0.85
 _MOST_BEHIND, _ON_TRIAL_SECONDS = 0.5, 20.0
 
 
@@ -55,7 +55,8 @@ class Service:
         self, served: Served, access: Access, *, log_words: bool = False, save_audio: Path | None = None
     ) -> None:
         self.served, self.access, self.save_audio, self._log_words = served, access, save_audio, log_words
-        self.decoding, self.budget = Lane("decoder", CORES + 1), Budget(access.client_memory)
+        # More threads than cores only fight for the interpreter's lock. With one, a long job would hold up the rest.
+        self.decoding, self.budget = Lane("decoder", max(CORES, 2)), Budget(access.client_memory)
         self.graphs = ClientGraphs(self.budget)
         self.metrics, self.capacity = Metrics(), most_streams(served[DEFAULT].recognizer)
         self._visits, self._numbers = set[Visit](), itertools.count(1)
