@@ -151,8 +151,8 @@ def test_in_noise_a_negation_holds_unless_it_is_faint_beside_the_command(gain, r
     assert listen(home, (speech + noise).astype(np.float32))[-1].reason == reason
 
 
-def test_a_stream_rejects_most_of_a_kitchen_without_scoring_it_again(shared, home, monkeypatch):
+def test_a_stream_passes_over_most_of_a_kitchen_and_seldom_scores_it_again(shared, home, monkeypatch):
     rescored, scored = [], type(home.model.scorer).scored
     monkeypatch.setattr(type(home.model.scorer), "scored", lambda *both: rescored.append(1) or scored(*both))
     results = listen(home, read_audio(shared / "speech/noise/kitchen.flac", RATE))
-    assert not any(result.ok for result in results) and 2 * len(rescored) < len(results)
+    assert not any(result.ok for result in results) and len(results) <= 3 and len(rescored) <= 1

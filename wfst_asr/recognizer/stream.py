@@ -33,7 +33,7 @@ def release_free_memory() -> None:
 class Stream:
     """One source of audio; made by `Recognizer.stream`. Use each stream from one thread at a time.
 
-    Quiet is not scored at all. Speech is scored in steps of up to a second, and sooner where it may have ended.
+    Quiet and noise are not scored. Speech is scored in steps of up to a second, and sooner where it may have ended.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class Stream:
 
     @property
     def partial(self) -> Partial:
-        """Up to the last 0.16 s. Reading it after each block about doubles the work, and changes no result."""
+        """Up to the last 0.16 s. Reading it after each block adds half to the work, and changes no result."""
         return self.last_partial if self._entry.keys else self._utterance.preview()
 
     @property
