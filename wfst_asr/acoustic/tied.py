@@ -48,34 +48,13 @@ class TiedMixtures:
 
     def for_units(self, units: Array) -> Callable[[Array], Array]:
         """A function from `prepared` features to the log likelihoods of these units alone."""
-        (weights, first, places), books = self._layout(units.astype(np.int64).tobytes()), self.codebook[units]
+        (weights, first, places), books = _layout(self, units.astype(np.int64).tobytes()), self.codebook[units]
 
         def score(shortlists: Array) -> Array:
             likelihoods, peaks = _mix(shortlists, weights, first)
             return _add_peaks(np.log(likelihoods, out=likelihoods), places, peaks, books.astype(np.uint32))
 
         return score
-
-    @cached_property
-    def _layout(self) -> Callable[[bytes], tuple[Array, Array, Array]]:
-        """For some units: their weights, each codebook's first place, and each unit's place.
-
-        A codebook's places fill whole vectors. The weights are [streams, Gaussians, places] for each in turn.
-        """
-
-        @lru_cache(4)
-        def layout(key: bytes) -> tuple[Array, Array, Array]:
-            units = np.frombuffer(key, np.int64)
-            order = np.argsort(self.codebook[units], kind="stable")
-            counts = np.bincount(self.codebook[units], minlength=len(self.means))
-            first, places = offsets(counts + -counts % _LANES), np.empty(len(units), np.uint32)
-            places[order], placed = ranges(first[:-1], counts), np.zeros(first[-1], np.int64)
-            placed[places] = units
-            by_book = np.split(self.weights.take(placed, axis=1).transpose(0, 2, 1), first[1:-1], axis=2)
-            weights = _aligned(sum(one.size for one in by_book))
-            return np.concatenate(by_book, axis=None, out=weights), first, places
-
-        return layout
 
     def moved(self, shifts: Array) -> TiedMixtures:
         """With the means of each unit moved by its row of `shifts`. Units that share a codebook must agree."""
@@ -96,6 +75,22 @@ class TiedMixtures:
 
     def _streams(self, features: Array) -> Array:
         return powers(features.reshape(len(features), self.means.shape[1], self.means.shape[3]))
+
+
+@lru_cache(4)
+def _layout(tied: TiedMixtures, units_as_bytes: bytes) -> tuple[Array, Array, Array]:
+    """The units' weights, each codebook's first place, and each unit's place.
+
+    A codebook's places fill whole vectors. The weights are [streams, Gaussians, places] for each in turn.
+    """
+    units = np.frombuffer(units_as_bytes, np.int64)
+    order = np.argsort(tied.codebook[units], kind="stable")
+    counts = np.bincount(tied.codebook[units], minlength=len(tied.means))
+    first, places = offsets(counts + -counts % _LANES), np.empty(len(units), np.uint32)
+    places[order], placed = ranges(first[:-1], counts), np.zeros(first[-1], np.int64)
+    placed[places] = units
+    by_book = np.split(tied.weights.take(placed, axis=1).transpose(0, 2, 1), first[1:-1], axis=2)
+    return np.concatenate(by_book, axis=None, out=_aligned(sum(one.size for one in by_book))), first, places
 
 
 def _aligned(size: int) -> Array:

@@ -6,11 +6,13 @@ import gc
 import json
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
+from wfst_asr.errors import AsrError
 from wfst_asr.io import outputs
 
 if TYPE_CHECKING:
@@ -121,10 +123,15 @@ def open_recognizer(
 
 def start_opening(model: str | None) -> None:
     """onnxruntime opens the default network without the interpreter's lock, so that can go on beside the imports."""
+    from wfst_asr.acoustic.neural import NeuralScorer
     from wfst_asr.model.builtin import DEFAULT, neural_model
 
+    def open_network() -> None:
+        with suppress(AsrError):  # the main thread meets the same error, and reports it
+            _ = cast(NeuralScorer, neural_model().scorer).sessions
+
     if model in (None, DEFAULT):
-        threading.Thread(target=getattr, args=(neural_model().scorer, "sessions")).start()
+        threading.Thread(target=open_network).start()
 
 
 def prepare_to_last() -> None:

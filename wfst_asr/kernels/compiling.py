@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from numba.core import caching, config, event
 from numba.core.runtime import rtsys
@@ -87,8 +88,17 @@ class _Cache(caching.FunctionCache):
         with suppress(OSError):
             if stored := self._cache_file.load(key) or (not config.BOUNDSCHECK and self._precompiled.load(key)):
                 rtsys.initialize(context)
-                return self._impl.rebuild(context, stored)
+                return self._rebuilt(context, stored)
         return None
+
+    def _rebuilt(self, context: Any, stored: Any) -> Any:
+        """Its bitcode is parsed only if another kernel is to be linked with it. Numba would do so to list its names."""
+        (name, kind, (code, bitcode)), function, *rest = stored
+        context.codegen()._engine._defined_symbols |= {function.mangled_name, function.llvm_cpython_wrapper_name}
+        empty = llvm.parse_assembly("").as_bitcode()
+        compiled = self._impl.rebuild(context, ((name, kind, (code, empty)), function, *rest))
+        compiled.library._get_module_for_linking = cache(lambda: llvm.parse_bitcode(bitcode))
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full or read-only disk only makes the next start slow
