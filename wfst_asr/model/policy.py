@@ -23,8 +23,7 @@ class Policy:
     """A confidence. Under it, no more evidence is gathered."""
     worth_hearing_again: float = 0.1
     surely_right: float = 0.95
-    """Confidences on live scores. Between these two, the whole utterance is scored again. Under the first, no more
-    evidence is gathered."""
+    """Confidences on live scores. Between these two, the whole utterance is scored again."""
     ambiguous_share: float = 0.5
     """A reading that sounds the same as the best, with this share of its probability, makes it `ambiguous`."""
 
@@ -82,6 +81,10 @@ class Policy:
 
     def accepts(self, confidence: float) -> bool:
         return self.sensitivity > 0 and confidence >= 1 - self.sensitivity
+
+    def least_confidence(self, *, is_live: bool) -> float:
+        """To be worth a search for rivals. On live scores, a command must stand to be heard again or accepted."""
+        return max(self.surely_wrong, min(self.worth_hearing_again, 1 - self.sensitivity) * is_live)
 
     @property
     def forces_choice(self) -> bool:

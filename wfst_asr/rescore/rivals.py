@@ -50,15 +50,14 @@ class Rivals:
         self.search = RivalSearch(model, grammar.language, sounds)
         self._hesitations = {*grammar.language.hesitation_words}.difference(grammar.words)
 
-    def __call__(self, segment: Segment, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    def __call__(self, segment: Segment, hypotheses: list[Hypothesis], least_confidence: float) -> list[Hypothesis]:
         readings = (one for one in hypotheses if one.match)
         if not ((best := min(readings, key=lambda one: one.cost, default=None)) and best.match):
             return hypotheses
         policy, language = self._model.policy, self._language
         other, ratios = self._other_sound(best, sentence := _sentence_of(best))
         is_unlike = ratios.may_be_noise or ratios.usual > policy.background  # and not only in the pauses, or in part
-        least = policy.worth_hearing_again if segment.is_live else policy.surely_wrong
-        if is_unlike and other.cost - best.cost < math.log(least):
+        if is_unlike and other.cost - best.cost < math.log(least_confidence):
             return [*hypotheses, replace(other, beside=())]  # with no rivals, no decoder may overrule it
         if GARBAGE in best.words:
             if not (filled := self.search.filled(segment, sentence)):

@@ -24,7 +24,7 @@ class SecondLook:
         searcher, policy = segment.searcher, segment.searcher.model.policy
         if segment.is_live and policy.worth_hearing_again <= self.confidence(hypotheses) < policy.surely_right:
             hypotheses = self.look(segment := Segment.of_samples(searcher, segment.samples, segment.times[0]))
-        if _is_large(searcher) and segment.has_speech and self.confidence(hypotheses) < 0.5:
+        if is_large(searcher) and segment.has_speech and self.confidence(hypotheses) < 0.5:
             beam, most = searcher.options.beam, round(policy.wider_max_active * searcher.options.max_active)
             wider = segment.searched_by(searcher.with_options(beam=policy.wider_beam * beam, max_active=most))
             before, after = segment.finished, wider.finished
@@ -33,7 +33,7 @@ class SecondLook:
         return hypotheses
 
 
-def _is_large(searcher: Searcher) -> bool:
+def is_large(searcher: Searcher) -> bool:
     rules = (one for one in (searcher.graph, *searcher.graph.parts.values()) if one.grammar)
     room = max(searcher.options.max_active, searcher.model.tuning.max_active)
     return sum(len(one.network.records) for one in rules) > _LARGE_GRAPH * room

@@ -19,7 +19,7 @@ from wfst_asr.rescore.hypothesis import RULES_OUT, Hypothesis, Rescorer, rescore
 from wfst_asr.rescore.ngrams import NGramRescorer, best_path
 from wfst_asr.rescore.readings import Readings
 from wfst_asr.rescore.rivals import Rivals
-from wfst_asr.rescore.second_look import SecondLook
+from wfst_asr.rescore.second_look import SecondLook, is_large
 from wfst_asr.rescore.sounds import Sounds
 from wfst_asr.result import Result
 from wfst_asr.search.best_sounds import BestSoundRatios
@@ -109,9 +109,9 @@ class Command(Task):
     ) -> tuple[list[Result], Negation | None]:
         start, samples, live = utterance.ended(leave)
         is_whole = utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP)
-        is_noise = (utterance.is_faint and not is_whole) or self._is_noise(utterance.tracker)
+        is_noise = (utterance.is_faint and not (is_whole or is_clear)) or self._is_noise(utterance.tracker)
         searcher = self.searcher
-        if is_noise and not self.follow:  # it would fill any beam
+        if is_noise and not (self.follow or searcher.graph.parts or is_large(searcher)):  # it would fill any beam
             searcher = searcher.with_options(max_active=min(searcher.options.max_active, _TOKENS_IN_NOISE))
         if live and not self.follow and (is_noise or not utterance.has_words or (is_clear and is_whole and not nbest)):
             segment = Segment(searcher, [live], is_live=True)
@@ -149,7 +149,8 @@ class Command(Task):
             readings = Readings(
                 self.grammar, self._sounds, np.inf if wants_all else self.policy.reading_beam, self.is_for_text
             )
-            rescorers: list[Rescorer] = [readings, self._free_speech, self._by_the_user, self._rivals]
+            rivals = partial(self._rivals, least_confidence=self.policy.least_confidence(is_live=segment.is_live))
+            rescorers: list[Rescorer] = [readings, self._free_speech, self._by_the_user, rivals]
             if self.searcher.model.tuning.decoder_weight:
                 decoder = DecoderCosts(self.grammar.language)
                 rescorers = [decoder.of_paths, *rescorers, decoder.of_rivals]
