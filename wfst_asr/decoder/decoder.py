@@ -65,7 +65,7 @@ class Decoder:
         )
         state = np.zeros(1, search.STATE)
         state["tokens"], state["records"], state["adaptive_beam"] = 1, 1, options.beam
-        crossings = np.empty(_FIRST_RECORDS * (7 if options.lattice_beam else 1), CROSSING)
+        crossings = np.empty(_FIRST_RECORDS * (16 if options.lattice_beam else 1), CROSSING)
         crossings[0] = (0, CROSSED, BOUNDARY, 0, 0.0, 0.0)
         self._state, self._in_blank = state[0], False
         self._space = search.Workspace(
@@ -146,7 +146,10 @@ class Decoder:
         """Every path within the lattice beam of the one that `finish` returns."""
         end = self._close()
         last = self._last_step(self._space.tokens[0] if end is None else end)
-        records = _joined(self._records(), last) if self._state["tokens"] else self._records()[:1].copy()
+        if (count := self._state["records"]) == len(self._space.history.crossings):
+            self._space = self._space._replace(history=_history_of(self._records(), 2 * count))
+        (records := self._space.history.crossings[: count + 1])[-1:] = last  # in the spare room, to save a copy
+        records = records if self._state["tokens"] else records[:1]
         return lattice_from_history(records, self.options.lattice_beam, self.graph.spelling, complete=end is not None)
 
     def final_steps(self) -> Array | None:
@@ -195,13 +198,15 @@ class Decoder:
                 self._make_room_for_history()
 
     def _make_room_for_history(self) -> None:
-        records, capacity = self._records(), len(self._space.history.merges)
-        slack, moved_to = np.full(len(records), np.inf, np.float32), np.empty(len(records), np.int32)
-        ends, beam = self._tokens()["backpointer"].copy(), float(self.options.lattice_beam)
-        kept = self._state["records"] = history.compact(History.of(records), ends, beam, slack, moved_to)
-        self._tokens()["backpointer"] = moved_to[ends]
-        if kept == len(records) or kept > capacity // 4:
-            self._space = self._space._replace(history=_history_of(records[:kept], 2 * capacity))
+        tokens, old = self._tokens(), self._space.history.crossings
+        kept, _, tokens["backpointer"] = history.compacted(
+            self._records(), tokens["backpointer"], self.options.lattice_beam
+        )
+        if len(kept) == self._state["records"] or len(kept) > len(old) // 4:
+            self._space = self._space._replace(history=_history_of(kept, 2 * len(old)))
+        else:
+            old.view(np.uint8)[: kept.nbytes] = kept.view(np.uint8)
+        self._state["records"] = len(kept)
 
 
 def _history_of(records: Array, capacity: int) -> History:

@@ -58,36 +58,47 @@ def crossings_before(history: History, last: int) -> Array:
     return found
 
 
-@lean_kernel
-def compact(history: History, ends: Array, lattice_beam: float, slack: Array, moved_to: Array) -> int:
-    """Keep only the records within `lattice_beam` of the best path to one of `ends`, and return their number.
+def compacted(records: Array, ends: Array, lattice_beam: float) -> tuple[Array, Array, Array]:
+    """Only the records within `lattice_beam` of the best path to one of `ends`.
 
-    `slack` comes in infinite. It leaves holding, for each record kept, how far off the best it lies.
-    `moved_to` gets the new index of each.
+    Also returns how far off the best each of them lies, and the new index of each end.
     """
-    crossings, merges = history
-    for end in ends:
-        slack[end] = 0
-    for record in range(len(crossings) - 1, 0, -1):
-        if slack[record] <= lattice_beam:
-            previous, merge = crossings[record]["previous"], merges[record]
-            slack[previous] = min(slack[previous], slack[record])
+    slack, (near, moved_to) = np.full(len(records), np.inf, np.float32), np.empty((2, len(records)), np.int32)
+    slack[ends] = 0
+    count = _near_the_best(History.of(records), float(lattice_beam), slack, near)
+    kept = np.empty(count + 1, CROSSING)
+    count = _copy(History.of(records), near[:count], float(lattice_beam), slack, moved_to, History.of(kept))
+    return kept[:count], slack[:count], moved_to[ends]
+
+
+@lean_kernel
+def _near_the_best(history: History, lattice_beam: float, slack: Array, near: Array) -> int:
+    """List those records, newest first, and return their number. `slack` comes in as 0 at the ends alone."""
+    count = 0
+    for record in range(len(slack) - 1, 0, -1):
+        if slack[np.uint64(record)] <= lattice_beam:
+            previous, merge = history.crossings[record]["previous"], history.merges[record]
+            slack[previous], near[count], count = min(slack[previous], slack[record]), record, count + 1
             if is_merge(history, record):
                 slack[merge["loser"]] = min(slack[merge["loser"]], slack[record] + merge["margin"])
-    moved_to[0], kept = 0, 1
-    for record in range(1, len(crossings)):
-        if slack[record] > lattice_beam:
-            continue
-        crossings[record]["previous"] = moved_to[crossings[record]["previous"]]
+    return count
+
+
+@lean_kernel
+def _copy(history: History, near: Array, lattice_beam: float, slack: Array, moved_to: Array, kept: History) -> int:
+    """Without the merges whose loser has gone. Returns the number of records, and moves `slack` along with them."""
+    kept.crossings[0], moved_to[0], count = history.crossings[0], 0, 1
+    for record in near[::-1]:
+        kept.crossings[count] = history.crossings[record]
+        merge = kept.merges[count]
+        merge["winner"] = moved_to[merge["winner"]]  # or a crossing's `previous`
         if is_merge(history, record):
-            merge = merges[record]
             if slack[record] + merge["margin"] > lattice_beam or moved_to[merge["loser"]] == merge["winner"]:
                 moved_to[record] = merge["winner"]
                 continue
             merge["loser"] = moved_to[merge["loser"]]
-        crossings[kept], slack[kept], moved_to[record] = crossings[record], slack[record], kept
-        kept += 1
-    return kept
+        slack[count], moved_to[record], count = slack[record], count, count + 1
+    return count
 
 
 @lean_kernel

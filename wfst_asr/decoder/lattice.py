@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.decoder import lattice_kernels as kernels
-from wfst_asr.decoder.history import History, compact, drop_retimings
+from wfst_asr.decoder.history import History, compacted, drop_retimings
 from wfst_asr.decoder.path import Path, spelled_spans
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.spelling import Spelling
@@ -139,7 +139,7 @@ class Lattice:
 
 
 def lattice_from_history(records: Array, beam: float, spelling: Spelling, complete: bool) -> Lattice:
-    """The lattice of all that leads to the last of a search's `records`, which are used up."""
+    """The lattice of all that leads to the last of a search's `records`."""
     records, _ = _pruned(records, beam)
     drop_retimings(History.of(records), np.empty(len(records), np.uint64))
     records, slack = _pruned(records, beam)
@@ -148,8 +148,7 @@ def lattice_from_history(records: Array, beam: float, spelling: Spelling, comple
 
 
 def _pruned(records: Array, beam: float) -> tuple[Array, Array]:
-    slack, last = np.full(len(records), np.inf, np.float32), np.array([len(records) - 1], np.int32)
-    return records[: compact(History.of(records), last, float(beam), slack, np.empty(len(records), np.int32))], slack
+    return compacted(records, np.array([len(records) - 1]), beam)[:2]
 
 
 def _by_source(edges: Array) -> Array:
