@@ -18,7 +18,7 @@ from wfst_asr.search.segment import Stretch
 from wfst_asr.search.tracker import Tracker
 
 _ONSET_CHUNKS, _STEP_CHUNKS, _CLEAR_STEP_CHUNKS = 2, 3, 6
-_LEAST_VOICED_SHARE = 0.3
+_FAINT_SHARE, _FAINT_CHUNKS = 0.3, 8
 
 
 class LiveUtterance:
@@ -46,8 +46,8 @@ class LiveUtterance:
 
     @property
     def is_faint(self) -> bool:
-        """Whether it is seldom surely a voice, or never clearly speech. Most such are the noise of a room."""
-        return self._voiced_chunks < _LEAST_VOICED_SHARE * len(self.chunks) or not len(self.tracker.clear_speech)
+        """Whether it is seldom surely a voice. Most such are the noise of a room."""
+        return self._voiced_chunks < min(_FAINT_SHARE * len(self.chunks), _FAINT_CHUNKS)
 
     @property
     def partial(self) -> Partial:
