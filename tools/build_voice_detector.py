@@ -112,10 +112,8 @@ def fit(rows: list[tuple[Array, Array]]) -> Network:
 @click.option("--work", type=Path, required=True, help="A folder for the alignments. Those that it has are used.")
 def main(speech: list[str], noise: list[str], rooms: list[str], hours: float, work: Path) -> None:
     model, surroundings = load_model(), Surroundings.read(noise, rooms)
-    write, silence_units = (
-        partial(write_examples, model, Vocabulary().pronouncer(model), None),
-        model.acoustics.silence_units,
-    )
+    write = partial(write_examples, model, Vocabulary().pronouncer(model), None)
+    silence_units = model.acoustics.silence_units
     work.mkdir(exist_ok=True)
     files = aligned(read_corpus(*speech, transcribed=False), work, write, LOCAL, silent)
     talkers = Batches(files, surroundings, silence_units[0], ROW_FRAMES, 0)

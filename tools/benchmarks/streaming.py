@@ -68,7 +68,7 @@ def stream_cost() -> Figures:
         figures[f"{name} ratio, partials read"] = seconds(recognizer, whole, "partial") / files
     speech = np.concatenate([one[slice(*sounding_span(one, RATE))] for one in cases["clean"][1]])
     hiss = np.random.default_rng(0).normal(0, 1e-3, len(kitchen())).astype(np.float32)
-    # One false alarm more or less changes the cost by a fifth, so the kitchen is heard from several starts.
+    # One false alarm more or less can double the cost, so the kitchen is heard from several starts.
     kitchens = np.concatenate([np.roll(kitchen(), start * 10 * RATE + start * 333) for start in range(6)])
     for name, idle in ("hiss", hiss), ("kitchen", kitchens):
         figures[f"{name} over speech"] = seconds(barista, idle) / len(idle) / (seconds(barista, speech) / len(speech))

@@ -7,7 +7,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -85,14 +85,14 @@ def _grammar_jobs(folder: Path) -> Iterator[Job]:
         draft = {"grammar": grammar.read_text() + "\n", "suffix": grammar.suffix} if isinstance(grammar, Path) else None
         command = ["compile", grammar, "-o", folder / "graph.wfst", "--overwrite"]
         yield Job(f"compile: {size}", command, partial(asr.Recognizer, grammar), draft and (grammar, _asking(draft)))
-        ready = cache(partial(asr.Recognizer, grammar))
-        sentence = sample_sentences(ready().graph.grammar, 1)[0] if grammar != "home-assistant" else "what time is it"
-        parse = partial(ready().graph.grammar.parse, sentence)
+        ready = asr.Recognizer(grammar)
+        sentence = sample_sentences(ready.graph.grammar, 1)[0] if grammar != "home-assistant" else "what time is it"
+        parse = partial(ready.graph.grammar.parse, sentence)
         yield Job(f"parse: {size}", ["parse", grammar, sentence], parse, (grammar, _asking({"parse": sentence})))
         yield Job(
             f"info, sound-alikes: {size}",
             ["info", grammar],
-            lambda ready=ready: list(islice(ready().cascade().sound_alikes(), 20)),
+            lambda ready=ready: list(islice(ready.cascade().sound_alikes(), 20)),
             (grammar, _asking({"sound_alikes": ""})),
         )
     for count in 50, 20_000:

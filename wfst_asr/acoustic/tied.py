@@ -48,11 +48,12 @@ class TiedMixtures:
 
     def for_units(self, units: Array) -> Callable[[Array], Array]:
         """A function from `prepared` features to the log likelihoods of these units alone."""
-        (weights, first, places), books = _layout(self, units.astype(np.int64).tobytes()), self.codebook[units]
+        weights, first, places = _layout(self, units.astype(np.int64).tobytes())
+        books = self.codebook[units].astype(np.uint32)
 
         def score(shortlists: Array) -> Array:
             likelihoods, peaks = _mix(shortlists, weights, first)
-            return _add_peaks(np.log(likelihoods, out=likelihoods), places, peaks, books.astype(np.uint32))
+            return _add_peaks(np.log(likelihoods, out=likelihoods), places, peaks, books)
 
         return score
 

@@ -340,8 +340,8 @@ def _prune(found: int, settings: Settings, space: Workspace) -> None:
                 break
 
     # The best token goes first, so that it tightens the next frame's cutoff at once.
-    best_index = 0
-    while successors[np.uint32(best_index)]["cost"] != best:
+    best_index = 0  # only in a malformed graph can none have that cost
+    while best_index < found - 1 and successors[np.uint32(best_index)]["cost"] != best:
         best_index += 1
     acoustic = successors[best_index]["acoustic"]
     state["cost"] += best

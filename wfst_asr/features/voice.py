@@ -98,7 +98,7 @@ def _run(features: Array, weights: Weights, state: Array) -> float:
 
 @vector_kernel
 def _affine(rows: Array, matrix: Array) -> Array:
-    """Numba's own product needs SciPy's BLAS, which takes longer to import than a day of these takes to run."""
+    """Numba's own product needs SciPy's BLAS, which is slow to import."""
     products = np.empty((len(rows), matrix.shape[1]), np.float32)
     for row in range(len(rows)):
         for output in range(matrix.shape[1]):

@@ -109,9 +109,10 @@ class Command(Task):
     ) -> tuple[list[Result], Negation | None]:
         start, samples, live = utterance.ended(leave)
         is_whole = utterance.state in (GrammarState.COULD_STOP, GrammarState.MUST_STOP)
-        is_noise = (utterance.is_faint and not (is_whole or is_clear)) or self._is_noise(utterance.tracker)
+        is_faint = utterance.is_faint and not (is_whole or is_clear)
+        is_noise = not self.follow and (is_faint or self._is_noise(utterance.tracker))
         searcher = self.searcher
-        if is_noise and not (self.follow or searcher.graph.parts or is_large(searcher)):  # it would fill any beam
+        if is_noise and not (searcher.graph.parts or is_large(searcher)):  # it would fill any beam
             searcher = searcher.with_options(max_active=min(searcher.options.max_active, _TOKENS_IN_NOISE))
         if live and not self.follow and (is_noise or not utterance.has_words or (is_clear and is_whole and not nbest)):
             segment = Segment(searcher, [live], is_live=True)
