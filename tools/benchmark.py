@@ -9,7 +9,7 @@ import logging
 import os
 
 MODULES = """search commands rejection grammars parts dictation transcripts keywords training ctc home large languages
-    foreign streaming serving telephone waits"""
+    foreign streaming serving telephone waits endurance"""
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"

@@ -87,3 +87,18 @@ def test_rescoring_with_another_model_adds_its_costs():
     expected = {tuple(path.words): path.cost + model.sentence_cost(path.words) for path in lattice.nbest(5000)}
     rescored = lattice.rescored(model, replacing=None, beam=np.inf).nbest(5000)
     assert {tuple(path.words): path.cost for path in rescored} == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("frames", [500, 2_000])
+def test_a_lattice_of_sound_that_fits_everything_is_bounded_for_each_frame(frames, monkeypatch):
+    monkeypatch.setattr("wfst_asr.decoder.decoder._RECORDS_WORTH_THINNING", 0)  # so that the search thins too
+    random, words = np.random.default_rng(0), [f"w{letter}{other}" for letter in "abcdefghij" for other in "abcdefghij"]
+    model = train_ngrams(Text.from_sentences(" ".join(random.choice(words, 6)) for _ in range(300)))
+    graph = cascade_of(model, random_acoustics(random), random_lexicon(random, words)).compile()
+    scores = random.normal(0, 0.1, (frames, 30))
+    scores[:, 12:18] -= 5  # silence
+    decoder = decode(graph, scores, beam=12.0, max_active=1_000, lattice_beam=8.0)
+    lattice = decoder.lattice()
+    assert lattice.best().cost == pytest.approx(decoder.finish().cost, rel=1e-5) and len(lattice.nbest(20)) == 20
+    assert len(lattice.edges) < 20 * frames  # with no bound, it has 78
+    assert len(lattice.rescored(model, replacing=None).edges) < 20 * frames

@@ -1,6 +1,10 @@
 """`large` and `parakeet`, against transformers and on real speech."""
 
+import resource
+import subprocess
+import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -34,6 +38,14 @@ def dictation(model):
 @pytest.fixture(scope="module")
 def clip():
     return read_audio(CLIP, RATE)
+
+
+def test_noise_does_not_exhaust_memory(model, shared):
+    """It took over 3 GB with `large`."""
+    command = [sys.executable, "-m", "wfst_asr", "decode", "dictation", shared / "faults/kitchen-25s.flac"]
+    cap = partial(resource.setrlimit, resource.RLIMIT_DATA, (2_500 << 20, 2_500 << 20))
+    done = subprocess.run([*command, "--model", model.name], capture_output=True, text=True, preexec_fn=cap)
+    assert done.returncode == 0 and done.stdout.startswith("kitchen-25s") and done.stderr == ""
 
 
 def tree_of(large, samples):

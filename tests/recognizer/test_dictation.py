@@ -73,3 +73,7 @@ def test_a_lexicon_and_favoured_phrases_reach_into_free_speech(builds):
     grammar = jsgf("public <s> = turn on <DICTATION> {what};")
     for options in {"lexicon": {"kitchen": "K IH CH AH N"}}, {"favour": ["kitchen light"]}:
         assert asr.Recognizer(grammar, **options).decode(CLIP).slots == {"what": "the kitchen light"}
+
+
+def test_the_built_in_dictation_has_no_word_to_warn_of(caplog):
+    assert asr.Recognizer("dictation").graph.guessed == {} and caplog.text == ""

@@ -19,6 +19,8 @@ from wfst_asr.graph.graph import Graph
 from wfst_asr.graph.network import BOUNDARY
 
 _FIRST_TOKENS, _FIRST_RECORDS = 1 << 11, 1 << 14
+_RECORDS_WORTH_THINNING, _MOST_MERGES_IN_SEARCH = 1 << 18, 4 * history.MOST_MERGES
+"""A search keeps more merges than its lattice will, since it cannot yet tell which of its tokens is to win."""
 _SURELY = math.log(0.99)
 
 
@@ -143,7 +145,7 @@ class Decoder:
         return int(self.graph.spelling.ends_word(shared["label"][:closed] >> 1).sum())
 
     def lattice(self) -> Lattice:
-        """Every path within the lattice beam of the one that `finish` returns."""
+        """The paths within the lattice beam of the one that `finish` returns. Where they are too many, the best."""
         end = self._close()
         last = self._last_step(self._space.tokens[0] if end is None else end)
         if (count := self._state["records"]) == len(self._space.history.crossings):
@@ -198,10 +200,11 @@ class Decoder:
                 self._make_room_for_history()
 
     def _make_room_for_history(self) -> None:
-        tokens, old = self._tokens(), self._space.history.crossings
-        kept, _, tokens["backpointer"] = history.compacted(
-            self._records(), tokens["backpointer"], self.options.lattice_beam
-        )
+        tokens, old, beam = self._tokens(), self._space.history.crossings, self.options.lattice_beam
+        alive = history.pruned(self._records(), tokens["backpointer"], beam)
+        if beam and len(alive.records) > max(len(old) // 4, _RECORDS_WORTH_THINNING):
+            alive = history.thinned(alive, beam, _MOST_MERGES_IN_SEARCH, self.frames - history.WINDOW_FRAMES)
+        kept, tokens["backpointer"] = alive.records, alive.ends
         if len(kept) == self._state["records"] or len(kept) > len(old) // 4:
             self._space = self._space._replace(history=_history_of(kept, 2 * len(old)))
         else:

@@ -15,8 +15,13 @@ CROSSING = np.dtype(
 )
 """A path crossed an arc with `label`, after `frame` frames and at these total costs. `mark` is `CROSSED`."""
 
-MERGE = np.dtype([("winner", "i4"), ("loser", "i4"), ("unused", "i8"), ("margin", "f8"), ("acoustic_margin", "f8")])
-"""Two paths met, and `loser` lost by `margin`. These make the lattice."""
+MERGE = np.dtype(
+    [("winner", "i4"), ("loser", "i4"), ("unused", "i4"), ("frame", "i4"), ("margin", "f8"), ("acoustic_margin", "f8")]
+)
+"""Two paths met after `frame` frames, and `loser` lost by `margin`. These make the lattice."""
+
+WINDOW_FRAMES, MOST_MERGES = 100, 2_500
+"""A lattice keeps at most that many merges in each window. Speech has a few hundred, and noise could have millions."""
 
 CROSSED = -1
 _STEPS_PER_UNIT_COST = 64
@@ -58,17 +63,40 @@ def crossings_before(history: History, last: int) -> Array:
     return found
 
 
-def compacted(records: Array, ends: Array, lattice_beam: float) -> tuple[Array, Array, Array]:
-    """Only the records within `lattice_beam` of the best path to one of `ends`.
+class Pruned(NamedTuple):
+    records: Array
+    slack: Array
+    """How much more the best path through each record costs than the best of all."""
+    ends: Array
+    """The new index of each end."""
 
-    Also returns how far off the best each of them lies, and the new index of each end.
-    """
+
+def pruned(records: Array, ends: Array, lattice_beam: float) -> Pruned:
+    """Keep the records that lie within `lattice_beam` of the best path to one of `ends`."""
     slack, (near, moved_to) = np.full(len(records), np.inf, np.float32), np.empty((2, len(records)), np.int32)
     slack[ends] = 0
     count = _near_the_best(History.of(records), float(lattice_beam), slack, near)
     kept = np.empty(count + 1, CROSSING)
     count = _copy(History.of(records), near[:count], float(lattice_beam), slack, moved_to, History.of(kept))
-    return kept[:count], slack[:count], moved_to[ends]
+    return Pruned(kept[:count], slack[:count], moved_to[ends])
+
+
+def thinned(history: Pruned, lattice_beam: float, most: int = MOST_MERGES, before_frame: float = np.inf) -> Pruned:
+    """Drop the merges that only change the times of words, and then the worst of any window that has over `most`.
+
+    Merges from `before_frame` on are not counted: most of those lie on paths that the search is about to give up.
+    """
+    _drop_retimings(History.of(history.records), np.empty(len(history.records), np.uint64))
+    history = pruned(history.records, history.ends, lattice_beam)
+    merges = history.records.view(MERGE)
+    places = np.flatnonzero((merges["loser"] != CROSSED) & (merges["frame"] < before_frame))
+    windows = merges["frame"][places] // WINDOW_FRAMES
+    crowded = np.flatnonzero(np.bincount(windows) > most)
+    for start, end in windows.searchsorted(np.c_[crowded, crowded + 1]):
+        own = places[start:end]
+        detours = history.slack[own] + merges["margin"][own]
+        merges["margin"][own[detours.argpartition(most)[most:]]] = np.inf
+    return pruned(history.records, history.ends, lattice_beam) if len(crowded) else history
 
 
 @lean_kernel
@@ -102,7 +130,7 @@ def _copy(history: History, near: Array, lattice_beam: float, slack: Array, move
 
 
 @lean_kernel
-def drop_retimings(history: History, readings: Array) -> None:
+def _drop_retimings(history: History, readings: Array) -> None:
     """Give an infinite margin to each loser that has its winner's words, and differs only in their times. Most do.
 
     `readings` gets a hash of the word sequences that lead to each record, and of how far each is behind.

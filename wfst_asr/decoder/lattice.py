@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 from wfst_asr.decoder import lattice_kernels as kernels
-from wfst_asr.decoder.history import History, compacted, drop_retimings
+from wfst_asr.decoder.history import History, pruned, thinned
 from wfst_asr.decoder.path import Path, spelled_spans
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.graph.spelling import Spelling
@@ -70,8 +70,8 @@ class Lattice:
     ) -> Lattice:
         """With `model`'s costs in place of those of `replacing`, the model the graph was built from.
 
-        At each node, histories that fall `beam` behind the best are dropped. With `within`, only those labels are the
-        model's: each run of them starts with no history, and has no end of sentence.
+        Each node keeps its `MOST_HISTORIES` best histories, and none that falls `beam` behind. With `within`, only
+        those labels are the model's: each run of them starts with no history, and has no end of sentence.
         """
         old = replacing or model
         if within is None:
@@ -139,16 +139,10 @@ class Lattice:
 
 
 def lattice_from_history(records: Array, beam: float, spelling: Spelling, complete: bool) -> Lattice:
-    """The lattice of all that leads to the last of a search's `records`."""
-    records, _ = _pruned(records, beam)
-    drop_retimings(History.of(records), np.empty(len(records), np.uint64))
-    records, slack = _pruned(records, beam)
-    edges, frames = kernels.word_edges(History.of(records), slack, float(beam))
+    """The lattice of what leads to the last of a search's `records`. Its size for each frame is bounded."""
+    history = thinned(pruned(records, np.array([len(records) - 1]), beam), beam)
+    edges, frames = kernels.word_edges(History.of(history.records), history.slack, float(beam))
     return Lattice(frames, _by_source(edges), spelling, complete)
-
-
-def _pruned(records: Array, beam: float) -> tuple[Array, Array]:
-    return compacted(records, np.array([len(records) - 1]), beam)[:2]
 
 
 def _by_source(edges: Array) -> Array:

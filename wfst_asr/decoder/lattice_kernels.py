@@ -22,6 +22,9 @@ _WAY = np.dtype([("source", "i4"), ("word", "i4"), ("extra", "f8"), ("acoustic_e
 _SPLIT = np.dtype([("next", "i4"), ("new", "i4"), ("old", "i4"), ("node", "i4"), ("cost", "f8")])
 """A lattice node after one pair of n-gram histories. `next` is another of the same node; `node` is its new number."""
 
+MOST_WAYS, MOST_HISTORIES = 48, 32
+"""The most edges into a lattice node, and the most n-gram histories that rescoring splits a node into."""
+
 
 @kernel
 def _with_room(records: Array, needed: int) -> Array:
@@ -93,8 +96,19 @@ def word_edges(history: History, slack: Array, beam: float) -> tuple[Array, Arra
                 elif extra + slack[record] <= beam:
                     _set_way(ways[used], wide(way["source"]), word, extra, acoustic)
                     used += 1
+            if used - first[record] > MOST_WAYS:
+                used = first[record] + _keep_cheapest(ways[first[record] : used])
         end[record] = used
     return edges[:count], frames[:nodes]
+
+
+@kernel
+def _keep_cheapest(ways: Array) -> int:
+    """Move the `MOST_WAYS` cheapest to the front, in their old order. Returns their number."""
+    cheapest = np.sort(np.argsort(ways["extra"])[:MOST_WAYS])
+    for place, index in enumerate(cheapest):
+        ways[place] = ways[index]
+    return len(cheapest)
 
 
 @inner
@@ -175,13 +189,15 @@ def compose(
     Also returns the node that each new node came from. A word whose label is -1 only ends the history.
     """
     last = len(first) - 2
-    head = np.full(last + 1, -1)
+    head, histories = np.full(last + 1, -1), np.zeros(last + 1, np.int64)
     best = np.full(last + 1, np.inf)
     splits, made_edges, origins = np.zeros(1024, _SPLIT), np.empty(1024, EDGE), [0][:0]
     splits[0]["next"], splits[0]["new"], splits[0]["old"], head[0] = -1, START * whole, START * whole, 0
     made, count = 1, 0
     for node in range(last + 1):
         at, leaving = head[node], first[node + 1] - first[node]
+        if histories[node] > MOST_HISTORIES:
+            _drop_dearest(splits, at, histories[node])
         while at >= 0:
             if made + leaving > len(splits):
                 splits = _with_room(splits, made + leaving)
@@ -189,7 +205,7 @@ def compose(
                 made_edges = _with_room(made_edges, count + leaving)
             split = splits[at]
             at, split["node"] = split["next"], -1
-            if split["cost"] > best[node] + beam:
+            if split["cost"] > best[node] + beam or split["cost"] == np.inf:
                 continue
             split["node"] = len(origins)
             origins.append(node)
@@ -218,6 +234,7 @@ def compose(
                     fresh["next"], fresh["new"], fresh["old"], fresh["cost"] = head[target], history, old_history, total
                     reached = head[target] = made
                     made += 1
+                    histories[target] += 1
                 splits[reached]["cost"] = min(splits[reached]["cost"], total)
                 acoustic = np.float64(edge["acoustic"])
                 _set_edge(made_edges[count], wide(split["node"]), reached, wide(edge["word"]), graph, acoustic)
@@ -225,3 +242,14 @@ def compose(
     for index in range(count):
         made_edges[index]["target"] = splits[made_edges[index]["target"]]["node"]
     return made_edges[:count], np.array(origins)
+
+
+@kernel
+def _drop_dearest(splits: Array, head: int, count: int) -> None:
+    """Of the `count` splits in the list at `head`, give all but the `MOST_HISTORIES` cheapest an infinite cost."""
+    places, costs = np.empty(count, np.int64), np.empty(count)
+    for index in range(count):
+        places[index], costs[index] = head, splits[head]["cost"]
+        head = wide(splits[head]["next"])
+    for index in np.argsort(costs)[MOST_HISTORIES:]:
+        splits[places[index]]["cost"] = np.inf

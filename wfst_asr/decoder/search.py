@@ -235,7 +235,7 @@ def _make_moves(
 ) -> int:
     """Give each move's node to it if it beats the token there. Returns the new number of successors."""
     state, successors, slots, (crossings, merges) = space.state[0], space.successors, space.slots, space.history
-    stamp, records, mask = state["stamp"], state["records"], np.uint32(len(slots) - 1)
+    stamp, records, frame, mask = state["stamp"], state["records"], state["frame"], np.uint32(len(slots) - 1)
     cutoff, crossed_source, crossed_label, crossed = state["least_cost"] + state["adaptive_beam"], 0, 0, 0
     for index in range(count):
         move = space.moves[index]
@@ -258,7 +258,7 @@ def _make_moves(
             if label != crossed_label or move["source"] != crossed_source:  # the arcs of a word end share one record
                 crossed_source, crossed_label, crossed, crossing = move["source"], label, records, crossings[records]
                 crossing["previous"], crossing["mark"] = backpointer, CROSSED
-                crossing["label"], crossing["frame"] = label, state["frame"]
+                crossing["label"], crossing["frame"] = label, frame
                 crossing["cost"] = state["cost"] + source["cost"]
                 crossing["acoustic"] = state["acoustic"] + source["acoustic"]
                 records += 1
@@ -290,7 +290,7 @@ def _make_moves(
         is_close = (margin < settings.lattice_beam) & ((select(wins, old_cost, cost) < cutoff) | (column < 0))
         is_kept = is_close & (winner != loser) & (~has_met | (margin < last["margin"]))
         merge["winner"], merge["loser"] = select(has_met, last["winner"], winner), loser
-        merge["margin"], merge["acoustic_margin"] = margin, lost - won
+        merge["frame"], merge["margin"], merge["acoustic_margin"] = frame, margin, lost - won
         token["backpointer"], records = select(is_kept, np.int32(records), winner), records + is_kept
     state["records"] = records
     return found

@@ -193,8 +193,8 @@ def sphinx_text(lexicon: Mapping[str, Sequence[Pronunciation]]) -> str:
 class SphinxDictionary(Mapping[str, Sequence[Pronunciation]]):
     """The built-in dictionary. It is known to be clean, so only the words looked up are parsed."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.text = read_text(path, LexiconError)
+    def __init__(self, path: PathLike, more_lines: str = "") -> None:
+        self.text = read_text(path, LexiconError) + more_lines
         self._lines = [*sorted(self.text.splitlines()), ""]  # a dict would take ten times as long to make
 
     def __getitem__(self, word: str) -> Sequence[Pronunciation]:

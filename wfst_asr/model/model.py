@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 Pronunciations = Mapping[str, Sequence[Pronunciation]]
 
 FEWEST_WORDS_FOR_G2P = 1_000
+_ONLY_IN_THE_TRIGRAM = "ngo's EH N JH IY OW Z\n"
+"""The one word of Sphinx's trigram that its dictionary lacks."""
 
 
 @cache
 def english_dictionary() -> Pronunciations:
-    return SphinxDictionary(sphinx_file("cmudict-en-us.dict"))
+    return SphinxDictionary(sphinx_file("cmudict-en-us.dict"), _ONLY_IN_THE_TRIGRAM)
 
 
 @cache

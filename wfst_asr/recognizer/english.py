@@ -24,7 +24,7 @@ from wfst_asr.text.language import DEFAULT, language_of
 
 log = logging.getLogger("wfst_asr")
 
-_RECIPE = 5
+_RECIPE = 6
 """Raise this when the same inputs would give a different graph."""
 
 WIKIPEDIA = Path(__file__).parents[1] / "models" / "en-wikipedia.npz"
