@@ -59,7 +59,7 @@ SAID = {
         "february twenty ninth twenty twenty four": "20240229",
         "oh three fifteen nineteen ninety": "19900315",
         "zero three one five one nine nine zero": "19900315",
-        "monday may fifth eighty two": "??820505",
+        "monday may fifth eighty two": "19820505",
     },
     "time": {
         "twelve fifty": "1250?",
@@ -143,3 +143,11 @@ def test_several_grammars_name_the_one_that_matched(cli, tmp_path):
     assert [one.grammar for one in asr.Recognizer(tmp_path / "all.wfst").stream().press("42")] == ["pin"]
     with pytest.raises(asr.AsrError, match="has no rules"):
         asr.any_of(notes="dictation")
+
+
+@pytest.mark.parametrize(
+    ("said", "year"), [("eighty two", "1982"), ("oh five", "2005"), ("twenty seven", "2027"), ("forty", "????")]
+)
+def test_a_year_of_two_digits_is_whole_or_unknown(said, year):
+    grammar = asr.read_grammar("builtin:grammar/date?today=20270102")
+    assert grammar.parse(f"may fifth {said}").slots == {"date": f"{year}0505"}

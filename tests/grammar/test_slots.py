@@ -153,3 +153,19 @@ def test_a_list_in_two_columns_is_ambiguous(write):
 def test_curly_quotes_and_shouted_words():
     grammar = jsgf("public <a> = turn ON, the “living room” {room} light {state=“on”};")
     assert grammar.parse("turn on the living room light").slots == {"room": "living room", "state": "on"}
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_an_entry_goes_back_exactly_as_it_was_written(is_file, write):
+    names = ["Reading (old) Lamp", "Hall - Ceiling", "coffee_maker", "Lamp ☀️", "Two  Spaces", "bedroom 2", "Up/Down"]
+    listed = write("names.txt", "\n".join(names)) if is_file else names
+    grammar = jsgf("public <a> = open <name> {name} | wait 1..5 minutes;", slots={"name": listed})
+    for name in names:
+        match = grammar.parse(f"open {name}")
+        assert (match.written, match.slots) == (f"open {name}", {"name": name})
+    assert grammar.parse("wait 2 minutes").ok
+
+
+@pytest.mark.parametrize("typed", ["-5", ".5", "-.5", "-50%", "(-5)", "−5"])
+def test_a_typed_minus_or_point_is_not_passed_over(typed):
+    assert not jsgf("public <a> = set (1..99 | 5) [%];").parse(f"set {typed}").ok

@@ -1,11 +1,13 @@
 """Home Assistant's templates, with hassil's own matcher as the oracle."""
 
+import random
 from pathlib import Path
 
 import hassil
 import home_assistant_intents
 import pytest
 import yaml
+from hassil.sample import sample_intents
 
 import wfst_asr as asr
 from wfst_asr.grammar.examples import sample_sentences
@@ -203,4 +205,101 @@ def test_transformed_lists(is_listed, write):
 
 def test_a_sign_with_no_known_word_does_not_stop_a_language():
     grammar = asr.Recognizer("home-assistant", language="da").graph.grammar
-    assert "°" not in grammar.words and "grader" in grammar.words
+    heard = {grammar.words[label] for label in grammar.acceptor().arcs["input"]}
+    assert "°" not in heard and "grader" in heard
+
+
+SIGNS = "-/.,:+*&%=#@°_~"
+
+
+def document_of(*sentences, **lists):
+    return {"language": "en", "intents": {"Go": {"data": [{"sentences": list(sentences)}]}}, "lists": lists}
+
+
+def slots_by_hassil(text, document):
+    found = hassil.recognize(text, hassil.Intents.from_dict(document))
+    return found and {name: entity.value for name, entity in found.entities.items()}
+
+
+@pytest.mark.parametrize("sign", SIGNS)
+@pytest.mark.parametrize("shape", ["list", "alternative", "rule"])
+def test_no_sign_is_leave_to_say_nothing(sign, shape, write):
+    middle = {"list": "{op}", "alternative": f"({sign}|over)", "rule": "(<sign>|over)"}[shape]
+    document = document_of(f"take this {middle} that", op={"values": [{"in": f"({sign}|over)", "out": "op"}]})
+    document["expansion_rules"] = {"sign": sign}
+    grammar = asr.read_grammar(write("a.yaml", yaml.dump(document)))
+    assert not grammar.accepts(["take", "this", "that"]) and grammar.parse("take this over that").ok
+    for sentence in sample_sentences(grammar, 10, 0):
+        match = grammar.match(sentence.split())
+        assert sign in ",." or slots_by_hassil(match.written, document) == match.slots  # it strips those two
+    assert grammar.parse(f"take this {sign} that").ok
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_typed_sentence_means_what_it_does_to_hassil(seed, write):
+    pick = random.Random(seed)
+    shapes = ["{n} minutes", "{n}[ ]%", "{n}( |-)hour", "{half} degrees", "{n}(/| over ){n:m}", "{name}", "{below}"]
+    names = ["bedroom 2", "Hall - Ceiling", "50% lamp", "coffee_maker", "No. 5", "TV 21.5", "R&B"]
+    document = document_of(
+        *(
+            f"{verb} {shape} now"
+            for verb, shape in zip(("set", "put", "run", "go"), pick.sample(shapes, 4), strict=True)
+        ),
+        "stop {name}",
+        n={"range": {"from": 1, "to": 120}},
+        below={"range": {"from": -9, "to": -1}},
+        half={"range": {"from": 20, "to": 22, "fractions": "halves"}},
+        name={"values": names},
+    )
+    grammar, intents = asr.read_grammar(write("a.yaml", yaml.dump(document))), hassil.Intents.from_dict(document)
+    typed = [text for _, text in sample_intents(intents, max_sentences_per_intent=10**5, expand_ranges=True)]
+    for text in pick.sample(typed, min(len(typed), 40)):
+        if expected := slots_by_hassil(text, document):
+            assert grammar.parse(text).slots == expected, text
+    for sentence in sample_sentences(grammar, 30, seed):
+        match = grammar.match(sentence.split())
+        assert slots_by_hassil(match.written, document) == match.slots, sentence
+
+
+def test_a_typed_timer_matches_home_assistants_own_sentences():
+    grammar = asr.read_grammar("home-assistant", slots={"name": ["bedroom 2"], "area": ["hall"], "floor": ["top"]})
+    assert grammar.parse("Set a timer for 2 minutes.").slots["minutes"] == 2
+    assert grammar.parse("set a timer for 1 hour and 30 minutes").slots == {"hours": 1, "minutes": 30}
+    assert grammar.parse("turn on bedroom 2").slots["name"] == "bedroom 2"
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("          - go to <area>", r":6:13: .* no longer have it, so write \{area\}"),
+        ("          - go\nlists:\n  level:\n    valeus: [a]", r":9:5: .* did you mean 'values' for 'valeus'"),
+        ("          - go\nlists:\n  level:\n    range: {form: 1, to: 5}", r":9:13: .* did you mean 'from' for 'form'"),
+        ("          - go\nlists:\n  level:\n    range: {from: 1, to: five}", r":9:22: 'to' .* must be a number"),
+        ("          - go\nlists:\n  level:\n    values:\n      - inn: a", r":10:9: .* did you mean 'in' for 'inn'"),
+        ("          - go\nlists:\n  level: 5", r":8:3: the list 'level' needs 'values:'"),
+    ],
+)
+def test_a_slip_has_its_line_and_its_remedy(ending, message, write):
+    with pytest.raises(asr.AsrError, match=f"a.yaml{message}"):
+        asr.read_grammar(write("a.yaml", f"language: en\nintents:\n  Go:\n    data:\n      - sentences:\n{ending}"))
+
+
+def test_a_mistyped_list_has_its_line(write):
+    text = "language: en\nintents:\n  Go:\n    data:\n      - sentences:\n          - go\n          - set {volum}"
+    (note,) = asr.read_grammar(write("a.yaml", text + "\nlists:\n  volume:\n    values: [low]")).notes
+    assert "line 7" in note and "did you mean {volume}?" in note
+
+
+@pytest.mark.parametrize(
+    ("language", "template", "typed"),
+    [
+        ("pl", "ustaw {n}[ ](%|procent)", "ustaw 5%"),
+        ("da", "skru op til {n}(°| grader)", "skru op til 5°"),
+        ("fr", "allume l'{name}", "allume l'entrée"),
+        ("nl", "zet de {name}verlichting aan", "zet de keukenverlichting aan"),
+    ],
+)
+def test_a_list_can_be_typed_with_the_text_that_is_joined_to_it(language, template, typed, write):
+    lists = {"n": {"range": {"from": 1, "to": 9}}, "name": {"values": ["entrée", "keuken"]}}
+    document = document_of(template, **lists) | {"language": language}
+    assert asr.read_grammar(write("a.yaml", yaml.dump(document))).parse(typed).slots == slots_by_hassil(typed, document)

@@ -13,6 +13,7 @@ from helpers import CLIP, CLIP_TEXT, HOME, listen
 import wfst_asr as asr
 from wfst_asr.lexicon.ipa import nearest_english
 from wfst_asr.lexicon.phonemiser import PhonemisedLexicon
+from wfst_asr.text.numerals import cldr_numerals
 
 
 def grammar_in(tag, rule):
@@ -71,6 +72,12 @@ def test_a_real_negation_is_not_passed_over(shared, large):
 )
 def test_numbers_come_from_cldr(tag, said, number):
     assert grammar_in(tag, "<-10..400> {n}").parse(said).slots == {"n": number}
+
+
+@pytest.mark.parametrize("code", ["ak", "ga", "hu", "lt", "su", "zu", "pl", "ru", "tr"])
+def test_no_word_of_cldrs_stands_for_two_numbers(code):
+    said = [way for number in range(101) for way in cldr_numerals(code).cardinals(number)]
+    assert all(said) and len(set(said)) == len(said) > 100
 
 
 def test_letter_case_follows_the_language():

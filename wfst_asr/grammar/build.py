@@ -22,6 +22,7 @@ from wfst_asr.grammar.rules import (
     GARBAGE_COST,
     MAX_ARCS,
     MAX_TOKEN,
+    SIGNS_ALOUD,
     Automaton,
     Choice,
     Expansion,
@@ -31,6 +32,7 @@ from wfst_asr.grammar.rules import (
     Repeat,
     RuleSet,
     Series,
+    as_written,
     choice,
     leaves,
     series,
@@ -40,9 +42,10 @@ from wfst_asr.grammar.srgs.builtin import SCHEME
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
 from wfst_asr.text.language import DEFAULT, language_of
-from wfst_asr.text.spoken import spoken_parts
+from wfst_asr.text.spoken import spoken_operator, spoken_parts
 
 MAX_DEPTH = 100
+_SIGN_OF_TOKEN = {token: sign for sign, token in SIGNS_ALOUD.items()}
 
 
 def build_acceptor(
@@ -207,6 +210,10 @@ class _Builder:
             raise GrammarError(f"'{token[:20]}…' is past the limit of {MAX_TOKEN} characters for a word", draft.place)
         if token == GARBAGE:
             draft.arc(source, target, cost + GARBAGE_COST, self._word(token))
+        elif sign := _SIGN_OF_TOKEN.get(token):
+            said = choice([series(way.split()) for way in spoken_operator(sign, self._language)])
+            self._add(draft, as_written(said, sign), source, target, cost)
+            self._add(draft, Tag(Op.WRITTEN, sign), source, target, cost)
         elif bounds := RANGE.fullmatch(token):
             try:
                 self._add(draft, number_range(int(bounds[1]), int(bounds[2]), self._language), source, target, cost)
@@ -218,9 +225,9 @@ class _Builder:
             if self._language.keyable(token) == token:
                 self._add(draft, Tag(Op.WRITTEN, token), source, target, cost)
             self._add(draft, Tag(Op.SPOKEN, token), source, source := draft.state(), cost)
-            for ways in parts:
+            for part in parts:
                 after = draft.state()
-                for words in map(str.split, ways):
+                for words in map(str.split, part):
                     states = [source, *(draft.state() for _ in words[1:]), after]
                     for (one, other), word in zip(pairwise(states), words or ["<eps>"], strict=True):
                         draft.arc(one, other, word=self._word(word))

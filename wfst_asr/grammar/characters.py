@@ -34,11 +34,12 @@ def character_rules(table: ArcTable, name: str) -> RuleSet | None:
         ]
     text = TextAcceptor()
     states = [text.state(place) for _ in range(table.state_count)]
-    text.leaving[START].append(TextArc(states[table.start], "", 0.0, place))
+    text.add(START, TextArc(states[table.start], "", 0.0, place))
     for source, target, letter, cost in arcs:
-        text.leaving[states[source]] += [TextArc(states[target], letter, cost, place)] * (cost < np.inf)
+        if cost < np.inf:
+            text.add(states[source], TextArc(states[target], letter, cost, place))
     for state in np.flatnonzero(np.isfinite(table.final)).tolist():
-        text.leaving[states[state]].append(TextArc(END, "", float(table.final[state]), place))
+        text.add(states[state], TextArc(END, "", float(table.final[state]), place))
     return RuleSet(name, {"": Rule(text.as_words(), place)}, [""])
 
 

@@ -58,6 +58,8 @@ class Grammar:
     """As its header, the model or the user named it. With none, it is English."""
     members: Mapping[str, Grammar] = field(default_factory=dict, repr=False)
     """If it is several grammars that are active together, each by its name. They are not saved."""
+    most_arcs: int = field(default=MAX_ARCS, repr=False)
+    """The limit on its size, from which those of later stages follow."""
 
     @classmethod
     def build(
@@ -109,6 +111,7 @@ class Grammar:
             replace(source, rule_set=rule_set),
             {name: parts[name] for name in parts if name in called},
             language_tag=old.language,
+            most_arcs=source.most_arcs,
         )
 
     def with_slots(self, slots: Mapping[str, SlotValues]) -> Grammar:
@@ -212,11 +215,6 @@ class Grammar:
         return [*(f"{place}: {lapse}" for lapse, place in rule_set.lapses), *rule_set.notes, *of_lists, *empty]
 
     @property
-    def most_arcs(self) -> int:
-        """The limit on its size, from which those of later stages follow."""
-        return self.source.most_arcs if self.source else MAX_ARCS
-
-    @property
     def has_numbers(self) -> bool:
         """Or signs: anything whose words depend on the language."""
         lists = (part for part in self.parts.values() if isinstance(part, Grammar))
@@ -234,12 +232,7 @@ class Grammar:
 
     def parse(self, text: str | Sequence[str]) -> Match:
         """Match typed text, or a list of words taken as they are. A tag that fails is an error."""
-        words = text
-        if isinstance(text, str):
-            words = self._matcher.words_of(text)
-            parted = [part for word in words for part in self.language.numerals.parted(word)]
-            words = parted if parted != words and not self.accepts(words) and self.accepts(parted) else words
-        match = self.match(words)
+        match = self.match(self._matcher.words_of(text) if isinstance(text, str) else text)
         if error := next((one.error for one in (match, *match.alternatives) if one.error), None):
             raise error
         return match

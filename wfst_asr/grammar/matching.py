@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import heapq
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import count, islice
+from functools import lru_cache, reduce
+from itertools import count, islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from wfst_asr.errors import GrammarError
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.fst.trim import trimmed
 from wfst_asr.grammar.meaning import meaning_of
+from wfst_asr.grammar.rules import MAX_TOKEN
 from wfst_asr.grammar.sisr import OutOfRange
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.phones import GARBAGE
@@ -25,6 +27,9 @@ from wfst_asr.text.words import plain_words, word_key
 
 _MOST_PARSES, _PARSE_BEAM = 24, 4.0
 _MOST_PLAIN_EPSILONS = 60_000
+_MOST_TYPED_READINGS = 24
+_PIECES = re.compile(r"(?:^\W*?[-−–.]{1,2})?[0-9]+(?:[.,][0-9]+)?|[^\W0-9]+(?:['’][^\W0-9]+)*|.")
+"""A number, with any minus or point that leads it; a word; or a sign."""
 _STATES_KEPT, _SETS_KEPT = 1 << 14, 1 << 9
 
 
@@ -53,6 +58,11 @@ class _Reached:
 
 
 _Paths = dict[_State, _Reached]
+_Ways = Sequence[str]
+_Reading = Sequence[_Ways]
+"""The ways to say each part of a typed token, such as `[["5", "five"], ["%", "percent"]]`."""
+_Begun = dict[frozenset[_State], list[str]]
+"""Readings of the start of some typed text, each by the states that it leads to."""
 
 
 def _arrive(paths: _Paths, state: _State, step: _Step) -> bool:
@@ -109,6 +119,7 @@ class Matcher:
         self._table, self._words, self._tags, self._language = table, words, tags, language
         self._inputs = np.ascontiguousarray(table.arcs["input"])
         self._is_tangled = np.count_nonzero(self._inputs == 0) > _MOST_PLAIN_EPSILONS
+        self._glues = any(tag.op == Op.GLUE for tag in tags)
         self._matchers: dict[int, Matcher | None] = {0: self, **parts}
         self._calls: dict[int, list[tuple[int, int, float, int]]] = {}
         calling = np.isin(self._inputs, list(parts))
@@ -122,17 +133,56 @@ class Matcher:
         self._after = lru_cache(_SETS_KEPT)(self._find_after)
 
     def words_of(self, text: str) -> list[str]:
-        """Typed text in the grammar's own words, where dropping punctuation or spelling out digits gets there."""
-        words = []
-        for token in map(self._language.keyable, text.split()):
-            spoken = [
-                next((way for way in ways if all(map(self._has, way.split()))), "?")
-                for ways in spoken_parts(token, self._language) or [()]
-            ]
-            parted = [part for word in plain_words(token) for part in self._language.numerals.parted(word)]
-            readings = [token], plain_words(token), " ".join(spoken).split(), parted
-            words += next((reading for reading in readings if all(map(self._has, reading))), readings[1])
-        return words
+        """Typed text in the grammar's own words. Each token is read in whichever way the sentence can go on from."""
+        tokens = [self._language.keyable(token) for token in text.split()]
+        if self._is_tangled:
+            offered = (word for token in tokens for one in self._readings(token) for word in _words_in(one))
+            if (words := (few := self._within([*tokens, *offered]))._read(tokens)) and few.can_end_or_go_on(words)[0]:
+                return words
+        return self._read(tokens)
+
+    def _read(self, tokens: Sequence[str]) -> list[str]:
+        begun: _Begun = {self._states_after(()): []}
+        for at, token in enumerate(tokens):
+            longer: _Begun = {}
+            for reading in self._readings(token):
+                for states, words in self._continued(begun, reading).items():
+                    longer.setdefault(states, words)
+            if not longer:
+                return [*next(iter(begun.values())), *(word for rest in tokens[at:] for word in plain_words(rest))]
+            begun = dict(islice(longer.items(), _MOST_TYPED_READINGS))
+        whole = [words for states, words in begun.items() if self._can_end(states)]
+        return min(whole, key=self._cost) if len(whole) > 1 else (*whole, *begun.values())[0]
+
+    def _readings(self, token: str) -> Iterator[_Reading]:
+        """The nearest to what was typed is first."""
+        plain = plain_words(token)
+        if self._has(token):  # free speech takes a word without its punctuation
+            yield _one_way([token])
+        yield _one_way(plain)
+        if len(token) > MAX_TOKEN:
+            return
+        yield _as_said(token, self._language)
+        yield _one_way([part for word in plain for part in self._language.numerals.parted(word)])
+        yield [_typed_or_said(piece, self._language) for piece in _PIECES.findall(token)]
+        if self._glues:  # as `l'{name}` and `{area}verlichting` do
+            yield [[f"{word[:cut]} {word[cut:]}" for cut in range(len(word))] for word in plain]
+
+    def _continued(self, begun: _Begun, reading: _Reading) -> _Begun:
+        """After one of the ways to say each part of a token."""
+        for part in reading:
+            longer: _Begun = {}
+            for (states, words), way in product(begun.items(), part):
+                if reached := reduce(self._after, way.split(), states):
+                    longer.setdefault(reached, [*words, *way.split()])
+            begun = dict(islice(longer.items(), _MOST_TYPED_READINGS))
+        return begun
+
+    def _cost(self, words: Sequence[str]) -> float:
+        return end.cost if (end := self._end(self._follow(words)[0])) else math.inf
+
+    def _can_end(self, states: Iterable[_State]) -> bool:
+        return any(not part and self._table.final[state] < math.inf for part, _, state in states)
 
     def match(self, words: Sequence[str]) -> Match:
         if self._is_tangled and (found := self._within(words)._match(words)).ok:
@@ -187,9 +237,10 @@ class Matcher:
     def can_end_or_go_on(self, words: Sequence[str]) -> tuple[bool, bool]:
         """Whether this is a sentence, and whether a longer one starts with it. No tag is run."""
         states = self._states_after(words)
-        ends = any(not part and self._table.final[state] < math.inf for part, _, state in states)
         within = ((self._matchers[part], state) for part, _, state in states)
-        return ends, any(not one or one._table.leaving(state)["input"][-1:].any() for one, state in within)
+        return self._can_end(states), any(
+            not one or one._table.leaving(state)["input"][-1:].any() for one, state in within
+        )
 
     def next_words(self, words: Sequence[str]) -> list[str]:
         return self._next_words(self._states_after(words))
@@ -290,6 +341,24 @@ class Matcher:
                 if label and one._tags[tag].op not in (Op.WRITTEN, Op.PART)
             }
         return sorted(words)
+
+
+def _one_way(words: Sequence[str]) -> _Reading:
+    return [[" ".join(words)]]
+
+
+def _as_said(text: str, language: Language) -> _Reading:
+    parts = spoken_parts(text, language)
+    return _one_way([text]) if parts is None else parts
+
+
+def _typed_or_said(piece: str, language: Language) -> _Ways:
+    said = islice(product(*_as_said(piece, language)), _MOST_TYPED_READINGS)
+    return [piece, *map(" ".join, said)]
+
+
+def _words_in(reading: _Reading) -> list[str]:
+    return [word for part in reading for way in part for word in way.split()]
 
 
 def _parses(end: _Reached) -> Iterator[tuple[float, list[_Step]]]:

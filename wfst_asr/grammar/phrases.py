@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wfst_asr.errors import GrammarError, Place, some_of
-from wfst_asr.grammar.rules import Expansion, Rule, RuleSet, Series, choice, series
+from wfst_asr.grammar.rules import Expansion, Rule, RuleSet, Series, as_written, choice, series
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.io.files import read_text
 from wfst_asr.lm.model import NGramModel
@@ -50,7 +50,8 @@ def slot_list(values: Listed) -> tuple[Expansion, list[str]]:
         if not any(map(can_be_said, words)):
             silent.append(str(spoken))
         elif written is None:
-            plain.append(series(words))
+            is_as_written = " ".join(words) == str(spoken).strip()  # and not with two spaces, or a tab
+            plain.append(series(words) if is_as_written else as_written(series(words), str(spoken).strip()))
         else:
             rewritten.append(Series((*words, Tag(Op.VALUE, "", written))))
     # All rewritten entries share one opening tag, so that their first words leave one state.

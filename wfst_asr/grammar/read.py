@@ -42,6 +42,11 @@ _JSGF = re.compile(r"(^|;)[ \t]*(#JSGF|(public[ \t]+)?<[^<>\s]+>[ \t]*=)", re.IG
 _TEMPLATES = re.compile(r"^(intents|data):[ \t]*$", re.MULTILINE)
 _DECLARED = re.compile(r"\s*#[ \t]*(JSGF|ABNF)", re.IGNORECASE)
 _GBNF = re.compile(r"^[ \t]*[\w-]+[ \t]*::=", re.MULTILINE)
+_LANGUAGE = re.compile(
+    r"""(?:#JSGF[^;\n]*[ \t]|\blanguage:?[ \t]+["']?|xml:lang[ \t]*=[ \t]*["'])"""
+    r"""(?P<tag>[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})?)[ \t]*(?:[;"']|$)""",
+    re.MULTILINE,
+)
 _FSG = re.compile(r"^[ \t]*FSG_BEGIN\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -103,6 +108,11 @@ def suffix_for(text: str, suffix: str) -> str:
     if usual:
         return suffix if suffix in usual else usual[0]
     return suffix if re.search("[;<]|=(?!>)|:$", text, re.MULTILINE) else ".txt"
+
+
+def declared_language(text: str) -> str:
+    """The tag in a grammar's header, which can be read even if the rest cannot. Empty if it has none."""
+    return found["tag"] if (found := _LANGUAGE.search(text)) else ""
 
 
 def activated(rule_set: RuleSet, rules: Sequence[str], strict: bool, language: str) -> RuleSet:

@@ -16,6 +16,8 @@ MAX_NESTING = 100
 MAX_REPEAT = 10_000
 MAX_TOKEN = 200
 GARBAGE_COST = 4.0
+SIGNS_ALOUD = {sign: f"<sign {sign}>" for sign in ".+-*/"}
+"""Tokens that are the language's words for a sign of arithmetic, and never silent. No other token has a space in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +127,7 @@ def optional(body: Expansion) -> Expansion:
     return Repeat(body, 0, 1)
 
 
-def repeat(body: Expansion, counts: str, chance: str | None, place: Place) -> Expansion:
+def repeat(body: Expansion, counts: str, chance: str | None, place: Place) -> Repeat:
     """A repeat as SRGS writes it."""
     if not (found := re.fullmatch(r"\s*([0-9]{1,20})\s*(?:(-)\s*([0-9]{1,20})?)?\s*", counts)):
         raise GrammarError(f"a repeat is written as 2, 0-1 or 1-, not '{counts[:40]}'", place)
@@ -143,6 +145,11 @@ def repeat(body: Expansion, counts: str, chance: str | None, place: Place) -> Ex
 
 def enclosed(body: Expansion, closing: Tag) -> Expansion:
     return Series((Tag(Op.OPEN), body, closing))
+
+
+def as_written(words: Expansion, text: str) -> Expansion:
+    """Words that are written as that text, and are worth it to a slot."""
+    return Series((Tag(Op.SPOKEN), words, Tag(Op.VALUE, "", text)))
 
 
 def scoped(name: str, body: Expansion) -> Expansion:

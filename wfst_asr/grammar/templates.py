@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import hassil
-from hassil.intents import IntentData, RangeSlotList, SlotList, TextSlotList, WildcardSlotList
+from hassil.intents import IntentData, RangeSlotList, SlotList, TextSlotList, TextSlotValue, WildcardSlotList
 from hassil.parser import ParseError
 
 from wfst_asr.errors import GrammarError, Place
@@ -22,6 +24,7 @@ from wfst_asr.grammar.rules import (
     Rule,
     RuleSet,
     Series,
+    as_written,
     choice,
     enclosed,
     optional,
@@ -29,14 +32,17 @@ from wfst_asr.grammar.rules import (
 )
 from wfst_asr.grammar.tags import Op, Tag
 from wfst_asr.grammar.template_files import MOST_LISTED_NUMBERS, Document, Placed, place_of, with_built_in_parts
-from wfst_asr.grammar.template_words import as_words, is_only_signs
+from wfst_asr.grammar.template_layout import check_layout
+from wfst_asr.grammar.template_words import as_words
 from wfst_asr.text.language import DEFAULT, TAG, language_of
 
+WRITTEN = "wfst_asr_written"
+"""In the metadata of a list's value: its text, where `in` has only the words to say."""
 _SLIPS = TypeError, ValueError, KeyError, AttributeError, AssertionError, RecursionError, ParseError
 
 
 def template_rules(document: Document, name: str) -> RuleSet:
-    _check_sentences_are_lists(document.get("intents"), name)
+    check_layout(document, name)
     try:
         document = with_built_in_parts(document) if "" not in document["intents"] else document
         return _Templates(hassil.Intents.from_dict({"language": ""} | document), name).rule_set
@@ -45,15 +51,6 @@ def template_rules(document: Document, name: str) -> RuleSet:
         raise GrammarError(
             f"not as Home Assistant writes sentence templates: {why}", _place_of_slip(document, name)
         ) from None
-
-
-def _check_sentences_are_lists(intents: Any, name: str) -> None:
-    """hassil would take each letter for a sentence."""
-    for intent in intents.values() if isinstance(intents, dict) else ():
-        blocks = intent.get("data") if isinstance(intent, dict) else None
-        for block in blocks if isinstance(blocks, list) else ():
-            if isinstance(block, dict) and isinstance(text := block.get("sentences"), str):
-                raise GrammarError("'sentences' is a list: put each on its own line, after '- '", place_of(text, name))
 
 
 def _place_of_slip(document: Document, name: str) -> Place:
@@ -85,7 +82,8 @@ def _check_brackets(part: Any) -> None:
 class _Templates:
     def __init__(self, intents: hassil.Intents, name: str) -> None:
         self._intents, self._place = intents, Place(name)
-        self._undefined: dict[str, None] = {}
+        self._undefined: dict[str, Place] = {}
+        """Each list that is missing, with the first sentence that uses it."""
         self._variants: dict[str, str] = {}
         self.rule_set = RuleSet(name, language=tag if TAG.fullmatch(tag := str(intents.language)) else "")
         self._language = language_of(self.rule_set.language)
@@ -93,10 +91,11 @@ class _Templates:
         for intent in intents.intents.values():
             self.rule_set.rules[name := str(intent.name)] = Rule(self._intent(intent, polite), self._place)
             self.rule_set.public.append(name)
-        for missing in self._undefined:
-            self.rule_set.notes.append(
-                f"<{missing}>: no such list, so its sentences cannot be said; use --slot {missing}=FILE"
-            )
+        for missing, place in self._undefined.items():
+            near = difflib.get_close_matches(missing, intents.slot_lists, 1, 0.8)
+            where = f" on line {place.line}" if place.line else ""
+            remedy = f"did you mean {{{near[0]}}}?" if near else f"use --slot {missing}=FILE"
+            self.rule_set.notes.append(f"<{missing}>: no such list, so its sentences{where} cannot be said; {remedy}")
 
     def _intent(self, intent: hassil.intents.Intent, polite: Expansion) -> Expansion:
         """Skip words may stand at either end, except that a wildcard at one end takes them as its own."""
@@ -125,23 +124,19 @@ class _Templates:
         rules = self._intents.expansion_rules | data.expansion_rules
         fixed = [enclosed(_worth(NULL, value), Tag(Op.SLOT, str(slot), True)) for slot, value in data.slots.items()]
         places = {str(text): text.place for text in data.sentence_texts if isinstance(text, Placed)}
-        said = [
-            as_words(
-                one.expression,
-                rules,
-                lambda used: self._slot(used, data),
-                places.get(one.text or "", self._place),
-                self._language,
-            )
-            for one in sentences
-        ]
+        said = []
+        for sentence in sentences:
+            place = places.get(sentence.text or "", self._place)
+            said.append(as_words(sentence.expression, rules, partial(self._slot, data, place), place, self._language))
         return Series((*fixed, choice(said)))
 
-    def _slot(self, used: hassil.ListReference, data: IntentData) -> Expansion:
+    def _slot(self, data: IntentData, place: Place, used: hassil.ListReference) -> Expansion:
         name, inline = used.list_name, used.get_inline_range()
         listed = (
             RangeSlotList(None, *inline) if inline else data.slot_lists.get(name) or self._intents.slot_lists.get(name)
         )
+        if listed is None:
+            self._undefined.setdefault(name, place)
         # A list that differs by block gets a rule for each form. All go by its name, for --slot to replace.
         allowed = (
             [_fits(value.context or {}, data) for value in listed.values] if isinstance(listed, TextSlotList) else []
@@ -155,18 +150,8 @@ class _Templates:
 
     def _list(self, name: str, listed: SlotList | None, allowed: list[bool]) -> Expansion:
         if isinstance(listed, TextSlotList):
-            rules = self._intents.expansion_rules
-            values = [
-                value
-                for value, fits in zip(listed.values, allowed, strict=True)
-                if fits and not is_only_signs(value.text_in)
-            ]
-            return choice(
-                [
-                    _worth(as_words(one.text_in, rules, self._nested, self._place, self._language), one.value_out)
-                    for one in values
-                ]
-            )
+            values = (value for value, fits in zip(listed.values, allowed, strict=True) if fits)
+            return choice([_worth(self._words_of(one), one.value_out) for one in values])
         language = self._language
         if isinstance(listed, RangeSlotList) and not language.numerals.small:
             return VOID
@@ -179,15 +164,19 @@ class _Templates:
                 )
             numbers = [round(number, 1) for number in listed.get_numbers()]
             return choice([_worth(str(number), number * (listed.multiplier or 1)) for number in numbers])
-        if listed is None:
-            self._undefined[name] = None
-        elif (
-            language.code != DEFAULT
+        if (
+            listed is not None
+            and language.code != DEFAULT
             and (note := f"wildcards are English, so in {language.name} their sentences cannot be said")
             not in self.rule_set.notes
         ):
             self.rule_set.notes.append(note)
         return VOID if listed is None or language.code != DEFAULT else Reference(DICTATION_RULE, self._place)
+
+    def _words_of(self, value: TextSlotValue) -> Expansion:
+        words = as_words(value.text_in, self._intents.expansion_rules, self._nested, self._place, self._language)
+        written = value.metadata.get(WRITTEN) if isinstance(value.metadata, dict) else None
+        return as_written(words, str(written)) if written else words
 
     def _nested(self, used: hassil.ListReference) -> Expansion:
         raise GrammarError(f"a list's value cannot use the list '{used.list_name}'", self._place)

@@ -28,6 +28,8 @@ class Written:
     """How to say what is not written in words. Units and currencies have their singular first."""
 
     signs: Mapping[str, str] = field(default_factory=dict)
+    operators: Mapping[str, str] = field(default_factory=dict)
+    """More ways to say a sign, in arithmetic."""
     units: Mapping[str, str] = field(default_factory=dict)
     currencies: Mapping[str, str] = field(default_factory=dict)
     """Those that are not one of the signs."""

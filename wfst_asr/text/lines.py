@@ -16,7 +16,8 @@ _STRUCTURE = re.compile(
     r"[|\[\]{}=]|<\S+>|->|→|(?<!\S)\$[^\W\d]\w*"  # alternatives, rules and values
     r"|^(?:[-*•]|[0-9]{1,3}\))(?=\s+\w)|^[0-9]{1,3}\.(?=\s+[^\W\d])(?!\s+\S+$)"  # bullets
     r"|(?<![0-9])[,;:](?=\S)|[,;:](?=[^\s0-9])|:$"  # columns, though not 7:30 or 1,000
-    r"|[,;:\t](?=\s*(?:\w+[._]\w+|-?[0-9]*\.[0-9]+)$)|/[0-9.]+/"  # an identifier or a weight after a phrase
+    r"|[,;:\t](?=\s*(?:\w+[._]\w+|-?[0-9]*\.[0-9]+)$)"  # an identifier or a weight after a phrase
+    r"|/[0-9.]+(?:[eE][-+]?[0-9]+)?/"  # a weight as JSGF or PocketSphinx writes it
 )
 _DOUBTFUL = re.compile(r"[:;]\s|\t")
 

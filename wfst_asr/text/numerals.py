@@ -12,6 +12,12 @@ from typing import Any, NamedTuple
 
 _MOST_WAYS = 8
 _CARDINAL_RULES = "spellout-numbering|spellout-cardinal(?!.*plural).*"
+_FRACTION_WORDS = {
+    "ru": ("целых|целая", "десятых|десятая|", "сотых|сотая|"),
+    "kk": ("бүтін оннан|бүтін",),
+    "ky": ("бүтүн ондон|бүтүн",),
+}
+"""CLDR's words for the point and for any denominators, where its rule is of a kind that the library cannot follow."""
 _CLDR_CODES = {"nb": "no", "tl": "fil"}
 
 
@@ -46,6 +52,8 @@ class Numerals:
     """Largest first."""
     minus: str = ""
     point: str = ""
+    denominators: Sequence[str] = ()
+    """The words for tenths and hundredths, where they may follow the digits after the point."""
     decimal_mark: str = ","
     ordinal_suffix: str = ""
     """A pattern for what is written after the digits."""
@@ -111,7 +119,7 @@ class Numerals:
 
     def ordinals(self, number: int) -> list[str]:
         """In each gender and case, by the rules of Unicode's CLDR."""
-        names = (name for name in _rules_of(self.code).rulesets if name.startswith("spellout-ordinal"))
+        names = (name for name in _rule_sets(self.code) if name.startswith("spellout-ordinal"))
         said = _spelled_out(self.code, number, [name for name in names if "plural" not in name])
         for short, *longer in (ways(scale.one) for scale in self.scales if self.joined):  # "hundertste" too
             prefixes = (long.replace(" ", self.joiner) for long in longer)
@@ -149,7 +157,7 @@ class _CldrNumerals(Numerals):
         return list(dict.fromkeys(word for way in said for word in way.split()))
 
     def cardinals(self, number: int) -> list[str]:
-        names = [name for name in _rules_of(self.code).rulesets if re.fullmatch(_CARDINAL_RULES, name)]
+        names = [name for name in _rule_sets(self.code) if re.fullmatch(_CARDINAL_RULES, name)]
         return _spelled_out(self.code, number, names[:_MOST_WAYS])
 
 
@@ -160,16 +168,36 @@ def cldr_numerals(code: str) -> Numerals:
 
     if _CLDR_CODES.get(code, code) not in RbnfEngine.get_supported_languages():
         return Numerals()
-    minus = point = None
-    with suppress(RbnfError):  # a few have no rule for these
-        two, five, less, mixed = (_rules_of(code).format_number(number).text for number in (2, 5, -2, 2.5))
-        minus, point = re.fullmatch(f"(.+) {two}", less), re.fullmatch(f"{two} (.+) {five}", mixed)
-    return _CldrNumerals(code, minus=minus[1] if minus else "", point=point[1] if point else "", ordinal_suffix="(?!)")
+    minus = None
+    with suppress(RbnfError):  # a few have no rule for it
+        two, less = (_rules_of(code).format_number(number).text for number in (2, -2))
+        minus = re.fullmatch(f"(.+) {two}", less)
+    point, *denominators = _FRACTION_WORDS.get(code) or [_point_of(code)]
+    return _CldrNumerals(
+        code, minus=minus[1] if minus else "", point=point, denominators=denominators, ordinal_suffix="(?!)"
+    )
+
+
+def _point_of(code: str) -> str:
+    """What comes between the whole and the fraction, in whichever gender the rules give them."""
+    from unicode_rbnf.engine import RbnfError
+
+    with suppress(RbnfError):
+        whole, mixed = (_rules_of(code).format_number(number).text_by_ruleset for number in (3, 3.5))
+        for name in filter(whole.__contains__, mixed):
+            if found := re.fullmatch(rf"{re.escape(whole[name])} ([^\d]+) \S+", mixed[name]):
+                return found[1]
+    return ""
 
 
 def _spelled_out(code: str, number: int, rules: Sequence[str]) -> list[str]:
     texts = _rules_of(code).format_number(number, ruleset_names=list(rules)).text_by_ruleset.values()
     return list(dict.fromkeys(re.sub("[-, ]+", " ", text) for text in texts))
+
+
+def _rule_sets(code: str) -> list[str]:
+    """A private one spells only a part of a number, and may give one number the word for another."""
+    return [name for name, rules in _rules_of(code).rulesets.items() if not rules.is_private]
 
 
 @cache

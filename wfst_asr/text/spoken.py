@@ -16,6 +16,11 @@ _ROMAN = dict(
     zip("II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split(), range(2, 21), strict=True)
 )
 _FRACTIONS = "½¼¾"
+_AT_THE_START = r"""(?<![^(\["“„«])"""
+"""Of a token, or after an opening bracket or quote."""
+_BARE_POINT = re.compile(rf"{_AT_THE_START}([-−–]?)\.(?=[0-9])")
+_DECIMAL_POINT = re.compile(r"(?<=[0-9])\.(?=[0-9]{1,2}(?![0-9.]))")
+"""Before three digits, it could mark thousands."""
 
 
 @cache
@@ -32,7 +37,7 @@ def _pieces(language: Language) -> re.Pattern[str]:
         rf"(?(currency)(?P<scale>(?i:{scales})\b)?|(?P<currency_after>[$€£])?)"
         rf"|^(?P<currency_alone>{currency})[.,;:?!]?$"
         rf"|(?P<letters>[^\W0-9_{_FRACTIONS}]+(?:['’][^\W0-9_]+)*)"
-        r"|(?P<minus>^[-−–](?=[0-9]))|(?P<dot>(?<=\w)\.(?=\w\w))|(?P<sign>[^.$€£])"
+        rf"|(?P<minus>{_AT_THE_START}[-−–](?=[0-9]))|(?P<dot>(?<=\w)\.(?=\w\w))|(?P<sign>[^.$€£])"
     )
 
 
@@ -52,13 +57,15 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
         return None if language.keyable(token) == token else ((language.keyable(token),),)
     numerals, written, parts = language.numerals, language.written, list[list[str]]()
     signs = language_of().written.signs if not written.signs else ()
-    if any((sign.isdigit() and not numerals.small) or sign in signs for sign in token.strip(".")):
+    if any(
+        (sign.isdigit() and not numerals.small) or sign in signs for sign in _DECIMAL_POINT.sub("", token.strip("."))
+    ):
         return None
     if not numerals.point and re.search("[0-9][.,][0-9]", token):
         return None
     currencies = {**written.signs, **written.currencies}
     plain = (one if one in _FRACTIONS else unicodedata.normalize("NFKC", one) for one in re.split("([½¼¾])", token))
-    for piece in _pieces(language).finditer(re.sub(r"^([-−–]?)\.(?=[0-9])", r"\g<1>0.", "".join(plain))):
+    for piece in _pieces(language).finditer(_BARE_POINT.sub(r"\g<1>0.", "".join(plain))):
         if piece["time"]:
             hours, minutes = re.split(r"\D", piece["time"])
             parts.append(numerals.cardinals(int(hours)))
@@ -97,9 +104,29 @@ def spoken_parts(token: str, language: Language, acronyms: bool = True) -> tuple
     return tuple(tuple(dict.fromkeys(said)) for said in parts)
 
 
+def spoken_operator(sign: str, language: Language) -> list[str]:
+    """The ways to say a sign of arithmetic, or the decimal point.
+
+    >>> spoken_operator("/", language_of("en"))
+    ['divided by', 'over', 'slash']
+    """
+    numerals, written = language.numerals, language.written
+    if sign in ".-":
+        said = ways(numerals.point if sign == "." else numerals.minus)
+    else:
+        said = ways(written.operators.get(sign, "")) + ways(written.signs.get(sign, ""))
+    return [way for way in said if way]
+
+
 def can_be_said(token: str) -> bool:
     """Every language says the same signs, so any one can tell."""
-    return token.isalpha() or (bool(token) and spoken_parts(token, language_of()) != ())
+    return any(map(str.isalpha, token)) or (bool(token) and spoken_parts(token, language_of()) != ())
+
+
+def may_be_silent(token: str) -> bool:
+    """Whether one way to say it is to say nothing, as with "/" and "-"."""
+    parts = None if any(map(str.isalnum, token)) else spoken_parts(token, language_of())
+    return parts is not None and all("" in said for said in parts)
 
 
 def _abbreviated_scales(language: Language) -> dict[str, str]:
@@ -158,7 +185,12 @@ def _amount(
         named = [f"{link}{cents} {word}" for link in ("", f"{written.before_cents} ") for word in ways(written.cents)]
         return [said, *unit, [""] if fraction == "00" else [cents, *named]]
     said += [""] * (whole == "0" and bool(fraction))
-    decimals = _digits(fraction or "", numerals)
-    if fraction and len(fraction) == 2 and fraction[0] != "0" and numerals.decimal_mark == ",":
-        decimals += numerals.cardinals(int(fraction))  # "tres coma catorce"
-    return [said, *([ways(numerals.point), decimals] if fraction else []), *([[scale]] if scale else []), *unit]
+    return [said, *(_decimals(fraction, numerals) if fraction else []), *([[scale]] if scale else []), *unit]
+
+
+def _decimals(fraction: str, numerals: Numerals) -> list[list[str]]:
+    """The point, and what follows it."""
+    said, denominators = _digits(fraction, numerals), numerals.denominators[len(fraction) - 1 : len(fraction)]
+    if denominators or (len(fraction) == 2 and fraction[0] != "0" and numerals.decimal_mark == ","):
+        said += numerals.cardinals(int(fraction))  # "tres coma catorce"
+    return [ways(numerals.point), said, *map(ways, denominators)]

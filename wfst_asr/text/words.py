@@ -18,6 +18,11 @@ def word_key(word: str) -> str:
     return unicodedata.normalize("NFC", word.replace("İ", "i").lower()).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
+def is_in_capitals(word: str) -> bool:
+    """As an acronym is. One capital letter only begins a word."""
+    return word.isupper() and len(word) > 1
+
+
 def spaced(text: str) -> str:
     """Without the punctuation that one token cannot show: breaks with no space, and quotes around several words."""
     return _BREAKS.sub(" ", _QUOTATION.sub(r"\1", text))
@@ -37,6 +42,8 @@ def _bare(token: str) -> str:
         word = word.strip(_PUNCTUATION + "*_")
     if word[:1] in ("'", "‘") and word[-1] in "'’":  # quoted, unlike 'em and dogs'
         word = word[1:-1].strip(_PUNCTUATION)
+    if word[:1].isdigit() and token.partition(word)[0].endswith("."):  # .5 is not 5
+        return f".{word}"
     return word if any(sign.isalnum() or sign in "&%+#@=°$€£" for sign in word) else ""
 
 
