@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class AsrError(Exception):
 
     def __init__(self, message: str, place: Place | None = None) -> None:
         super().__init__(f"{place}: {message}" if place else message)
-        self.place = place
+        self.message, self.place = message, place
 
 
 class AudioError(AsrError):
@@ -36,6 +37,14 @@ class GrammarError(AsrError):
 
 class LexiconError(AsrError):
     """A malformed lexicon, or words with no pronunciation."""
+
+
+class UnknownWords(LexiconError):
+    """Words that no lexicon has, and that could not be guessed."""
+
+    def __init__(self, message: str, place: Place | None = None, words: Sequence[str] = ()) -> None:
+        super().__init__(message, place)
+        self.words = words
 
 
 class LanguageModelError(AsrError):
@@ -59,6 +68,11 @@ def some_of(items: Iterable[str], most: int = 20) -> str:
     names = list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def printable(message: str) -> str:
+    """A user's newline or ESC could forge a line of a log, or command a terminal."""
+    return re.sub("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]", lambda found: ascii(found[0])[1:-1], message)
 
 
 @contextmanager

@@ -81,3 +81,22 @@ def test_the_alignment_is_the_best_of_all_paths():
     paths = [path for path in np.c_[0 * moves[:, 0], moves.cumsum(axis=1)] if path[-1] == 3 and 2 in path]
     for costs in random.integers(0, 50, (30, 6, 4)):
         assert costs[range(6), aligned(costs, optional)].sum() == min(costs[range(6), path].sum() for path in paths)
+
+
+def test_pocketsphinxs_list_is_read_and_sherpas_is_refused_by_name(write, caplog):
+    listed = write("keywords.kws", "kitchen /1e-40/\r\nstop video/1e+10/\r\ncellar /0.5/\r\n")
+    assert [hit.keyword for hit in asr.KeywordSearch(listed).search(CLIP)] == ["kitchen"]
+    assert "thresholds are not used" in caplog.text
+    for line in "▁HE LL O ▁WORLD :1.5 #0.35", "n ǐ h ǎo w èn w èn @你好问问":
+        with pytest.raises(asr.AsrError, match=r"keywords.txt:1: this is sherpa-onnx's"):
+            asr.KeywordSearch(write("keywords.txt", line))
+    assert asr.KeywordSearch(write("keywords.txt", "# not ▁pieces\nsend it to me @home\nkitchen")).search(CLIP)
+
+
+def test_the_work_for_each_keyword_does_not_grow_with_their_number(monkeypatch):
+    from wfst_asr.compiler import pronouncer
+
+    calls, word_key = [], pronouncer.word_key
+    monkeypatch.setattr(pronouncer, "word_key", lambda word: calls.append(word) or word_key(word))
+    asr.KeywordSearch([word for word in asr.load_model().lexicon if word.isalpha()][::200])
+    assert len(calls) < 10 * 600

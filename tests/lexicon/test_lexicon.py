@@ -124,3 +124,28 @@ def test_another_separator_after_the_word_is_named(separator):
     assert "1,000" in asr.Lexicon.parse("1,000 TH AW Z AH N D")
     with pytest.raises(asr.AsrError, match="space or a tab after the word"):
         asr.Lexicon.parse(f"go{separator}G OW")
+
+
+@pytest.mark.parametrize("line", ["mwah ʘ", "x /кухня/", "x //", "x /123/", "x /ˈ./"])
+def test_an_entry_with_no_usable_sound_gets_a_warning_with_its_line(line, write, caplog):
+    recognizer = asr.Recognizer(["hall"], lexicon=write("words.dict", f"hall /hɔl/\nyes /jɛs/\n{line}"))
+    assert "words.dict:3" in caplog.text and list(recognizer.own_lexicon) == ["hall", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("ipa", "ways", "not_a_way"),
+    [
+        ("/tʃˈe\u200dɪnd\u200dʒ/", ["CH EY N JH"], "CH EH IH N D ZH"),
+        ("/ˈiːðɚ ~ ˈaɪðɚ/", ["IY DH ER", "AY DH ER"], "IY DH ER AY DH ER"),
+        ("/ˈdɹɔ.ɪŋ/", ["D R AO IH NG"], "D R OY NG"),
+        ("/ˈnʌtˌʃɛl/", ["N AH T SH EH L"], "N AH CH EH L"),
+    ],
+)
+def test_ties_join_sounds_and_syllable_marks_part_them(ipa, ways, not_a_way):
+    found, _ = asr.Recognizer(["word"], lexicon={"word": ipa}).pronunciations("word")
+    assert {*ways} <= {*found} and not_a_way not in found
+
+
+def test_a_quote_in_a_comment_does_not_close_a_phrase(write):
+    lexicon = asr.Lexicon.read(write("a.dict", '"double-quote D AH B AH L K W OW T # the " sign\n"Lamp #1" L AE M P\n'))
+    assert list(lexicon) == ['"double-quote'] and list(lexicon.phrases()) == [("Lamp", "#1")]

@@ -1,5 +1,5 @@
 import pytest
-from helpers import CLIP
+from helpers import CLIP, jsgf
 
 import wfst_asr as asr
 from wfst_asr.lexicon.ipa import english_phones
@@ -61,3 +61,71 @@ def test_faults_have_their_lines(write, caplog):
 def test_a_good_line_serves_a_word_that_also_has_a_bad_one(bad, write, caplog):
     recognizer = asr.Recognizer(["yes"], lexicon=write("words.dict", f"yes Y EH S\n{bad}"))
     assert recognizer.pronunciations("yes") == (["Y EH S"], False) and "words.dict:2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("x_sampa", "ipa"),
+    [
+        ('"haU_^s', "haʊs"),
+        ("t_hIn", "tɪn"),
+        ("t_SIp", "tʃɪp"),
+        ("k_wIt", "kɪt"),
+        ("bV?n_=", "bʌʔn̩"),
+        ("dO.IN", "dɔ.ɪŋ"),
+    ],
+)
+def test_x_sampas_diacritics_are_no_phones(x_sampa, ipa):
+    assert english_phones(x_sampa, x_sampa=True) == english_phones(ipa) and "/" not in "".join(english_phones(ipa))
+
+
+@pytest.mark.parametrize("way", ["<phoneme>ˈkɪtʃən laɪt</phoneme>", "<alias>kitchen light</alias>"])
+def test_a_grapheme_of_several_words_is_heard_and_its_parts_nowhere_else(way, write, tmp_path, caplog):
+    path = write("words.pls", pls(f"<grapheme>Galley Lamp</grapheme>{way}"))
+    grammar = jsgf("public <a> = turn on the <name> {name};", slots={"name": ["Galley Lamp", "Porch Lamp"]})
+    asr.Recognizer(grammar, lexicon=path).graph.save(saved := tmp_path / "saved.wfst")
+    recognizer = asr.Recognizer(saved)
+    assert recognizer.decode(CLIP).slots == {"name": "Galley Lamp"} and not caplog.text
+    recognizer.set_slot("name", ["Galley", "Galley Fan", "Porch Lamp"])
+    assert not recognizer.decode(CLIP).ok
+    recognizer.set_slot("name", ["galley lamp"])
+    assert recognizer.decode(CLIP).text == "turn on the galley lamp"
+
+
+def test_the_alias_of_an_acronym_is_no_way_to_say_the_word(write, say):
+    path = write("words.pls", pls("<grapheme>ARM</grapheme><alias>kitchen</alias>"))
+    recognizer = asr.Recognizer(["turn on the ARM light", "arm the alarm"], lexicon=path)
+    assert recognizer.decode(CLIP).written == "turn on the ARM light"
+    assert recognizer.decode(say("arm the alarm"), rate=16_000).ok
+    assert not asr.Recognizer(["turn on the arm light"], lexicon=path).decode(CLIP).ok
+
+
+def test_a_long_phoneme_is_refused_before_it_is_converted(write, caplog):
+    good, long = (
+        "<grapheme>a</grapheme><phoneme>eɪ</phoneme>",
+        f"<grapheme>b</grapheme><phoneme>{'øy' * 10**5}</phoneme>",
+    )
+    assert list(asr.Lexicon.read(write("words.pls", pls(good, long)))) == ["a"]
+    assert "words.pls:4" in caplog.text and "limit of 2,000 symbols" in caplog.text
+
+
+def test_phrases_and_acronyms_serve_keywords_and_words_with_punctuation(write):
+    lexemes = (
+        "<grapheme>ARM</grapheme><alias>kitchen</alias>",
+        "<grapheme>Galley Lamp</grapheme><alias>kitchen light</alias>",
+    )
+    path = write("words.pls", pls(*lexemes))
+    search = asr.KeywordSearch(["the ARM light", "the arm light", "the galley lamp"], lexicon=path)
+    assert {hit.keyword for hit in search.search(CLIP)} == {"the ARM light", "the galley lamp"}
+    for sentence in "turn on the ARM, light", "Turn on the Galley Lamp!":
+        assert asr.Recognizer([sentence, "ARM it"], lexicon=path).decode(CLIP).written == sentence
+    recognizer = asr.Recognizer(["ARM"], lexicon=path)
+    assert ["K IH CH AH N" in recognizer.pronunciations(word)[0] for word in ("ARM", "arm")] == [True, False]
+
+
+@pytest.mark.parametrize("phoneme", ["", " , "])
+def test_an_empty_phoneme_is_reported_with_its_line(phoneme, write, caplog):
+    good, empty = (
+        f"<grapheme>{word}</grapheme><phoneme>{way}</phoneme>" for word, way in (("a", "eɪ"), ("b", phoneme))
+    )
+    assert list(asr.Lexicon.read(write("words.pls", pls(good, empty)))) == ["a"]
+    assert "words.pls:4" in caplog.text and "no sound" in caplog.text

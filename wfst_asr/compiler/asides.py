@@ -36,12 +36,14 @@ def pronounced(symbol: str, pronouncer: Pronouncer) -> Sequence[Pronunciation]:
     return [Pronunciation(sum((one.phones for one in way), ())) for way in islice(ways, _MOST_WAYS)]
 
 
-def with_asides(g: ArcTable, grammar: Grammar, pronouncer: Pronouncer, cost: float) -> tuple[ArcTable, list[str]]:
+def with_asides(
+    g: ArcTable, words: Sequence[str], grammar: Grammar, pronouncer: Pronouncer, cost: float
+) -> tuple[ArcTable, list[str]]:
     """`g`, with the language's openers looping where a command starts and its closers after each end.
 
-    Also the symbols of the new labels, which follow the grammar's own.
+    Also the symbols of the new labels, which follow `words`.
     """
-    words, start, first = grammar.words, g.start, list[int]()
+    start, first = g.start, list[int]()
     for word in grammar.wake.split():
         onward = [
             target for label, _, _, target in g.leaving(start).tolist() if word_key(words[label]) == word_key(word)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,6 +40,11 @@ STAGES = ("H", "C", "L", "G", "LG", "CLG", "HCLG")
 
 _MOST_RULE_RECORDS = 40_000_000
 """640 MB of graph, which takes about 2 GB to build."""
+_RECORDS_AN_ARC, _RECORD_BYTES = 25, 16
+BYTES_AN_ARC = _RECORDS_AN_ARC * _RECORD_BYTES
+"""A graph may take this much for each of its grammar's `most_arcs`."""
+_MOST_G_ARCS, _MOST_CLG_ARCS = 300_000, 12_000_000
+"""For a general composition, which takes about 4 GB at the second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +94,7 @@ class Cascade:
         """A cascade whose G also takes polite phrases around a grammar's sentences, each at this cost."""
         g = self.standard_g
         assert g.grammar
-        table, symbols = with_asides(g.table, g.grammar, self.pronouncer, cost)
+        table, symbols = with_asides(g.table, g.spelling.symbols, g.grammar, self.pronouncer, cost)
         return dataclasses.replace(self, standard_g=g._replace(table=table, spelling=Spelling([*self.words, *symbols])))
 
     def replace(self, **stages: pynini.Fst) -> Cascade:
@@ -126,8 +131,15 @@ class Cascade:
             raise GraphError("a grammar with free speech is not one transducer, to compose or to change")
         phones, (units, hmms) = self.acoustics.phones.symbols(), self._model_symbols
         sides = {"H": (units, hmms), "C": (hmms, phones), "L": (phones, self.words), "G": (self.words, self.words)}
-        fsts = [openfst.to_fst(self._table(name), *sides[name]) for name in stage]
-        return reduce(lambda right, left: openfst.compose(left, right), reversed(fsts))
+        whole = openfst.to_fst(last := self._table(stage[-1]), *sides[stage[-1]])
+        if "CLG" in stage:
+            _check_composable("G has", len(last.arcs), _MOST_G_ARCS)
+        for name in reversed(stage[:-1]):
+            if name == "C":
+                arcs = self.acoustics.tying.arcs_in_context(openfst.to_table(whole))
+                _check_composable("C∘L∘G would have about", arcs, _MOST_CLG_ARCS)
+            whole = openfst.compose(openfst.to_fst(self._table(name), *sides[name]), whole)
+        return whole
 
     def write(self, stage: str, path: PathLike) -> None:
         """Write a stage as an OpenFst file that holds its symbol tables."""
@@ -152,14 +164,16 @@ class Cascade:
             table, ports = (called_list if g.grammar else called_ngrams)(table)
         elif g.grammar and g.grammar.parts:
             table, ports, sites = calling(table, g.grammar.part_labels)
-        most = min(25 * g.grammar.most_arcs, _MOST_RULE_RECORDS) if g.grammar else 25 * MAX_ARCS
+        most = (
+            min(_RECORDS_AN_ARC * g.grammar.most_arcs, _MOST_RULE_RECORDS) if g.grammar else _RECORDS_AN_ARC * MAX_ARCS
+        )
         fillers = g.table.state_count * len(lexicon.filler_labels)
         # At the least, a phone leads into each state, and takes two records for each state of its HMM.
         records_a_phone = 2 * (acoustics.plain_hmms >= 0).sum(axis=1).min() + 1
 
         def check(states: int) -> None:
             if (states + fillers) * records_a_phone > most:
-                raise GrammarError(f"the graph is past the limit of {most * 16 // 10**6:,} MB")
+                raise GrammarError(f"the graph is past the limit of {most * _RECORD_BYTES // 10**6:,} MB")
 
         check(g.table.state_count)
         lg = acoustics.in_units(compose_lg(lexicon, table, most // 2, len(ports.sites)))
@@ -245,4 +259,12 @@ class Cascade:
         return (
             ["<eps>", *(f"{names[phone[unit]]}.{state[unit]}.{unit}" for unit in range(len(phone)))],
             ["<eps>", *(f"{names[owner]}#{hmm}" for hmm, owner in enumerate(phone[last_units].tolist()))],
+        )
+
+
+def _check_composable(subject: str, arcs: int, most: int) -> None:
+    if arcs > most:
+        raise GraphError(
+            f"{subject} {arcs:,} arcs, past the limit of {most:,} for a general composition; to change how the words "
+            "of so large a graph are said, give `Recognizer` a lexicon, or use `rewritten`"
         )

@@ -6,9 +6,11 @@ import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, product
 
-from wfst_asr.errors import LexiconError, some_of
+from wfst_asr.compiler.phrases import Phrases, phrase_key, stands_for
+from wfst_asr.errors import UnknownWords, some_of
 from wfst_asr.g2p.guesser import G2P
 from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.text.language import Language, language_of
@@ -46,6 +48,8 @@ class Pronouncer:
     language: Language = field(default_factory=language_of)
     terms: Mapping[str, float] = field(default_factory=dict)
     """Jargon that is expected, as the user spelled it, with a factor for its odds. It may be said in more ways."""
+    phrases: Phrases = field(default_factory=dict)
+    """More ways to say these runs of words, in a rule grammar or a keyword."""
 
     def knows(self, word: str) -> bool:
         return word_key(word) in self.lexicon
@@ -58,7 +62,7 @@ class Pronouncer:
         A word that cannot even be guessed is an error or, if `droppable`, a guess with no pronunciations.
         """
         spoken = [self.lexicon.get(word_key(word), ()) for word in words]
-        guessed, terms = {}, {word_key(term): term for term in sorted(self.terms, reverse=True)}
+        guessed, terms = {}, self._terms_by_key
         for index, word in enumerate(words):
             term = terms.get(word_key(word)) if terms and not self.strict else None
             if spoken[index] and term and not term[1:].islower():
@@ -69,8 +73,25 @@ class Pronouncer:
             if term:
                 spoken[index] = [one._replace(probability=one.probability * self.terms[term]) for one in spoken[index]]
         if (missing := [word for word, guesses in guessed.items() if not guesses]) and (self.strict or not droppable):
-            raise LexiconError(f"no pronunciation for {some_of(self._with_hints(missing))}; supply one with --lexicon")
+            listed = some_of(self._with_hints(missing))
+            raise UnknownWords(f"no pronunciation for {listed}; supply one with --lexicon", words=missing)
         return spoken, guessed
+
+    def as_phrase(self, words: Sequence[str]) -> list[Pronunciation]:
+        """The ways to say the words as one of the lexicon's phrases."""
+        alike = self._phrases_by_keys.get(tuple(map(phrase_key, words)), ())
+        return [way for phrase in alike if all(map(stands_for, phrase, words)) for way in self.phrases[phrase]]
+
+    @cached_property
+    def _phrases_by_keys(self) -> dict[tuple[str, ...], list[tuple[str, ...]]]:
+        found: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+        for phrase in self.phrases:
+            found.setdefault(tuple(map(phrase_key, phrase)), []).append(phrase)
+        return found
+
+    @cached_property
+    def _terms_by_key(self) -> dict[str, str]:
+        return {word_key(term): term for term in sorted(self.terms, reverse=True)}
 
     def _guess(self, word: str, *, is_term: bool) -> Sequence[Pronunciation]:
         if MARKER.fullmatch(word) or (g2p := self.g2p()) is None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.compiler.asides import aside_words, pronounced
+from wfst_asr.compiler.phrases import with_phrases
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.fst.table import ArcTable
 from wfst_asr.grammar.grammar import Grammar
@@ -35,6 +36,8 @@ class G(NamedTuple):
     grammar: Grammar | None = None
     language_model: NGramModel | None = None
     full_model: NGramModel | None = None
+    phrase_shares: Mapping[int, Pronunciation] = {}
+    """How the labels that `with_phrases` added are said."""
 
 
 class L(NamedTuple):
@@ -44,7 +47,8 @@ class L(NamedTuple):
 
 def make_g(language: Grammar | NGramModel, acoustics: Acoustics, pronouncer: Pronouncer) -> G:
     if isinstance(language, Grammar):
-        return G(language.acceptor(pronouncer.knows), Spelling(language.words), language)
+        wider, shares = with_phrases(language, pronouncer.phrases)
+        return G(wider.acceptor(pronouncer.knows), Spelling(wider.words), language, phrase_shares=shares)
     large = language.size - len(language.words) > WHOLE_MODEL_NGRAMS
     searched = bigram_of(language, len(language.words) + FIRST_PASS_BIGRAMS) if large else language
     table = searched.acceptor()
@@ -63,7 +67,8 @@ def make_l(g: G, acoustics: Acoustics, pronouncer: Pronouncer) -> L:
     symbols, first_letter = g.spelling.symbols, len(g.spelling.symbols) - g.spelling.letters
     calls = g.grammar.part_labels if g.grammar else {}
     used = np.setdiff1d(g.table.arcs["input"], 0).tolist()
-    words = [label for label in used if label < first_letter and symbols[label] != GARBAGE and label not in calls]
+    no_words = {*calls, *g.phrase_shares}
+    words = [label for label in used if label < first_letter and symbols[label] != GARBAGE and label not in no_words]
     asides = [label for label in words if aside_words(symbols[label])] if g.grammar else []
     words = words[: len(words) - len(asides)]
     found, guessed = pronouncer.pronounce([symbols[label] for label in words], droppable=g.language_model is not None)
@@ -71,6 +76,8 @@ def make_l(g: G, acoustics: Acoustics, pronouncer: Pronouncer) -> L:
     spoken += [[Pronunciation((letter[1:-1],))] for letter in symbols[first_letter:]]
     for label, ways in zip(words, found, strict=True):
         spoken[label] = ways
+    for label, share in g.phrase_shares.items():
+        spoken[label] = [share]
     for label in asides:
         spoken[label] = pronounced(symbols[label], pronouncer)
     return L(acoustics.pronounce(symbols, spoken, hesitations=g.grammar is not None), guessed)

@@ -48,6 +48,16 @@ class Tying:
         context = np.r_[phones.silence, seen_as.ravel()].astype(np.int32)
         return context % self.hmm_of.shape[0], context % self.hmm_of.shape[2]
 
+    def arcs_in_context(self, lg: ArcTable) -> int:
+        """About how many arcs C∘`lg` has. Each arc is copied for every pair of phones that may stand around it."""
+        as_left, as_right = self.contexts()
+        (lefts, _, rights), labels, targets = self.hmm_of.shape, lg.arcs["input"], lg.arcs["target"]
+        before, after = np.zeros((lg.state_count, lefts), bool), np.zeros((lg.state_count, rights), bool)
+        before[targets, as_left[labels]] = after[lg.sources, as_right[labels]] = True
+        before[targets[labels == 0]] = after[lg.sources[labels == 0]] = True  # across an epsilon, any may
+        copies = before.sum(axis=1).clip(1)[lg.sources] * np.where(labels, after.sum(axis=1).clip(1)[targets], rights)
+        return int(copies.sum())
+
     def transducer(self, labels: Array) -> ArcTable:
         """C for the phone labels in use: HMM + 1 in, phone label out.
 

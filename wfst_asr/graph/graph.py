@@ -18,7 +18,7 @@ from wfst_asr.graph.foreign import network_of
 from wfst_asr.graph.linking import Linked, Lone, link
 from wfst_asr.graph.network import Network
 from wfst_asr.graph.pronunciations import Pronunciations
-from wfst_asr.graph.spelling import Spelling
+from wfst_asr.graph.spelling import PHRASE_MARK, Spelling
 from wfst_asr.io.files import PathLike
 from wfst_asr.io.storage import Format, arrays_of, nest, require, unnest
 from wfst_asr.lm.model import NGramModel
@@ -70,9 +70,12 @@ class Graph:
         return np.unique(np.concatenate([one.network.units for one in (self, *self.parts.values())]))
 
     @cached_property
-    def label_of(self) -> Mapping[str, int]:
-        """By each word's key. G gives words that differ only in case the label of the first."""
-        return {word_key(word): label for label, word in reversed(list(enumerate(self.words)))}
+    def labels_of(self) -> Mapping[str, Sequence[int]]:
+        """By each word's key. A word may have a label for each case, and for each phrase that it is in."""
+        labels: dict[str, list[int]] = {}
+        for label, symbol in enumerate(self.words[1:], 1):
+            labels.setdefault(word_key(symbol.partition(PHRASE_MARK)[0]), []).append(label)
+        return labels
 
     @cached_property
     def first_labels(self) -> Mapping[Graph, int]:

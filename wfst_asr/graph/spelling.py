@@ -9,6 +9,9 @@ import numpy as np
 
 from wfst_asr.arrays import Array
 
+PHRASE_MARK = "\N{SYMBOL FOR UNIT SEPARATOR}"
+"""A symbol with this and a number after its word is that word, as it is said in one phrase of a lexicon."""
+
 
 class Spelling(NamedTuple):
     symbols: Sequence[str]
@@ -25,7 +28,7 @@ class Spelling(NamedTuple):
         first_letter, last = len(self.symbols) - self.letters, len(self.symbols) - 1
         first, numbers = np.flatnonzero(np.append(True, self.ends_word(labels))[: len(labels)]), labels.tolist()
         return [
-            self.symbols[numbers[low]]
+            self.symbols[numbers[low]].partition(PHRASE_MARK)[0]
             if numbers[low] < first_letter
             else "".join(self.symbols[label][1:-1] for label in numbers[low:high] if label != last).lower()
             for low, high in zip(first.tolist(), [*first[1:].tolist(), len(numbers)], strict=False)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain, islice, product
+from itertools import chain, combinations, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from wfst_asr.arrays import Array, offsets
 from wfst_asr.compiler.pronouncer import Pronouncer
 from wfst_asr.keywords.index import COST_STEPS, Passage
 from wfst_asr.keywords.spotting import aligned, frame_costs, spotted
+from wfst_asr.lexicon.lexicon import Pronunciation
 from wfst_asr.lexicon.table import phone_numbers
 from wfst_asr.model.calibration import Regression
 from wfst_asr.model.model import Model
@@ -68,11 +69,11 @@ class Finder:
         if not (found := list(self.candidates(passage))):
             return
         chances, kept = _regression().chance(np.array([one.evidence for one in found])), list[int]()
+        taken: dict[int, list[Candidate]] = {}
         for at in np.argsort(-chances)[: (chances >= least).sum()].tolist():
             keyword, start, end, _ = found[at]
-            if not any(
-                one.keyword == keyword and one.start < end and start < one.end for one in map(found.__getitem__, kept)
-            ):
+            if not any(one.start < end and start < one.end for one in taken.setdefault(keyword, [])):
+                taken[keyword].append(found[at])
                 kept.append(at)
         for at in sorted(kept, key=lambda at: found[at].start):
             start, end = (round(passage.start + frame / self._model.scorer.frame_rate, 3) for frame in found[at][1:3])
@@ -131,11 +132,17 @@ class Finder:
         return np.where(optional := np.array(states) < 0, self._pause, states), optional
 
     def _ways_of(self, phrase: str) -> Iterator[Way]:
-        spoken, guessed = self._pronouncer.pronounce(plain_words(phrase))
+        words = plain_words(phrase)
+        spoken, guessed = self._pronouncer.pronounce(words)
         self.guessed |= guessed
-        numbered = (
-            [tuple(phone_numbers([one], self._model.acoustics.phones).tolist()) for one in ways] for ways in spoken
-        )
+        yield from self._numbered(spoken)
+        for start, end in combinations(range(len(words) + 1), 2) if self._pronouncer.phrases else ():
+            if together := self._pronouncer.as_phrase(words[start:end]):
+                yield from self._numbered([*spoken[:start], together, *spoken[end:]])
+
+    def _numbered(self, spoken: Sequence[Sequence[Pronunciation]]) -> Iterator[Way]:
+        phones = self._model.acoustics.phones
+        numbered = ([tuple(phone_numbers([one], phones).tolist()) for one in ways] for ways in spoken)
         return islice(product(*numbered), _MOST_WAYS)
 
     def _look_up(self, word: str) -> tuple[int, ...]:

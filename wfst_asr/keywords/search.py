@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,8 +13,9 @@ from typing import TYPE_CHECKING
 
 from wfst_asr.arrays import Array
 from wfst_asr.corpus import name_recordings
-from wfst_asr.errors import AsrError, GrammarError, ModelError
-from wfst_asr.io.files import PathLike, read_text
+from wfst_asr.errors import AsrError, GrammarError, ModelError, Place
+from wfst_asr.grammar.rules import MAX_TOKEN
+from wfst_asr.io.files import PathLike, numbered_lines, read_text
 from wfst_asr.keywords.finder import Finder, Hit
 from wfst_asr.keywords.index import Passage, is_index, read_index, write_index
 from wfst_asr.lexicon.lexicon import report_guesses
@@ -30,6 +32,11 @@ if TYPE_CHECKING:
 log = logging.getLogger("wfst_asr")
 
 MOST_KEYWORDS, MOST_WORDS = 10_000, 20
+_SPHINX_THRESHOLD = re.compile(
+    r"(?<=\S)[ \t]*/[ \t]*[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?[ \t]*/(?=[ \t]*\r?$)", re.MULTILINE
+)
+_SHERPA_LINE = re.compile(r"(?!\s*(?:#|//))(?:.*▁|.*\s#0?\.[0-9]+(?:\s|$)|(?:\S+\s+)+@\S*[\u3400-\u9fff])")
+"""Not a comment, and with its word pieces, its threshold, or its name in Chinese after the syllables."""
 
 
 class KeywordSearch:
@@ -122,17 +129,32 @@ def model_of_phones(name: Model | PathLike | None) -> Model:
 def _read(keywords: Iterable[str] | Path) -> list[tuple[str, str]]:
     """Each spoken phrase, with the name to report it by."""
     if isinstance(keywords, os.PathLike):
-        entries, notes = read_entries(read_text(keywords, GrammarError), str(keywords))
+        text, name = read_text(keywords, GrammarError), str(keywords)
     else:
         listed = [keywords] if isinstance(keywords, str) else keywords
-        entries, notes = read_entries(
-            "\n".join(f'"{one}"' if one.startswith(("#", "//")) else one for one in listed), "keywords"
-        )
+        text, name = "\n".join(f'"{one}"' if one.startswith(("#", "//")) else one for one in listed), "keywords"
+    entries, notes = read_entries(_without_thresholds(text, name), name)
+    if not 1 <= len(entries) <= MOST_KEYWORDS:
+        raise GrammarError(f"there must be from 1 to {MOST_KEYWORDS:,} keywords")
     for note in notes:
         log.warning("%s", note)
     for entry in entries:
         if not 1 <= len(plain_words(entry.spoken)) <= MOST_WORDS:
             raise GrammarError(f"a keyword must have from 1 to {MOST_WORDS} words", entry.place)
-    if not 1 <= len(entries) <= MOST_KEYWORDS:
-        raise GrammarError(f"there must be from 1 to {MOST_KEYWORDS:,} keywords")
+        if max(map(len, entry.spoken.split())) > MAX_TOKEN:
+            raise GrammarError(f"a word is past the limit of {MAX_TOKEN} characters", entry.place)
     return list(dict.fromkeys((entry.spoken, entry.written or entry.spoken) for entry in entries))
+
+
+def _without_thresholds(text: str, name: str) -> str:
+    """PocketSphinx's list of keywords is read. sherpa-onnx's has the tokens of one model, and is refused."""
+    for number, line in numbered_lines(text):
+        if _SHERPA_LINE.match(line):
+            raise GrammarError(
+                "this is sherpa-onnx's keywords.txt, which is not read; write the words of one keyword on each line",
+                Place(name, number),
+            )
+    text, count = _SPHINX_THRESHOLD.subn("", text)
+    if count:
+        log.warning("%s: PocketSphinx's thresholds are not used; set the sensitivity", name)
+    return text

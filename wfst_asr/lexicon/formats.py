@@ -4,6 +4,8 @@ CMUdict, Sphinx       word(2)  phones   # comment
 Kaldi lexicon.txt     word     phones
 Kaldi lexiconp.txt    word     probability  phones
 Montreal              word     [probability  [three silence figures]]  phones
+
+Any of them may have "several words", in quotes, in place of the word.
 """
 
 from __future__ import annotations
@@ -20,6 +22,7 @@ _TRAILING_COMMENT = re.compile(r"[ \t]#(?![0-9]+(?:[ \t]|$)).*")
 _VARIANT = re.compile(r"(?<=.)\([0-9]+\)$")
 _DECIMAL = re.compile(r"-?(?:[0-9]+[.,][0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_QUOTED = re.compile(r'("(?:(?! #[ "])[^"\t])+")[ \t](.*)')
 _MOST_FIGURES = 4
 
 
@@ -52,8 +55,10 @@ def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry
         ):
             figures = _MOST_FIGURES
         fault = ""
-        if found := re.search(
-            "[,;\N{NO-BREAK SPACE}]" if not rest else r"(?<=\w)[,;|](?![0-9]{3})" + "." * (not all_marked), word
+        if word[0] != '"' and (
+            found := re.search(
+                "[,;\N{NO-BREAK SPACE}]" if not rest else r"(?<=\w)[,;|](?![0-9]{3})" + "." * (not all_marked), word
+            )
         ):
             word, fault = (
                 word[: found.start()],
@@ -66,6 +71,8 @@ def parse_entries(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Entry
 
 
 def _split(line: str) -> list[str]:
+    if quoted := _QUOTED.fullmatch(line):
+        return [quoted[1], *_split(f"word {quoted[2]}")[1:]]
     head, tab, rest = line.partition("\t")
     if (
         tab

@@ -18,7 +18,7 @@ from wfst_asr.text.words import word_key
 
 log = logging.getLogger("wfst_asr")
 
-MAX_PHONES = 1_000
+MAX_PHONES, MAX_WAYS = 1_000, 1_000
 _MOST_WARNINGS = 5
 _STRESSED = re.compile(r"(A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]")
 
@@ -33,6 +33,8 @@ class Pronunciation(NamedTuple):
 
 class Lexicon(Mapping[str, Sequence[Pronunciation]]):
     """Words and their pronunciations.
+
+    It also holds `phrases`: entries of several words, and any that is written in double quotes.
 
     >>> lexicon = Lexicon({"tomato": ["T AH M EY T OW", "T AH M AA T OW"]})
     >>> lexicon.add("Siobhan", "SH IH V AO N")
@@ -69,11 +71,11 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
                     raise LexiconError(fault, place)
                 lexicon.add(word, phones, probability, place=place, is_alias=is_alias)
             except LexiconError as error:
-                faults.append((word_key(word), error))
+                faults.append((word_key(_as_entry(word)), error))
         report_faults([error for _, error in faults], count)
-        in_capitals = [key for key, word in lexicon.spellings.items() if word.isupper()]
+        in_capitals = {key for key, word in lexicon.spellings.items() if word.isupper() and not _is_phrase(key)}
         if len(in_capitals) > max(len(lexicon._own) / 2, 2):  # as in CMUdict, where they mean nothing
-            lexicon.spellings = {key: word for key, word in lexicon.spellings.items() if not word.isupper()}
+            lexicon.spellings = {key: word for key, word in lexicon.spellings.items() if key not in in_capitals}
         lexicon._faults = {word: error for word, error in reversed(faults) if word not in lexicon._own}
         return lexicon
 
@@ -92,8 +94,11 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         )
         if not spoken:
             raise LexiconError(f"'{word}' has no phones", place)
-        if len(fields(word)) != 1:
-            raise LexiconError(f"'{word}' is not one word; give each word its own entry", place)
+        word = _as_entry(word)
+        if not word.strip('"') and len(word) != 1:
+            raise LexiconError("an entry has no word", place)
+        if len(self._own.get(word_key(word), ())) >= MAX_WAYS:
+            raise LexiconError(f"'{word}' is past the limit of {MAX_WAYS:,} pronunciations", place)
         if len(spoken) > MAX_PHONES:
             raise LexiconError(f"'{word}' is past the limit of {MAX_PHONES:,} phones", place)
         if not 0 < probability <= 1:
@@ -105,6 +110,15 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         known = self._own.setdefault(word_key(word), [])
         if all(spoken != other.phones for other in known):
             known.append(Pronunciation(spoken, probability, place, is_alias))
+
+    def entries(self) -> Iterator[tuple[str, Sequence[Pronunciation]]]:
+        """The words, and the phrases in their quotes."""
+        return ((key, self._all[key]) for key in self._all if key not in self._faults)
+
+    def phrases(self) -> dict[tuple[str, ...], Sequence[Pronunciation]]:
+        """By their words, as those were written."""
+        found = ((self.spellings.get(key, key), ways) for key, ways in self.entries() if _is_phrase(key))
+        return {tuple(fields(written[1:-1])): ways for written, ways in found}
 
     def over(self, base: Mapping[str, Sequence[Pronunciation]]) -> Lexicon:
         """A new lexicon with these words, and those of `base` that this one lacks."""
@@ -119,11 +133,13 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
     def revised(self, revise: Callable[[Pronunciation], Sequence[Pronunciation]]) -> Lexicon:
         """With each pronunciation replaced by what `revise` gives. One that it raises for counts as a bad line."""
         revised, faults, count = Lexicon(), [], 0
-        for word in self:
-            for one in self._all[word]:
+        for word, spoken in self.entries():
+            for one in spoken:
                 count += 1
                 try:
                     ways = revise(one)
+                    if any(len(way.phones) < len(fields(word)) and not way.is_alias for way in ways):
+                        raise LexiconError(f"{word} has fewer phones than words", one.place)
                     revised._own.setdefault(word, []).extend(ways)
                 except LexiconError as error:
                     faults.append((word, error))
@@ -160,13 +176,24 @@ class Lexicon(Mapping[str, Sequence[Pronunciation]]):
         return self._all[key]
 
     def __iter__(self) -> Iterator[str]:
-        return (word for word in self._all if word not in self._faults)
+        return (word for word in self._all if word not in self._faults and not _is_phrase(word))
 
     def __len__(self) -> int:
-        return len(self._all) - sum(word in self._all for word in self._faults)
+        return sum(1 for _ in self)
 
     def __bool__(self) -> bool:
         return bool(self._own or self._faults or self._all)
+
+
+def _is_phrase(entry: str) -> bool:
+    return len(entry) > 2 and entry[0] == entry[-1] == '"'
+
+
+def _as_entry(written: str) -> str:
+    """Several words are a phrase, with or without quotes."""
+    words = fields(written)
+    joined = " ".join(words)
+    return joined if len(words) < 2 or _is_phrase(joined) else f'"{joined}"'
 
 
 def report_faults(faults: Sequence[LexiconError], entries: int) -> None:

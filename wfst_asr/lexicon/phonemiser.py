@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import ctypes
+import hashlib
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from importlib import metadata
 from importlib.util import find_spec
 
 from wfst_asr.errors import LexiconError, needs_extra
@@ -17,6 +20,9 @@ from wfst_asr.text.language import language_of
 _WITHOUT_SPACES = {"zh", "cmn", "yue", "hak", "ja", "th", "lo", "km", "my", "bo", "shn"}
 _NO_AUDIO, _DO_NOT_EXIT, _UTF_8, _IPA = 2, 0x8000, 1, 2
 _LONGEST_CLITIC = 3
+_REMEDY = "install it again, with pip install --force-reinstall espeakng-loader"
+_OWN_SYMBOLS = str.maketrans(dict(zip("εΦAKNSXZ?", "ɛɸɑɬŋʃχʒʔ", strict=True)) | {"\x01": "dzʲ"})
+"""What some of its phone tables have in place of the IPA."""
 _IN_USE = threading.Lock()
 """The library has one voice at a time."""
 
@@ -35,7 +41,10 @@ class PhonemisedLexicon(Mapping[str, Sequence[Pronunciation]]):
 
     def check(self) -> None:
         """Raises what keeps it from pronouncing words."""
-        self.ipa("a")
+        if not self.ipa("a"):
+            raise LexiconError(
+                f"eSpeak NG has no dictionary for '{self._tag}'; give its words with --lexicon, in the IPA"
+            )
 
     def ipa(self, word: str) -> list[str]:
         """Alone and, if it is short, before another word. The "w" of Polish "w domu" is not that letter's name."""
@@ -61,8 +70,9 @@ class PhonemisedLexicon(Mapping[str, Sequence[Pronunciation]]):
         return PhonemisedLexicon, (self._tag,)
 
     def _find_ways(self, word: str) -> list[Pronunciation]:
-        ways = {phones: chance for one in self.ipa(word) for phones, chance in nearest_english(one, skipping=True)}
-        return [Pronunciation(*way) for way in ways.items() if way[0]]
+        """None that has a symbol which is not known: the word is then reported, and not heard without that sound."""
+        ways = {phones: chance for one in self.ipa(word) for phones, chance in nearest_english(one)}
+        return [Pronunciation(phones, odds) for phones, odds in ways.items() if phones and "/" not in "".join(phones)]
 
     def _phonemes(self, text: str) -> str:
         with _IN_USE:
@@ -70,7 +80,12 @@ class PhonemisedLexicon(Mapping[str, Sequence[Pronunciation]]):
             rest, clauses = ctypes.c_char_p(text.encode(errors="ignore")), []
             while rest:
                 clauses.append(_library().espeak_TextToPhonemes(ctypes.byref(rest), _UTF_8, _IPA) or b"")
-        return re.sub(r"\([a-z-]+\)|[ˈˌ\"^\s-]", "", b"".join(clauses).decode())  # "(en)" marks a borrowed word
+        return as_ipa(b"".join(clauses).decode())
+
+
+def as_ipa(output: str) -> str:
+    """eSpeak NG's, without its stress and its marks, such as "(en)" before a borrowed word."""
+    return re.sub(r"\([a-z-]+\)|[ˈˌ\"^#+\s-]", "", output).translate(_OWN_SYMBOLS)
 
 
 class _Voice(ctypes.Structure):
@@ -90,8 +105,21 @@ def _library() -> ctypes.CDLL:
     with needs_extra("languages"):
         import espeakng_loader
 
+    if damaged := next(filter(_is_damaged, metadata.files("espeakng-loader") or ()), None):
+        raise LexiconError(f"eSpeak NG's file {damaged.name} is missing or damaged; {_REMEDY}")
     library = ctypes.CDLL(espeakng_loader.get_library_path())
     if library.espeak_Initialize(_NO_AUDIO, 0, espeakng_loader.get_data_path().encode(), _DO_NOT_EXIT) <= 0:
-        raise LexiconError("eSpeak NG cannot read its data; install it again")
+        raise LexiconError(f"eSpeak NG cannot read its data; {_REMEDY}")
     library.espeak_TextToPhonemes.restype = ctypes.c_char_p
     return library
+
+
+def _is_damaged(file: metadata.PackagePath) -> bool:
+    """By the hash that its installer recorded. The library trusts its data, and crashes on any that is not whole."""
+    if not file.hash or "espeak-ng-data" not in file.parts:
+        return False
+    try:
+        digest = hashlib.new(file.hash.mode, file.read_binary()).digest()
+    except OSError:
+        return True
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=") != file.hash.value

@@ -13,11 +13,11 @@ from functools import cached_property
 from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
-from wfst_asr.errors import some_of
+from wfst_asr.errors import LexiconError, some_of
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.graph.graph import Additions, Graph
 from wfst_asr.io.files import PathLike
-from wfst_asr.lexicon.ipa import english_phones, is_ipa, nearest_english
+from wfst_asr.lexicon.ipa import english_phones, is_ipa, nearest_english, ways_in
 from wfst_asr.lexicon.lexicon import Lexicon, Pronunciation, report_guesses
 from wfst_asr.lexicon.table import phone_faults
 from wfst_asr.lm.model import NGramModel
@@ -58,13 +58,17 @@ class Vocabulary:
 
     def fitted(self, model: Model) -> Vocabulary:
         """All of a user's entries are checked, so that a slip shows when it is made. Only a needed one is an error."""
-        listed = [one for ways in self.lexicon.values() for one in ways]
-        if listed and model.takes_ipa and (in_phones := _from_ipa(self.lexicon, model)):
-            return dataclasses.replace(self, lexicon=in_phones).fitted(model)
-        if not (faults := phone_faults(listed, model.acoustics.phones)) and not any(one.is_alias for one in listed):
+        in_phones = _from_ipa(self.lexicon, model) if self.lexicon and model.takes_ipa else None
+        return (self if in_phones is None else dataclasses.replace(self, lexicon=in_phones))._checked(model)
+
+    def _checked(self, model: Model) -> Vocabulary:
+        """With its aliases looked up, and without the entries that have a phone which the model lacks."""
+        listed = [one for _, ways in self.lexicon.entries() for one in ways]
+        faults = phone_faults(listed, model.acoustics.phones)
+        if not (faults or self.lexicon.phrases() or any(one.is_alias for one in listed)):
             return self
         if model.acoustics.pieces and model.language == DEFAULT and (in_letters := self._respelled(model, faults)):
-            return in_letters.fitted(model)
+            return in_letters._checked(model)
 
         def revise(one: Pronunciation) -> Sequence[Pronunciation]:
             if one.is_alias:
@@ -85,7 +89,7 @@ class Vocabulary:
             ways = islice(product(*spoken), _MOST_ALIAS_READINGS)
             return [Pronunciation(sum((one.phones for one in way), ()), place=alias.place) for way in ways if way]
 
-        return dataclasses.replace(self, lexicon=self.lexicon.revised(revise))
+        return dataclasses.replace(self, lexicon=_with_acronyms_as_words(self.lexicon.revised(revise), model))
 
     def _respelled(self, model: Model, faulty: Collection[Pronunciation]) -> Vocabulary | None:
         """For a model of letters: each word in English phones is heard as itself, and as its sound would be spelled."""
@@ -94,14 +98,14 @@ class Vocabulary:
         if not (english := {*faulty} - phone_faults(list(faulty), english_phone_set()).keys()):
             return None
         letters, in_phones, known = Lexicon(), Lexicon(), english_dictionary()
-        for word, ways in self.lexicon.items():
+        for word, ways in self.lexicon.entries():
             usual = {one.phones for one in known.get(word, ())}
             for one in ways:
                 if one not in english:
                     letters.add(word, one.phones, one.probability, place=one.place, is_alias=one.is_alias)
                     continue
                 in_phones.add(word, one.phones, one.probability)
-                written = [word, *(spellings(one) if one.phones not in usual else ())]
+                written = [word.strip('"'), *(spellings(one) if one.phones not in usual else ())]
                 halves = ((text[:at], text[at:]) for text in written[1:] for at in range(3, len(text)))
                 parted = [" ".join(two) for two in halves if all(half in known for half in two)]
                 for text in *written, *parted[:_MOST_ALIAS_READINGS]:
@@ -124,13 +128,15 @@ class Vocabulary:
         from wfst_asr.compiler.pronouncer import Pronouncer
 
         own, spoken = self.fitted(model).lexicon, language_of(language or model.language)
-        if misread := {small: key for key, word in own.spellings.items() if (small := spoken.keyable(word)) != word}:
+        if misread := {
+            small: key for key, word in own.spellings.items() if (small := spoken.keyable(word)) != word and key in own
+        }:
             own = Lexicon({word: [" ".join(one.phones) for one in own[key]] for word, key in misread.items()}).over(own)
         lexicon = own if self.replace else own.over(model.lexicon) if own else model.lexicon
         usual = english_dictionary() if favoured and model.language == DEFAULT else model.lexicon if favoured else {}
         words = (word_key(word) if word in own else word for one in favoured for word in plain_words(one.spoken))
         terms = {word: 1.0 if word_key(word) in usual else _JARGON_ODDS for word in words}
-        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, spoken, terms)
+        return Pronouncer(lexicon, lambda: self.g2p or model.g2p, self.strict, spoken, terms, own.phrases())
 
     def cascade(
         self, source: Grammar | NGramModel, model: Model, *, inline: bool = True, favoured: Sequence[Favoured] = ()
@@ -145,7 +151,7 @@ class Vocabulary:
 
 def _from_ipa(lexicon: Lexicon, model: Model) -> Lexicon | None:
     """With English phones for its entries in the IPA, if it has any. ipa-dict has several in one entry."""
-    listed = [one for ways in lexicon.values() for one in ways if not one.is_alias]
+    listed = [one for _, ways in lexicon.entries() for one in ways if not one.is_alias]
     faulty = phone_faults(listed, model.acoustics.phones).keys()
     if not is_ipa(one.phones for one in faulty if _has_no_capitals(one) and not _is_like_cmudict(one)):
         return None
@@ -155,14 +161,33 @@ def _from_ipa(lexicon: Lexicon, model: Model) -> Lexicon | None:
             return [one]
         if one.phones in (("spn",), ("sil",)):  # the Montreal Forced Aligner's noise and silence
             return [one._replace(phones=(model.acoustics.phones.fillers[-(one.phones == ("spn",))],))]
+        try:
+            alternatives = ways_in("".join(one.phones))
+        except LexiconError as error:
+            raise LexiconError(error.message, one.place) from None
         ways: dict[tuple[str, ...], float] = {}
-        for written in "".join(one.phones).split(","):
+        for written in alternatives:
             ways |= dict(nearest_english(written))
             if "/" not in "".join(phones := tuple(english_phones(written))) and not model.english:
                 ways |= {phones: 1.0}
+        sounds = [phone for phones in ways for phone in phones]
+        if unknown := next((phone for phone in sounds if phone.startswith("/")), None):
+            raise LexiconError(f"the model has no phone '{unknown}', nor one that is near it", one.place)
+        if not sounds:
+            raise LexiconError(f"'{' '.join(one.phones)[:40]}' has no sound in it", one.place)
         return [Pronunciation(phones, one.probability * odds, one.place) for phones, odds in ways.items() if phones]
 
     return lexicon.revised(revise)
+
+
+def _with_acronyms_as_words(lexicon: Lexicon, model: Model) -> Lexicon:
+    """A phrase of one word, such as "W3C", serves in any case where that would hide no other word."""
+    words = Lexicon()
+    for (word, *more), ways in lexicon.phrases().items():
+        if not more and word not in lexicon and word_key(word) not in model.lexicon:
+            for one in ways:
+                words.add(word, one.phones, one.probability, place=one.place)
+    return words.over(lexicon) if words else lexicon
 
 
 def _has_no_capitals(one: Pronunciation) -> bool:
