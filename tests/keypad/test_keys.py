@@ -104,7 +104,7 @@ def test_g711(encoding, subtype, home, cli, write):
 
 
 def test_a_long_press_is_one_key_of_one_answer():
-    stream, sound = asr.Recognizer(PIN).stream(), np.r_[dialled("1234", seconds=3.2), quiet(0.3)]
+    stream, sound = asr.Recognizer(PIN).stream(), np.r_[dialled("1234", seconds=3.2), quiet(3.3)]
     assert not stream.feed(sound[:-8_000]) and [one.written for one in stream.feed(sound[-8_000:])] == ["1234"]
 
 
@@ -114,3 +114,46 @@ def test_keys_do_not_outlive_their_grammar(home):
     recognizer.set_grammar("builtin:grammar/boolean")
     assert [one.slots for one in stream.press("1#")] == [{"boolean": True}]
     assert [one.status for one in home.stream().press("0")] == ["no-match"]
+
+
+@pytest.mark.parametrize("pause", [0.05, 0.3, 0.9, 2.0])
+def test_a_key_too_many_is_refused_at_any_pace(pause):
+    recognizer = asr.Recognizer(PIN)
+    assert [one.reason for one in listen(recognizer, dialled("12345", pause=pause), quiet(2))] == ["not in the grammar"]
+    assert [one.written for one in listen(recognizer, dialled("1234", pause=pause), quiet(2))] == ["1234"]
+    stream = recognizer.stream()
+    results = [one for key in "12345" for one in (*stream.press(key), *stream.feed(quiet(pause)))] + stream.finish()
+    assert [one.ok for one in results] == [False]
+
+
+def test_one_key_and_a_terminator_wait_of_zero_are_answered_at_once():
+    assert [one.ok for one in asr.Recognizer("builtin:dtmf/boolean").stream().feed(dialled("1", pause=0.4))] == [True]
+    stream = asr.Recognizer(PIN).stream(endpointing=asr.Endpointing(terminator_wait=0))
+    assert [one.written for one in stream.feed(np.r_[dialled("1234"), quiet(0.3)])] == ["1234"]
+
+
+@pytest.mark.parametrize("rate", [8_000, 16_000])
+@pytest.mark.parametrize(("seconds", "pause"), [(0.04, 0.04), (0.07, 0.04), (0.07, 0.05), (0.1, 0.06)])
+def test_an_echo_does_not_join_repeated_keys(rate, seconds, pause):
+    sound = dialled(twice := "".join(2 * key for key in KEYS), rate, seconds, pause)
+    for delay in (round(0.02 * rate) + more for more in range(4)):
+        assert keys_in(np.pad(sound, (0, delay)) + np.pad(sound, (delay, 0)) * 10 ** (-10 / 20), rate) == twice
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.06, 0.07])
+def test_a_break_anywhere_in_a_short_key_does_not_lose_it(seconds):
+    for start in range(0, round(seconds * 8_000) - 79, 40):
+        sound = dialled(KEYS, 8_000, seconds, 0.05).reshape(len(KEYS), -1)
+        sound[:, start : start + 80] = 0
+        assert keys_in(sound.ravel(), 8_000) == KEYS
+
+
+def test_a_key_that_fades_is_one_key():
+    assert keys_in(dialled("5", seconds=0.6, pause=0) * np.logspace(0, -1, 9_600)) == "5"
+
+
+@pytest.mark.parametrize("decibels", [4, 7, 10, 12])
+def test_a_dip_does_not_double_a_key(decibels):
+    sound = dialled(KEYS, 8_000, 0.3, 0.1).reshape(len(KEYS), -1)
+    sound[:, 1_000:1_480] *= 10 ** (-decibels / 20)
+    assert keys_in(sound.ravel(), 8_000) == KEYS

@@ -26,6 +26,7 @@ def marked_answers(model: str | None = None) -> Iterator[tuple[dict[str, str], a
         result, wanted = recognizer.decode(ANSWERS / f"{row['id']}.wav"), row["value"].lower()
         if wanted == "relative":
             wanted = recognizer.graph.grammar.parse(re.sub("[^a-z ]", "", row["said"].lower())).slots["date"]
+        wanted = re.sub(r"^\?\?(?=\d)", "19", wanted)  # the labels leave out the century of a year of birth
         value = str(*result.slots.values()).lower() if result.ok else "no-match"
         yield row, result, "right" if value == wanted else "wrong" if result.ok else "refused"
 

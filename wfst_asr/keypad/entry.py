@@ -2,16 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from wfst_asr.errors import AsrError
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.matching import Match
-from wfst_asr.keypad.tones import Press
+from wfst_asr.keypad.tones import KEYS, Press
 from wfst_asr.result import Result, Word
 from wfst_asr.search.endpoints import Endpointing
 
 MOST_KEYS = 1_000
+_LEAST_WAIT_SECONDS, _WAIT_IN_GAPS = 1.0, 3
+"""After a whole answer, a key too many is awaited for that long, or for so many of the caller's longest gaps."""
+
+
+def presses_of(keys: str, seconds: float) -> list[Press]:
+    """Keys that came together, as events."""
+    if not set(keys.upper()) <= set(KEYS):
+        raise AsrError("the keys are 0 to 9, *, # and A to D")
+    return [Press(key, seconds) for key in keys.upper()]
+
+
+def whole_entry(keys: str, grammar: Grammar | None, rules: Endpointing) -> Result:
+    """The result of keys that must all be one answer."""
+    entry = Entry()
+    entry.use(grammar.keypads if grammar else {})
+    results = entry.press(presses_of(keys, 0.0), rules) + entry.finish(0.0)
+    if len(results) > 1:
+        return Result("no-match", reason="not in the grammar", mode="dtmf")
+    return results[0] if results else Result("no-speech")
 
 
 class Entry:
@@ -30,18 +51,28 @@ class Entry:
         if grammars != self._grammars:
             self._grammars, self._presses = grammars, []
 
-    def press(self, press: Press, rules: Endpointing) -> list[Result]:
-        results = self.wait(press.seconds) if press.seconds > self._last_down else []
-        if press.key == rules.terminator and not any(self._stands([*self.keys, press.key])):
-            return results + self.finish(press.seconds)  # callers also press it after an answer that has needed none
-        self._presses.append(press)
+    def press(self, together: Sequence[Press], rules: Endpointing) -> list[Result]:
+        """Take keys that came at one time. Returns the answers that they end."""
+        results = self.wait(together[0].seconds) if together and together[0].seconds > self._last_down else []
+        is_piecemeal = bool(self._presses)
+        for press in together:
+            if press.key == rules.terminator and not any(self._stands([*self.keys, press.key])):
+                results += self.finish(press.seconds)  # callers also press it after an answer that has needed none
+                continue
+            self._presses.append(press)
+            self._last_down, self._patience = press.seconds, self._patience_for_more(rules, is_piecemeal)
+            if len(self._presses) == MOST_KEYS:
+                results += self.finish(press.seconds)
+        return results
+
+    def _patience_for_more(self, rules: Endpointing, is_piecemeal: bool) -> float:
         is_whole, may_go_on = self._stands(self.keys)
-        is_over = (is_whole and not may_go_on) or not self._grammars
-        self._last_down, self._patience = (
-            press.seconds,
-            (rules.terminator_wait or 0.0) if is_over else rules.between_keys,
-        )
-        return results + (self.finish(press.seconds) if len(self._presses) == MOST_KEYS else [])
+        if self._grammars and (may_go_on or not is_whole):
+            return rules.between_keys
+        if rules.terminator_wait is not None or not is_piecemeal:
+            return rules.terminator_wait or 0.0
+        longest_gap = max((two.seconds - one.seconds for one, two in pairwise(self._presses)), default=0.0)
+        return min(max(_WAIT_IN_GAPS * longest_gap, _LEAST_WAIT_SECONDS), rules.between_keys)
 
     def wait(self, now: float, *, is_held: bool = False) -> list[Result]:
         """No time passes while a key is held. The rest of its tone would otherwise begin the next answer."""

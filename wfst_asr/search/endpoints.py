@@ -57,7 +57,7 @@ class Endpointing:
     between_keys: float = 3.0
     """After a key that others could follow. VoiceXML calls these three interdigittimeout, termtimeout and termchar."""
     terminator_wait: float | None = None
-    """After a key that none can follow. By default, the answer is given at once."""
+    """After a key that none can follow. By default it follows the caller's pace, so that a key too many is refused."""
     terminator: str = "#"
     """The key that ends an entry, unless the grammar has it there. Empty for none."""
 
@@ -66,13 +66,11 @@ class Endpointing:
             raise AsrError("only no_input and terminator_wait may be None")
         if self.terminator not in ("", *"0123456789*#ABCD"):
             raise AsrError("the terminator must be one key, or empty")
-        if (
-            not all(isinstance(one, str | None) or one > 0 for one in vars(self).values())
-            or not 1 <= self.max_length <= LONGEST_UTTERANCE
-        ):
-            raise AsrError(
-                f"timeouts must be above 0, and the maximum length from 1 to {LONGEST_UTTERANCE:.0f} seconds"
-            )
+        times = {name: one for name, one in vars(self).items() if not isinstance(one, str | None)}
+        if not all(one > 0 or (name == "terminator_wait" and one == 0) for name, one in times.items()):
+            raise AsrError("timeouts must be above 0, though terminator_wait may be 0")
+        if not 1 <= self.max_length <= LONGEST_UTTERANCE:
+            raise AsrError(f"the maximum length must be from 1 to {LONGEST_UTTERANCE:.0f} seconds")
 
     def reached(self, state: GrammarState, pauses: Pauses) -> bool:
         if state is GrammarState.NO_WORDS:
