@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-arm test-home-assistant lint add-on
+.PHONY: demo test test-arm test-home-assistant test-asterisk lint add-on
 
 demo: .venv/.product
 	$(BIN)/wfst-asr decode grammars/home.jsgf examples/synthetic-command.flac --json
@@ -19,9 +19,11 @@ test-home-assistant: .venv/.dev
 test-asterisk: .venv/.dev
 	$(BIN)/python tools/test_asterisk.py $(ASTERISK)
 
+# The Supervisor takes every config.yaml below /addons for an add-on, so only what pip needs goes beside ours.
+ADD_ON ?= build/wfst-asr
 add-on:
-	rm -rf build/wfst-asr && mkdir -p build && cp -r add-on build/wfst-asr
-	git archive --prefix=source/ HEAD | tar -x -C build/wfst-asr
+	rm -rf $(ADD_ON) && mkdir -p $(ADD_ON)/source && cp add-on/* $(ADD_ON)
+	git archive HEAD pyproject.toml hatch_build.py README.md LICENSE NOTICE wfst_asr | tar -x -C $(ADD_ON)/source
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -5,4 +5,5 @@ RUN pip install --no-cache-dir '/source[languages]' && pip uninstall --yes pynin
 COPY run.sh /
 ENV WFST_ASR_CACHE=/data/cache WFST_ASR_PORT=10300
 HEALTHCHECK --start-period=600s CMD ["python", "-m", "wfst_asr.server.probe"]
-CMD ["/run.sh"]
+# Through sh, since copying the folder to Home Assistant may lose the script's run bit.
+CMD ["sh", "/run.sh"]

@@ -12,10 +12,10 @@ from helpers import HOME
 class Server:
     """The real command, on a loopback port."""
 
-    def __init__(self, log, grammar, options, port=0):
-        self._log, self._arguments = log, (grammar, options)
+    def __init__(self, log, program, grammar, options, port=0):
+        self._log, self._arguments = log, (program, grammar, options)
         with log.open("w") as file:
-            command = [sys.executable, "-m", "wfst_asr", "serve", grammar, "--port", str(port), *options]
+            command = [sys.executable, *program, "serve", grammar, "--port", str(port), *options]
             self.process = subprocess.Popen(command, stderr=file)
         self.port = int(self.logged(r"listening on \w+://127.0.0.1:(\d+)\n")[1])
 
@@ -52,8 +52,8 @@ class Server:
 def serve(tmp_path_factory):
     servers = []
 
-    def start(*options, grammar=HOME):
-        servers.append(Server(tmp_path_factory.mktemp("server") / "log", grammar, options))
+    def start(*options, grammar=HOME, program=("-m", "wfst_asr")):
+        servers.append(Server(tmp_path_factory.mktemp("server") / "log", program, grammar, options))
         return servers[-1]
 
     yield start

@@ -1,15 +1,22 @@
 """One budget for all clients. `tools/benchmark.py client-lists` measures the memory itself."""
 
 import asyncio
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from vosk_client import ask, client, configure
 
+import wfst_asr as asr
+from wfst_asr.rescore import any_words
 from wfst_asr.server.changes import Changes
 from wfst_asr.server.client_graphs import ClientGraphs
 from wfst_asr.server.memory import Budget, Full
 from wfst_asr.server.served import ServedGrammar
+from wfst_asr.text.language import language_of
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +81,41 @@ def test_a_budget_refuses_before_it_is_overdrawn():
         budget.charge(threading.Event(), 200_000)
     del owner
     budget.check(1_000_000)
+
+
+@pytest.mark.parametrize("uri", ["builtin:grammar/dictation", "builtin:grammar/spelling?length=100"])
+def test_a_built_in_type_that_is_past_the_budget_is_refused_before_it_is_built(uri, serve):
+    server = serve("--client-memory", "40")
+    before = peak_megabytes(server)
+    with client(server) as connection:
+        assert "limit of 40 MB" in ask(connection, {"config": {"grammar": uri}})["error"]
+    assert peak_megabytes(server) - before < 150
+
+
+def test_dictation_that_clients_pick_is_charged_once(serve):
+    with client(server := serve()) as first, client(server) as second:
+        configure(first, grammar="builtin:grammar/dictation")
+        assert "partial" in ask(first, bytes(2))
+        assert "compiled" in ask(second, {"grammar": "public <a> = note <DICTATION>;"})
+        assert 365e6 < float(re.search(r"^wfst_asr_client_bytes (.*)", server.get("/metrics")[1], re.M)[1]) < 400e6
+
+
+def peak_megabytes(server):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) / 1_024
+
+
+def test_one_languages_rival_words_do_not_hold_up_anothers(home, monkeypatch):
+    started, may_finish, compiled = threading.Event(), threading.Event(), any_words._compiled
+
+    def held_back(*arguments):
+        started.set()
+        assert may_finish.wait(60)
+        return compiled(*arguments)
+
+    home.warm_up()
+    monkeypatch.setattr(any_words, "_compiled", held_back)
+    with ThreadPoolExecutor(1) as pool:
+        polish = pool.submit(any_words.any_words, replace(asr.load_model(None, "pl")), language_of("pl"))
+        assert started.wait(60) and any_words.any_words(home.model, language_of("en"))
+        may_finish.set()
+        assert polish.result()

@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
+import zipfile
 from collections import Counter
 from contextlib import suppress
 
+import hassil
 import pytest
 import yaml
 from benchmarks import home, languages
@@ -20,7 +23,12 @@ from wyoming.info import Describe, Info
 from wyoming_client import exchange, transcribe
 from zeroconf import Zeroconf
 
+from wfst_asr.grammar.examples import sample_sentences
+from wfst_asr.grammar.grammar import Grammar, Source
+from wfst_asr.grammar.templates import template_rules
 from wfst_asr.io.audio import read_audio
+from wfst_asr.server.announcing import announced_addresses
+from wfst_asr.server.home_assistant.home import Home
 
 TOKEN = "eyJ.a-long-lived.token"
 
@@ -48,8 +56,10 @@ class Assistant:
 
     def rename(self, entity, name):
         self.names[entity] = name
-        for connection in self._listening[-1:]:
-            connection.send(json.dumps({"id": 1, "type": "event", "event": {"event_type": "entity_registry_updated"}}))
+        event = {"id": 1, "type": "event", "event": {"event_type": "entity_registry_updated"}}
+        for connection in set(self._listening):
+            with suppress(ConnectionClosed):
+                connection.send(json.dumps(event))
 
     def _converse(self, connection):
         with suppress(ConnectionClosed):
@@ -81,7 +91,9 @@ class Assistant:
             },
             "config/area_registry/list": [{"name": "Office", "aliases": ["Study"]}],
             "config/floor_registry/list": [{"name": "Upstairs", "aliases": []}],
-            "conversation/sentences/list": {"trigger_sentences": ["where is raj [please]", "broken (one"]},
+            "conversation/sentences/list": {
+                "trigger_sentences": ["where is raj [please]", "broken (one", "(a;b;c;d;e;f;g;h;i)"]
+            },
             "assist_pipeline/pipeline/list": {
                 "pipelines": [{"id": "a", "stt_language": "en"}],
                 "preferred_pipeline": "a",
@@ -181,10 +193,72 @@ def test_the_add_ons_script_serves(assistant, write):
     environment |= {"PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
     assistant.names["light.kitchen"] = "Kitchen Light"
     with subprocess.Popen(
-        [ROOT / "add-on/run.sh"], env=os.environ | environment, stderr=subprocess.PIPE, text=True
+        ["sh", ROOT / "add-on/run.sh"], env=os.environ | environment, stderr=subprocess.PIPE, text=True
     ) as run:
         try:
             assert any("listening" in line for line in run.stderr)
             assert transcribe(port, read_audio(CLIP, RATE)) == "turn on the Kitchen Light"
         finally:
             run.terminate()
+
+
+NAMES = [
+    "Reading (old) Lamp",
+    "Hall - Ceiling",
+    "coffee_maker",
+    "Lamp ☀️",
+    "Two  Spaces",
+    "Ann's [big] fan",
+    "Up/Down {Light}",
+    "Spot 1..3",
+    "Lamp <2> | left; top\\",
+    "Tom & Jerry",
+    "Bedroom 2",
+    "Lamp #1",
+]
+
+
+@pytest.mark.parametrize("language", ["en", "pl"])
+def test_a_name_goes_back_exactly_as_its_owner_wrote_it(language):
+    document = Home(frozenset((name, "light") for name in NAMES)).document(lambda _: True)
+    template = {"language": language, "intents": {"On": {"data": [{"sentences": ["turn on {name}"]}]}}}
+    grammar = Grammar.build(Source(template_rules(document | template, "home")))
+    said = [grammar.match(words.split()) for words in sample_sentences(grammar, 200, 0)]
+    assert {one.written for one in said} == {f"turn on {name}" for name in NAMES}
+    names = {"name": hassil.TextSlotList.from_strings(NAMES, allow_template=False)}  # as Home Assistant lists them
+    for one in said:
+        assert (
+            hassil.recognize(one.written, hassil.Intents.from_dict(template), names).entities["name"].value
+            == (one.slots["name"])
+        )
+
+
+def test_a_name_with_a_number_sign_is_kept(server, assistant):
+    assistant.rename("light.odd", "Lamp #1")
+    assistant.rename("light.odder", "灯 #2")
+    assert server.logged("left out .*'灯 #2'") and "'Lamp #1'" not in server.log
+
+
+def test_a_trigger_or_a_name_that_cannot_be_used_is_left_out_by_name(server, assistant):
+    assert "'(a;b;c;d;e;f;g;h;i)'" in server.log and "'broken (one'" in server.log
+    assistant.rename("light.odd", "💡\nerror: \x1b[2J灯")
+    assert server.logged(r"left out .*'💡\\nerror: \\x1b\[2J灯'") and "\x1b" not in server.log
+
+
+def test_only_the_routed_address_is_announced():
+    on_a_docker_host = ["127.0.0.1", "172.17.0.1", "192.168.1.20"]
+    assert announced_addresses(on_a_docker_host, "192.168.1.20") == ["192.168.1.20"]
+    assert announced_addresses(on_a_docker_host, None) == on_a_docker_host[1:]
+
+
+def test_the_add_ons_folder_is_one_add_on_to_the_supervisor_and_builds(tmp_path):
+    """It looks for add-ons as its `store/data.py` does, and builds one with that folder as the context."""
+    subprocess.run(["make", "-s", "add-on", f"ADD_ON={tmp_path / 'wfst-asr'}"], cwd=ROOT, check=True)
+    (config,) = [path for path in tmp_path.glob("**/config.*") if path.suffix in (".yaml", ".yml", ".json")]
+    assert {"name", "version", "slug", "description", "arch"} <= yaml.safe_load(config.read_text()).keys()
+    dockerfile = (config.parent / "Dockerfile").read_text()
+    assert all((config.parent / source).exists() for source in re.findall(r"^COPY (\S+)", dockerfile, re.MULTILINE))
+    assert dockerfile.endswith('CMD ["sh", "/run.sh"]\n')
+    command = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, config.parent / "source"]
+    subprocess.run(command, env=os.environ | {"WFST_ASR_PRECOMPILE": "0"}, check=True)
+    assert "wfst_asr/models/en-us/model.bin" in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()

@@ -409,3 +409,131 @@ def test_the_page_is_served_with_its_security_headers(browser, server):
     headers = (page := browser.new_page()).goto(f"http://127.0.0.1:{server.port}/").headers
     page.close()
     assert "default-src 'none'" in headers["content-security-policy"] and headers["referrer-policy"] == "no-referrer"
+
+
+def test_dictation_shows_its_written_text_and_either_form_is_right(visit, server, say, tmp_path):
+    page = visit(server)
+    page.select_option("#served", "dictation")
+    soundfile.write(path := tmp_path / "said.wav", say("it costs twenty five dollars"), RATE)
+    page.set_input_files("#file", path)
+    expect(page.locator(".written")).to_contain_text("$25")
+    spoken = " ".join(page.locator(".word > span").all_inner_texts())
+    for typed, mark in (spoken, "Right"), ("hello", "Wrong"), (page.inner_text(".written")[9:], "Right"):
+        page.get_by_label("What was said in said.wav").fill(typed)
+        expect(row(page, "said.wav")).to_contain_text(f"{mark} for what was said")
+
+
+def test_a_recording_with_no_samples_holds_up_no_other(visit, server, tmp_path):
+    page = visit(server)
+    soundfile.write(empty := tmp_path / "empty.wav", np.zeros(0), RATE)
+    page.set_input_files("#file", empty)
+    expect(page.locator("#partial")).to_contain_text("empty.wav: it has no sound in it")
+    page.evaluate("import('./page/recordings.js').then(({addRecording}) => addRecording('stored', new Int16Array()))")
+    page.set_input_files("#file", CLIP)
+    expect(page.locator("#tally")).to_have_text("1 matched, 1 did not match")
+    page.reload()
+    expect(page.locator("#tally")).to_have_text("1 matched, 1 did not match")
+
+
+def test_a_typed_sentence_is_complete(visit, serve, write, tmp_path, cli):
+    grammar = write("home.jsgf", "public <a> = turn on {state} the [kitchen {room}] light;")
+    page = visit(serve(grammar=grammar))
+    page.set_input_files("#file", CLIP)
+    page.get_by_label(f"What was said in {CLIP.name}").fill("turn on the light")
+    expect(row(page, CLIP.name)).to_contain_text("Wrong for what was said")
+    subprocess.run(["unzip", "-qo", saved(page, "#save-folder", tmp_path)], cwd=tmp_path, check=True)
+    assert cli("evaluate", grammar, tmp_path / "recordings", "--json").json[0]["wrong"] == 1
+
+
+def test_a_draft_is_in_its_own_language_even_while_it_is_broken(visit, serve, server, write):
+    german = "#JSGF V1.0 UTF-8 de;\ngrammar g;\npublic <a> = licht an;"
+    page = visit(serve(grammar=write("licht.jsgf", german)))
+    expect(page.locator("#in-use")).to_contain_text("language German")
+    page.set_input_files("#grammar-file", HOME)
+    page.set_input_files("#file", CLIP)
+    expect(page.locator("#in-use")).to_contain_text("language English")
+    page.fill("#grammar", CLIP_TEXT)
+    expect(row(page, CLIP.name).locator(".word")).to_have_count(5)
+    expect(page.locator("#in-use")).to_contain_text("language English")
+
+    page = visit(server)
+    page.fill("#grammar", german.replace(";", "", 2).replace(" de", " de;"))
+    expect(page.locator("#verdict")).to_contain_text("Line")
+    page.fill("#word", "licht")
+    expect(page.locator("#origin")).to_contain_text("in German")
+    expect(page.locator("#phones")).to_have_value("/lɪçt/")
+
+
+def test_the_saved_lexicon_keeps_the_served_file_as_it_was_written(visit, serve, write, tmp_path):
+    text = "# Names\nKüche\t/ˈkʏçə/\nSonos  S OW1 N OW0 S\n"
+    page = visit(serve("--lexicon", write("served/names.dict", text)))
+    page.fill("#word", "Sonos")
+    expect(page.locator("#origin")).to_contain_text("/soʊnoʊs/")
+    page.fill("#word", "hall")
+    expect(page.locator("#phones")).to_have_value(re.compile("^HH"))
+    page.fill("#phones", "HH AA L")
+    page.press("#phones", "Enter")
+    assert saved(page, "#save-lexicon", tmp_path).read_text() == f"{text}hall HH AA L\n"
+
+
+def test_tabs_share_their_recordings_and_a_name_keeps_its_script(visit, server, tmp_path, cli):
+    other = (page := visit(server)).context.new_page()
+    other.goto(page.url)
+    expect(other.locator("#verdict")).to_contain_text("The grammar compiles.")
+    page.set_input_files("#file", shutil.copy(CLIP, tmp_path / "रसोई की बत्ती.flac"))
+    page.get_by_label("What was said in").fill("turn off the hall light")
+    expect(other.locator("#tally")).to_have_text("1 matched, 1 wrong")
+    assert evaluated(other, tmp_path, cli) == (0, {"रसोई-की-बत्ती": "wrong"})
+    page.get_by_label("Remove रसोई").click()
+    expect(other.locator("#results > li")).to_have_count(0)
+
+
+def test_slips_in_a_template_and_words_that_cannot_be_guessed_have_their_lines(visit, server):
+    page, text = visit(server), "language: en\nintents:\n  Go:\n    data:\n      - sentences:\n          - go {volum}"
+    page.fill("#grammar", text + "\nlists:\n  volume:\n    valeus: [low]")
+    expect(page.locator("#verdict")).to_contain_text("Line 9, column 5: the list 'volume' needs 'values:'")
+    page.fill("#grammar", text + "\n          - stop\nlists:\n  volume:\n    values: [low]")
+    expect(page.locator("#verdict")).to_contain_text("on line 6 cannot be said; did you mean {volume}?")
+    page.fill("#grammar", "grammar g;\npublic <a> = open the кухня;")
+    expect(page.locator("#verdict")).to_contain_text("Line 2, column 23: no pronunciation for 'кухня'")
+
+
+@pytest.mark.parametrize("encoding", ["ISO-8859-1", "UTF-16"])
+def test_a_file_is_opened_and_saved_in_an_encoding_that_the_server_reads(encoding, visit, server, write, tmp_path, cli):
+    page, text = visit(server), "#JSGF V1.0 {};\ngrammar g;\npublic <a> = call Zoë;"
+    page.set_input_files("#grammar-file", write("call.jsgf", text.format(encoding).encode(encoding)))
+    expect(page.locator("#grammar")).to_have_value(text.format(encoding))
+    page.fill("#grammar", text.format("US-ASCII"))
+    expect(page.locator("#verdict")).to_contain_text("The grammar compiles.")
+    assert cli("parse", saved(page, "#save", tmp_path / "saved"), "call Zoë").code == 0
+
+
+def test_removing_stops_the_sound_a_message_stays_and_a_cancelled_run_stays_so(visit, server, order, tmp_path):
+    page = visit(server)
+    page.evaluate("() => { const {play} = Audio.prototype; Audio.prototype.play = function () { "
+                  "window.player = this; return play.call(this) } }")  # fmt: skip
+    soundfile.write(long := tmp_path / "long.wav", np.tile(order[0], 100), RATE)
+    page.set_input_files("#file", long)
+    page.wait_for_selector("progress[value]")
+    page.click("button:text('Cancel')")
+    expect(row(page, "long.wav")).to_contain_text("It was cancelled")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(row(other, "long.wav")).to_contain_text("It was cancelled")
+    page.get_by_label("Play long.wav").click()
+    assert not page.evaluate("player.paused")
+    page.get_by_label("Remove long.wav").click()
+    assert page.evaluate("player.paused")
+
+    page.click("#speak")
+    page.set_input_files("#file", HOME)
+    expect(page.locator("#results > li").first).to_contain_text("spoken")
+    expect(page.locator("#partial")).to_contain_text("home.jsgf: not readable as audio")
+
+
+def test_readings_that_were_not_accepted_do_not_look_like_a_command(visit, serve, write):
+    page = visit(serve(grammar=write("a.txt", f"{CLIP_TEXT} -> one\nturn on the kitchen lite -> two")))
+    page.set_input_files("#file", CLIP)
+    expect(page.locator("#results .reading")).to_have_count(2)
+    expect(page.locator("#results .reading").first).to_contain_text("Not accepted")
+    expect(page.locator("#results .intent, #results .slot")).to_have_count(0)

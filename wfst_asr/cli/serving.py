@@ -77,11 +77,11 @@ def _named(_context: click.Context, _option: click.Parameter, values: tuple[str,
 )
 @click.option(
     "--client-memory",
-    default=400,
+    default=800,
     type=click.IntRange(1),
     show_default=True,
     metavar="MB",
-    help="For all clients' lists, drafts and files together.",
+    help="For all clients' grammars, lists and files together.",
 )
 @click.option("--log-words", is_flag=True, help="Put what was said in the log.")
 @click.option("--save-audio", type=click.Path(path_type=Path), metavar="DIR", help="Keep each utterance as a WAV file.")

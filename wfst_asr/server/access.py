@@ -23,7 +23,7 @@ class Access:
     allow_origin: Sequence[str] = ()
     max_connections: int = 500
     idle_timeout: float = 60.0
-    client_memory: int = 400
+    client_memory: int = 800
     """In megabytes."""
 
     def check(self, *, has_tokens: bool) -> None:

@@ -10,20 +10,24 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from wfst_asr.errors import AsrError, GrammarError
+from wfst_asr.errors import AsrError, GrammarError, LexiconError
 from wfst_asr.grammar.examples import sample_sentences
 from wfst_asr.grammar.grammar import Grammar
+from wfst_asr.grammar.read import declared_language, phrase_grammar
 from wfst_asr.grammar.rules import MAX_TOKEN
+from wfst_asr.io.files import declared_encoding, read_text
 from wfst_asr.lexicon.ipa import in_ipa
 from wfst_asr.lexicon.lexicon import Lexicon
 from wfst_asr.lexicon.phonemiser import PhonemisedLexicon
-from wfst_asr.model.model import Model
+from wfst_asr.lexicon.pls import is_xml
+from wfst_asr.model.model import Model, english_dictionary
 from wfst_asr.recognizer.labels import Label, commands_in, mark
 from wfst_asr.recognizer.recognizer import Recognizer
-from wfst_asr.recognizer.vocabulary import Vocabulary
-from wfst_asr.result import Result
+from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
+from wfst_asr.result import Result, Word
 from wfst_asr.server.replies import Reply
 from wfst_asr.server.served import ServedGrammar
+from wfst_asr.text.language import DEFAULT, language_of
 from wfst_asr.text.words import word_key
 
 _MOST_SENTENCE_CHARACTERS = 1_000
@@ -37,6 +41,7 @@ def compiled(recognizer: Recognizer, served: ServedGrammar) -> Reply:
     guesses = (guess for one in (graph, *graph.parts.values()) if one.grammar for guess in one.guessed.items())
     return {
         "compiled": True,
+        "language": language_of(recognizer.language).name,
         "guessed": dict(islice(guesses, _MOST_GUESSES)),
         "notes": grammar.notes if grammar else [],
         "intents": list(dict.fromkeys(grammar.intents)) if grammar else [],
@@ -54,7 +59,10 @@ def _mark(recognizer: Recognizer, subject: Any) -> Reply:
     """As `evaluate` would mark those accepted results against that label."""
     try:
         label, accepted = subject["label"], subject["accepted"]
-        results = [Result("ok", (), one["intent"], dict(one["slots"]), written=str(one["written"])) for one in accepted]
+        results = [
+            Result("ok", _words(one["text"]), one["intent"], dict(one["slots"]), written=str(one["written"]))
+            for one in accepted
+        ]
         if len(json.dumps(label)) > 10 * _MOST_SENTENCE_CHARACTERS:
             raise AsrError("the label is too long")
         commands = commands_in(label, recognizer.graph.grammar)
@@ -62,8 +70,34 @@ def _mark(recognizer: Recognizer, subject: Any) -> Reply:
         raise AsrError("'mark' takes a label, and the accepted results") from None
     if not recognizer.graph.grammar:  # dictation may be cut anywhere
         commands = [Label(text=" ".join(one.text or "" for one in commands))]
-        results = [Result("ok", written=" ".join(one.written for one in results))]
+        words = [word for one in results for word in one.words]
+        results = [Result("ok", words, written=" ".join(one.written for one in results))]
     return {"mark": mark(commands, results), "commands": len(commands)}
+
+
+def _words(text: object) -> list[Word]:
+    return [Word(word, 0.0, 0.0, 1.0) for word in str(text).split()]
+
+
+def own_lexicon(served: ServedGrammar) -> Reply:
+    """The server's entries as their author wrote them, in a text that more entries can be added to."""
+    paths = served.files.lexicon
+    if len(paths) == 1:
+        text = read_text(paths[0], LexiconError, declared_encoding(paths[0]), "replace")
+        if not is_xml(text) and Lexicon.parse(f"{text}\nword A").to_text().startswith(Lexicon.parse(text).to_text()):
+            return {"lexicon": text}
+    written, fitted, lexicon = read_lexicons(paths), served.recognizer.own_lexicon, Lexicon()
+    for entry, ways in written.entries():
+        for way in fitted.get(entry, ()) if any(one.is_alias for one in ways) else ways:  # only PLS has aliases
+            lexicon.add(written.spellings.get(entry, entry), way.phones, way.probability)
+    return {"lexicon": lexicon.to_text()}
+
+
+def in_language_of(draft: str, recognizer: Recognizer) -> Recognizer:
+    """For looking words up while a draft does not compile."""
+    if not (recognizer.model.english or recognizer.model.read_lexicon is english_dictionary):
+        return recognizer
+    return recognizer.with_grammar(phrase_grammar(["a"]).in_language(declared_language(draft) or DEFAULT))
 
 
 def _parse(recognizer: Recognizer, text: str) -> Reply:
@@ -108,7 +142,7 @@ def _pronounce(recognizer: Recognizer, word: str) -> Reply:
         and word.strip() not in recognizer.own_lexicon
     ):
         ways, ipa = [f"/{way}/" for way in lexicon.ipa(word_key(word.strip()))], []
-    return {"ways": ways, "guessed": guessed, "ipa": ipa}
+    return {"ways": ways, "guessed": guessed, "ipa": ipa, "language": language_of(recognizer.language).name}
 
 
 def _check_phones(recognizer: Recognizer, phones: str) -> Reply:
@@ -141,7 +175,6 @@ def _rules(recognizer: Recognizer) -> Grammar:
 
 QUESTIONS: dict[str, Callable[[Recognizer, Any], Reply]] = {
     "mark": _mark,
-    "own_lexicon": lambda recognizer, _: {"lexicon": recognizer.own_lexicon.to_text()},
     "parse": _parse,
     "examples": _examples,
     "sound_alikes": _sound_alikes,

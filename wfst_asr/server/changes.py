@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from wfst_asr.errors import GrammarError, LexiconError, Place
+from wfst_asr.errors import GrammarError, LexiconError, Place, UnknownWords
 from wfst_asr.grammar.grammar import Grammar, Source
-from wfst_asr.grammar.read import parse_rules, suffix_for
+from wfst_asr.grammar.read import TYPED, parse_rules, suffix_for
 from wfst_asr.grammar.rules import MAX_ARCS, MAX_TOKEN, Repeat, Rule, RuleSet, choice
 from wfst_asr.phones import GARBAGE
 from wfst_asr.recognizer.recognizer import Recognizer
 from wfst_asr.server.served import MOST_CHARACTERS, ServedGrammar
 from wfst_asr.tasks.command import WordBag
+from wfst_asr.text.language import language_of
 
 MOST_ARCS = 50_000
 MOST_ENTRIES, MOST_LIST_CHARACTERS = 20_000, 500_000
@@ -86,12 +88,23 @@ class Changes:
         if self.phrases:
             return _bag_of_words(recognizer, self.phrases)
         if self.text not in (None, served.text):
-            recognizer = recognizer.with_grammar(_draft(served, self.text, self.suffix), self.words)
+            try:
+                recognizer = recognizer.with_grammar(_draft(served, self.text, self.suffix), self.words)
+            except UnknownWords as error:
+                raise LexiconError(error.message, _place_of(error.words[0], self.text)) from None
         elif self.words:
             recognizer.add_words(self.words)
         for name, entries in self.lists.items():
             recognizer.set_slot(name, entries)
         return recognizer
+
+
+def _place_of(word: str, text: str) -> Place | None:
+    """Where a draft first has that word."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if found := re.search(rf"(?<![\w<{{$]){re.escape(word)}(?!\w)", line):
+            return Place(TYPED, number, found.start() + 1)
+    return None
 
 
 def _is_short_text(parts: Sequence[object]) -> bool:
@@ -104,7 +117,11 @@ def _draft(served: ServedGrammar, text: str, suffix: str) -> Grammar:
     rule_set = parse_rules(text, served.folder, suffix, files.depth)
     rules, wake = [name for name in files.rules if name in rule_set.rules], grammar.wake if grammar else ""
     most_arcs = min(max(MOST_ARCS, 3 * served.arcs), MAX_ARCS)
-    return replace(files, rules=rules, wake=wake).grammar(rule_set, grammar.parts if grammar else {}, most_arcs)
+    # With no language of its own, the file would be served in the model's, and not in that of the grammar it replaces.
+    model = served.recognizer.model
+    language = files.language or rule_set.language or (model.english or model).language
+    lists = grammar.parts if grammar and grammar.language is language_of(language) else {}
+    return replace(files, rules=rules, wake=wake, language=language).grammar(rule_set, lists, most_arcs)
 
 
 def _bag_of_words(recognizer: Recognizer, phrases: Sequence[str]) -> Recognizer:

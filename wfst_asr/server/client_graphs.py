@@ -7,16 +7,19 @@ import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from weakref import WeakValueDictionary
 
+from wfst_asr.compiler.cascade import BYTES_AN_ARC
+from wfst_asr.errors import GrammarError
 from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import read_rules
+from wfst_asr.graph.cache import opening_through
 from wfst_asr.graph.graph import Graph
+from wfst_asr.io.memory import release_free_memory
 from wfst_asr.recognizer.recognizer import Recognizer
-from wfst_asr.recognizer.sources import any_of
-from wfst_asr.recognizer.stream import release_free_memory
+from wfst_asr.recognizer.sources import DICTATION, any_of
 from wfst_asr.server.changes import MOST_ARCS, Changes
 from wfst_asr.server.lanes import Lane
 from wfst_asr.server.memory import Budget
@@ -24,7 +27,7 @@ from wfst_asr.server.served import ServedGrammar
 
 _THREADS = "clients-compiler"
 _LARGE_CHARACTERS, _LARGE_ARCS = 10_000, 20_000
-_KEPT_BYTES = 2_000_000
+_KEPT_BYTES, _DICTATION_BYTES = 2_000_000, 365_000_000
 _LEAST_BYTES, _BYTES_OF_A_CHARACTER = 200_000, 40
 """Of the objects that stand beside a graph's arrays."""
 
@@ -63,9 +66,10 @@ class ClientGraphs:
             if found := self._made.get(key):
                 return found
             self._budget.check(size := _LEAST_BYTES + _BYTES_OF_A_CHARACTER * last.characters)
-            job = partial(last.applied, base.recognizer, served)
+            job = partial(self._within_budget, partial(last.applied, base.recognizer, served))
             recognizer = await lane.run(partial(_tidily, job) if is_large else job)
-            size += sum(map(_array_bytes, _graphs(recognizer.graph) - _graphs(base.recognizer.graph)))
+            fresh = _graphs(recognizer.graph) - _graphs(base.recognizer.graph)
+            size += sum(_array_bytes(one) for one in fresh if one.network not in self._budget)
             self._budget.charge(made := Compiled(served, changes, recognizer, base), size)
             return self._made.setdefault(key, made)
 
@@ -80,19 +84,38 @@ class ClientGraphs:
             types = {
                 name: Grammar.build(Source(read_rules(name), None, MOST_ARCS)) for name in members if name not in graphs
             }
-            return first.recognizer.with_grammar(any_of(**{name: graphs.get(name) or types[name] for name in members}))
+            grammar = any_of(**{name: graphs.get(name) or types[name] for name in members})
+            most_arcs = min(self._budget.room // BYTES_AN_ARC, grammar.most_arcs)
+            try:
+                return first.recognizer.with_grammar(replace(grammar, most_arcs=most_arcs))
+            except GrammarError as too_large:  # each member is sound, so that is all that can be wrong
+                raise self._budget.refusal() from too_large
 
         is_large = sum(_array_bytes(one) for graph in graphs.values() for one in _graphs(graph)) > _KEPT_BYTES
         lane, turn = self._large if is_large else self._small
         async with turn:
             self._budget.check(_LEAST_BYTES)
-            recognizer = await lane.run(job)
+            recognizer = await lane.run(partial(self._within_budget, job))
             size = _LEAST_BYTES + sum(map(_array_bytes, _graphs(recognizer.graph)))
             self._budget.charge(made := Compiled(first.served, Changes(), recognizer), size)
             self._made[key] = made
             if size < _KEPT_BYTES and not any(one and one.changes.lists for one in members.values()):
                 self._recent.append(made)
             return made
+
+    def _within_budget(self, job: Callable[[], Recognizer]) -> Recognizer:
+        with opening_through(self._open_charged):
+            return job()
+
+    def _open_charged(self, kind: str, open_graph: Callable[[], Graph]) -> Graph:
+        """A dictation graph that nobody holds yet is charged once, for as long as any client has it."""
+        if kind != DICTATION:
+            return open_graph()
+        gc.collect()  # those of clients that have left
+        self._budget.check(_DICTATION_BYTES)
+        graph = open_graph()
+        self._budget.charge(graph.network, _DICTATION_BYTES)
+        return graph
 
 
 def is_not_a_clients(record: logging.LogRecord) -> bool:
@@ -109,7 +132,8 @@ def _tidily(job: Callable[[], Recognizer]) -> Recognizer:
 
 
 def _graphs(graph: Graph) -> set[Graph]:
-    return {one for one in (graph, *graph.parts.values()) if one.grammar}
+    """Without free speech, which is shared."""
+    return {graph, *(one for one in graph.parts.values() if one.grammar)}
 
 
 def _array_bytes(graph: Graph) -> int:

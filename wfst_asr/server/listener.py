@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,13 +16,14 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.io.pcm import PcmReader
-from wfst_asr.keypad.entry import MOST_KEYS
+from wfst_asr.keypad.entry import MOST_KEYS, whole_entry
 from wfst_asr.recognizer.stream import Stream
 from wfst_asr.result import Result
 from wfst_asr.server.changes import Changes
 from wfst_asr.server.client_graphs import Compiled
 from wfst_asr.server.config import ENDPOINTS, Config
 from wfst_asr.server.logs import log
+from wfst_asr.server.served import ServedGrammar
 from wfst_asr.server.service import Service, Visit
 from wfst_asr.tasks.task import Task
 
@@ -42,11 +46,16 @@ class Listener:
         """The grammar of the utterance under way."""
         self._tape = _Tape()
 
+    def close(self) -> None:
+        """Let go of the audio and the graphs."""
+        vars(self).clear()
+
     async def configure(self, message: Mapping[str, Any]) -> None:
         config, old = self.config.updated(message), self.config
         if (self._pcm or self.stream) and config.fixed != old.fixed:
             raise AsrError("sample_rate, encoding and max_alternatives cannot change once audio has been sent, or keys")
         await self.adopt(config)
+        self._spoken_to = self._spoken_to if self.stream else config.label
         if self.stream and message.keys() & {"grammar", *ENDPOINTS}:
             self.stream.endpointing = config.endpointing
 
@@ -56,7 +65,8 @@ class Listener:
         for name in config.served_names:
             served, own, changes = self._service.served[name], self._compiled.get(name), config.changes_of(name)
             is_kept = own and (own.served, own.changes) == (served, changes)
-            compiled[name] = self._compiled[name] if is_kept else await graphs.compiled(served, changes)
+            with _without_paths(name, served):
+                compiled[name] = self._compiled[name] if is_kept else await graphs.compiled(served, changes)
         first = compiled[config.grammar]
         together = (
             await graphs.together(first, {name: compiled.get(name) for name in config.together})
@@ -99,16 +109,21 @@ class Listener:
         return await self._decode() if sum(map(len, self._held)) >= _LEAST_SECONDS * read.rate else []
 
     async def press(self, keys: object) -> list[Result]:
-        if not (isinstance(keys, str) and len(keys) <= MOST_KEYS):
-            raise AsrError(f'keys must be text, such as "1234#", within the limit of {MOST_KEYS:,}')
-        return await self._decode(keys=keys)
+        return await self._decode(keys=_checked_keys(keys))
+
+    async def whole_entry(self, keys: str) -> Result:
+        """The result of keys that a telephone switch has collected itself. It does not wait for any decoding."""
+        began, grammar = time.monotonic(), self.recognizer.graph.grammar
+        result = await asyncio.to_thread(whole_entry, _checked_keys(keys), grammar, self.config.endpointing)
+        self._report(result, time.monotonic() - began, np.zeros(0))
+        return result
 
     async def finish(self) -> list[Result]:
         return await self._decode(finishing=True)
 
     def forget(self) -> None:
         """Drop the utterance under way, with no result."""
-        self.stream, self._held, self._tape = None, [], _Tape()
+        self.stream, self._held, self._tape, self._spoken_to = None, [], _Tape(), self.config.label
 
     @property
     def _rate(self) -> int:
@@ -142,12 +157,34 @@ class Listener:
             self._tape.add(frames, round((2 * config.endpointing.max_length + 5) * rate))
         for result in results:
             sound = self._tape.between(round(result.start * rate), round(result.end * rate))
-            service.report(visit, (result.grammar or self._spoken_to).partition("?")[0], result, latency, sound, rate)
-            self._spoken_to = config.label
+            self._report(result, latency, sound)
         return results
+
+    def _report(self, result: Result, latency: float, sound: Array) -> None:
+        grammar = (result.grammar or self._spoken_to).partition("?")[0]
+        self._service.report(self._visit, grammar, result, latency, sound, self._rate)
+        self._spoken_to = self.config.label
 
     def _task(self) -> Task:
         return self.recognizer.task
+
+
+def _checked_keys(keys: object) -> str:
+    if not (isinstance(keys, str) and len(keys) <= MOST_KEYS):
+        raise AsrError(f'keys must be text, such as "1234#", within the limit of {MOST_KEYS:,}')
+    return keys
+
+
+@contextmanager
+def _without_paths(name: str, served: ServedGrammar) -> Iterator[None]:
+    """An error names the grammar as the client knows it, and not the server's folders."""
+    try:
+        yield
+    except AsrError as error:
+        if not error.place or not (error.place.file == served.files.source or os.path.exists(error.place.file)):
+            raise
+        shown = name if error.place.file == served.files.source else os.path.basename(error.place.file)
+        raise type(error)(error.message, error.place._replace(file=shown)) from None
 
 
 class _Tape:

@@ -12,6 +12,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from wfst_asr.errors import printable
+
 log = logging.getLogger("wfst_asr")
 
 _MOST_LINES_WAITING = 10_000
@@ -34,7 +36,7 @@ def unblocking_log() -> Iterator[None]:
             when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
             level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
             with suppress(queue.Full):
-                lines.put_nowait(f"{when} {level}{record.getMessage()}\n")
+                lines.put_nowait(f"{when} {level}{printable(record.getMessage())}\n")
 
     def write() -> None:
         while line := lines.get():

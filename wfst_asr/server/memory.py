@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from weakref import WeakKeyDictionary
 
 from wfst_asr.errors import AsrError
@@ -12,21 +13,35 @@ class Full(AsrError):
 
 
 class Budget:
+    """Any thread may use it."""
+
     def __init__(self, megabytes: int) -> None:
-        self._megabytes, self._held = megabytes, WeakKeyDictionary[object, int]()
+        self._megabytes, self._held, self._lock = megabytes, WeakKeyDictionary[object, int](), threading.RLock()
+
+    def __contains__(self, owner: object) -> bool:
+        return owner in self._held
 
     @property
     def used(self) -> int:
-        return sum(self._held.values())
+        with self._lock:
+            return sum(self._held.values())
+
+    @property
+    def room(self) -> int:
+        return (self._megabytes << 20) - self.used
+
+    def refusal(self) -> Full:
+        return Full(
+            f"clients' grammars, lists and files are past the server's limit of {self._megabytes} MB for them all; "
+            "try again later, or raise --client-memory"
+        )
 
     def check(self, size: int) -> None:
-        if self.used + size > self._megabytes << 20:
-            raise Full(
-                f"clients' lists, drafts and files are past the server's limit of {self._megabytes} MB for them all; "
-                "try again later, or raise --client-memory"
-            )
+        if size > self.room:
+            raise self.refusal()
 
     def charge(self, owner: object, size: int) -> None:
         """The bytes count for as long as `owner` lives."""
-        self.check(size)
-        self._held[owner] = size
+        with self._lock:
+            self.check(size)
+            self._held[owner] = size

@@ -14,7 +14,7 @@ from wfst_asr.server.replies import Reply, error_reply, final_reply
 from wfst_asr.server.service import Service, Visit
 from wfst_asr.server.upload import Upload
 
-_QUESTIONS = "file", "next_block", *authoring.QUESTIONS
+_QUESTIONS = "file", "next_block", "own_lexicon", *authoring.QUESTIONS
 
 
 class Session:
@@ -22,10 +22,11 @@ class Session:
         self.ended = False
         self._service, self._listener, self._partials = service, Listener(service, visit, rate, partials), partials
         self._upload: Upload | None = None
+        self._broken_draft = ""
 
     def close(self) -> None:
         """Free the audio and the graphs now: an exception that names this session may outlive it."""
-        vars(self._listener).clear()
+        self._listener.close()
         vars(self).clear()
 
     async def answer(self, message: str | bytes) -> Reply | None:
@@ -69,7 +70,10 @@ class Session:
             if listener.config.together:
                 raise AsrError("a draft takes the place of one served grammar; choose one first")
             draft = command["grammar"], command.get("suffix", ""), command.get("lexicon", {})
-            await listener.adopt(listener.config.with_changes(changes := listener.config.changes.with_draft(*draft)))
+            changes = listener.config.changes.with_draft(*draft)
+            self._broken_draft = changes.text or ""
+            await listener.adopt(listener.config.with_changes(changes))
+            self._broken_draft = ""
             reply = await graphs.quick.run(partial(authoring.compiled, listener.recognizer, listener.served))
             unheard = service.served.unheard_lists(listener.config.grammar, listener.recognizer)
             return reply | {"suffix": changes.suffix, "unheard": unheard}
@@ -79,9 +83,13 @@ class Session:
             service.budget.charge(upload, upload.size)
             self._upload = upload
             return {"missing": upload.missing}
+        if question == "own_lexicon":
+            return await graphs.quick.run(partial(authoring.own_lexicon, listener.served))
         if question != "next_block":
-            lane = graphs.slow if question == "sound_alikes" else graphs.quick
-            return await lane.run(partial(authoring.answer, listener.recognizer, question, command[question]))
+            lane, recognizer = graphs.slow if question == "sound_alikes" else graphs.quick, listener.recognizer
+            if question == "pronounce" and self._broken_draft:
+                recognizer = await lane.run(partial(authoring.in_language_of, self._broken_draft, recognizer))
+            return await lane.run(partial(authoring.answer, recognizer, question, command[question]))
         if not self._upload or self._upload.missing:
             raise AsrError("send the whole of a file first")
         return await graphs.quick.run(self._upload.next_block)

@@ -8,6 +8,7 @@ import logging
 import traceback
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote, unquote_plus
@@ -25,7 +26,7 @@ from wfst_asr.server.access import MOST_MESSAGE_BYTES, binding
 from wfst_asr.server.aeap import SUBPROTOCOL, AsteriskSession
 from wfst_asr.server.logs import log
 from wfst_asr.server.memory import Full
-from wfst_asr.server.replies import error_reply
+from wfst_asr.server.replies import Reply, error_reply
 from wfst_asr.server.service import Service, Visit
 from wfst_asr.server.session import Session
 
@@ -81,14 +82,19 @@ async def serving(service: Service, port: int, rate: int = 8_000, *, partials: b
     async def handle(connection: ServerConnection) -> None:
         if not (visit := visits.get(connection)):
             return
-        session = (AsteriskSession if connection.subprotocol else Session)(service, visit, rate, partials)
+        session = (
+            AsteriskSession(service, visit, rate, partial(_send, connection))
+            if connection.subprotocol
+            else Session(service, visit, rate, partials)
+        )
         work[connection] = asyncio.create_task(_converse(connection, session, visit, access.idle_timeout))
         try:
             with suppress(ConnectionClosed, asyncio.CancelledError):
                 await work[connection]
         except Exception as fault:  # its message could quote the client
             visit.ending = "fault"
-            log.error("%s\n%s", type(fault).__name__, "".join(traceback.format_tb(fault.__traceback__)).rstrip())
+            for line in type(fault).__name__, *"".join(traceback.format_tb(fault.__traceback__)).splitlines():
+                log.error("%s", line)
             raise
         finally:
             del work[connection]
@@ -144,7 +150,13 @@ def _plain_answer(service: Service, connection: ServerConnection, request: Reque
     return response
 
 
-async def _converse(connection: ServerConnection, session: Session, visit: Visit, idle_timeout: float) -> None:
+async def _send(connection: ServerConnection, reply: Reply) -> None:
+    await connection.send(json.dumps(reply))
+
+
+async def _converse(
+    connection: ServerConnection, session: Session | AsteriskSession, visit: Visit, idle_timeout: float
+) -> None:
     code = CloseCode.NORMAL_CLOSURE
     while not session.ended:
         try:
@@ -162,7 +174,7 @@ async def _converse(connection: ServerConnection, session: Session, visit: Visit
         if reply is not None:
             try:
                 async with asyncio.timeout(idle_timeout):
-                    await connection.send(json.dumps(reply))
+                    await _send(connection, reply)
             except TimeoutError:  # it is not reading, so it would not read a goodbye either
                 visit.ending = "idle"
                 return connection.transport.abort()

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from wfst_asr.errors import AsrError, GrammarError, Place
+from wfst_asr.grammar.grammar import Grammar, Source
 from wfst_asr.grammar.read import HOME_ASSISTANT, template_files
 from wfst_asr.grammar.rules import RuleSet
 from wfst_asr.grammar.template_files import (
@@ -24,12 +25,14 @@ from wfst_asr.io.files import note_input
 from wfst_asr.model.builtin import load_model
 from wfst_asr.recognizer.vocabulary import Vocabulary, read_lexicons
 from wfst_asr.server.home_assistant.client import Away, HomeAssistant
-from wfst_asr.server.home_assistant.home import Home
+from wfst_asr.server.home_assistant.home import Home, trigger_block
 from wfst_asr.server.logs import log
 from wfst_asr.server.served import DEFAULT, GrammarFiles, Served
 from wfst_asr.text.language import language_of
+from wfst_asr.text.spoken import spoken_parts
 
 _RETRY_SECONDS = 5.0
+_MOST_TRIGGER_ARCS = 50_000
 
 
 class HomeGrammars(Served):
@@ -117,8 +120,26 @@ class HomeGrammars(Served):
 
     def _rules(self, variant: str) -> RuleSet:
         pronouncer = Vocabulary(read_lexicons(self._main.lexicon)).pronouncer(load_model(self._named_model, variant))
-        rules = (built_in := built_in_document(variant))["expansion_rules"]
-        own = self._home.document(lambda word: bool(pronouncer.pronounce([word], droppable=True)[0][0]), rules)
+        built_in = built_in_document(variant)
+
+        def can_pronounce(word: str) -> bool:
+            return bool(pronouncer.pronounce([word], droppable=True)[0][0])
+
+        def can_say(token: str) -> bool:
+            parts = spoken_parts(token, pronouncer.language) or [[token]]
+            return all(can_pronounce(word) for ways in parts for way in ways for word in way.split())
+
+        def compiles(trigger: str) -> bool:
+            """By itself, and to some words."""
+            alone = built_in | {"intents": {"": {"data": [trigger_block(trigger)]}}, "skip_words": []}
+            try:
+                grammar = Grammar.build(Source(template_rules(alone, HOME_ASSISTANT), most_arcs=_MOST_TRIGGER_ARCS))
+                labels = {*grammar.acceptor(pronouncer.knows).arcs["input"].tolist()} - {0, *grammar.part_labels}
+            except AsrError:
+                return False
+            return bool(labels) and all(can_pronounce(grammar.words[label]) for label in labels)
+
+        own = self._home.document(can_say, compiles)
         if self._custom:
             note_input(self._custom)
         folders = (

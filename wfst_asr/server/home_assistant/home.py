@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import hassil
-from hassil.parser import ParseError
-
 from wfst_asr.errors import some_of
 from wfst_asr.grammar.template_files import Document
+from wfst_asr.grammar.templates import WRITTEN
 from wfst_asr.server.logs import log
-from wfst_asr.text.spoken import can_be_said
+from wfst_asr.text.spoken import can_be_said, may_be_silent
 
 _LONGEST_NAME = 100
 
@@ -29,51 +27,40 @@ class Home:
     languages: tuple[str, ...] = ()
     """Those of its pipelines, the preferred one first."""
 
-    def document(self, can_pronounce: Callable[[str], bool], rules: Container[str] = ()) -> Document:
-        """A name or a trigger that cannot be said is left out, so that it does not take all the rest with it."""
+    def document(self, can_pronounce: Callable[[str], bool], compiles: Callable[[str], bool] = bool) -> Document:
+        """A name or a trigger that cannot be used is left out, so that it does not take all the rest with it."""
         left_out = []
 
-        def is_usable(text: str, words: Iterable[str]) -> bool:
-            if not (usable := bool(said := [*filter(can_be_said, words)]) and all(map(can_pronounce, said))):
-                left_out.append(f"'{text[:_LONGEST_NAME]}'")
-            return usable
-
         def values(named: Iterable[tuple[str, dict[str, str]]]) -> dict[str, Any]:
-            spoken = ((_as_text(name), name, context) for name, context in named if len(name) <= _LONGEST_NAME)
-            return {
-                "values": [
-                    {"in": said, "out": name, "context": context}
-                    for said, name, context in spoken
-                    if is_usable(name, said.split())
-                ]
-            }
+            usable = []
+            for name, context in named:
+                words = _words_in(name) if len(name) <= _LONGEST_NAME else []
+                if all(map(may_be_silent, words)) or not all(may_be_silent(one) or can_pronounce(one) for one in words):
+                    left_out.append(name)
+                else:
+                    usable.append({"in": " ".join(words), "out": name, "context": context, "metadata": {WRITTEN: name}})
+            return {"values": usable}
 
-        lists = {"name": values((name, {"domain": domain}) for name, domain in sorted(self.entities))}
-        lists |= {
-            key: values((name, {}) for name in sorted(names))
-            for key, names in (("area", self.areas), ("floor", self.floors))
+        lists = {
+            "name": values((name, {"domain": domain}) for name, domain in sorted(self.entities)),
+            "area": values((name, {}) for name in sorted(self.areas)),
+            "floor": values((name, {}) for name in sorted(self.floors)),
         }
-        triggers = [one for one in sorted(self.triggers) if is_usable(one, _words_of_template(one, rules))]
-        blocks = [
-            {"sentences": [one], "lists": {name: {"wildcard": True} for name in re.findall(r"\{([^{}:]+)", one)}}
-            for one in triggers
-        ]
+        triggers = sorted(filter(compiles, self.triggers))
+        left_out += sorted(self.triggers.difference(triggers))
         if left_out:
-            log.warning("left out what cannot be said: %s", some_of(left_out, 8))
-        return {"lists": lists, "intents": {"trigger": {"data": blocks}} if blocks else {}}
+            log.warning(
+                "left out what cannot be said: %s", some_of((f"'{one[:_LONGEST_NAME]}'" for one in left_out), 8)
+            )
+        return {"lists": lists, "intents": {"trigger": {"data": [*map(trigger_block, triggers)]}} if triggers else {}}
 
 
-def _as_text(name: str) -> str:
-    """A name's brackets are no template's."""
-    return " ".join(word for word in re.sub(r"[()\[\]{}<>|;\\_]", " ", name).split() if can_be_said(word))
+def trigger_block(trigger: str) -> Document:
+    wildcards = {name: {"wildcard": True} for name in re.findall(r"\{([^{}:]+)", trigger)}
+    return {"sentences": [trigger], "lists": wildcards}
 
 
-def _words_of_template(template: str, rules: Container[str]) -> list[str]:
-    """None if it is malformed, or uses a rule that does not exist."""
-    if not all(name in rules for name in re.findall("<([^<>]*)>", template)):
-        return []
-    try:
-        hassil.parse_sentence(template)
-    except (ParseError, AssertionError):
-        return []
-    return _as_text(re.sub(r"\{[^{}]*\}|<[^<>]*>", " ", template)).split()
+def _words_in(name: str) -> list[str]:
+    """A name's brackets are no template's, and its dots no range's."""
+    printable = "".join(sign if sign.isprintable() else " " * sign.isspace() for sign in name)
+    return [word for word in re.sub(r"[()\[\]{}<>|;\\_]|\.\.+", " ", printable).split() if can_be_said(word)]

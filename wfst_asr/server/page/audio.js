@@ -22,6 +22,7 @@ export async function samplesOf(file) {
   } finally {
     line.close();
   }
+  if (!blocks.some(block => block.length)) throw new Error(`${file.name}: it has no sound in it`);
   return new Int16Array(await new Blob(blocks).arrayBuffer());
 }
 
@@ -52,6 +53,9 @@ function stop() {
   if (playing) playing.ariaPressed = "false";
   playing = null;
 }
+
+/** If its button is in that element. */
+export const stopPlaying = within => within.contains(playing) && stop();
 
 /** The button plays them, or stops them if it is playing already. */
 export function toggle(button, samples) {

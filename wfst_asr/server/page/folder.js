@@ -3,6 +3,7 @@
 import {packed, wav} from "./audio.js";
 
 const FOLDER = "recordings";
+const NOT_IN_A_WORD = /[^\p{L}\p{M}\p{N}_\u200c\u200d]+/gu;
 const CRC_TABLE = Array.from({length: 256}, (_, crc) => {
   for (let bit = 0; bit < 8; bit++) crc = crc >>> 1 ^ (crc & 1 ? 0xedb88320 : 0);
   return crc;
@@ -28,7 +29,7 @@ function zip(files) {
 export function folderOf(recordings) {
   const files = [], labels = [], taken = new Set();
   for (const {name, samples, label} of recordings) {
-    const stem = name.normalize().replace(/\.\w+$/, "").replace(/[^\p{L}\p{N}_]+/gu, "-").replace(/^-/, "").slice(0, 60) || "recording";
+    const stem = [...name.normalize().replace(/\.\w+$/, "").replace(NOT_IN_A_WORD, "-").replace(/^-/, "")].slice(0, 60).join("") || "recording";
     let id = stem;
     for (let number = 2; taken.has(id.toLowerCase()); number++) id = `${stem}-${number}`;
     taken.add(id.toLowerCase());

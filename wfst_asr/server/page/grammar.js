@@ -9,18 +9,24 @@ import {showWord} from "./words.js";
 const MOST_BYTES = 400_000, PAUSE_MILLISECONDS = 300;
 const area = byId("grammar"), verdictBox = byId("verdict");
 let timer;
-const DECLARED_ENCODING = /^(\s*(?:#JSGF\s*V?\s*1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["']))(?![a-z]{2}(?:[-_][a-z]{2})?\b)[\w.:-]+/i;
+const DECLARED_ENCODING = /^(\s*(?:#JSGF\s*V?\s*1\.0[ \t]+|#ABNF 1\.0 |<\?xml[^>]*encoding\s*=\s*["']))(?![a-z]{2}(?:[-_][a-z]{2})?(?![\w.:-]))([\w.:-]+)/i;
 
 const fileName = () => draft.verdict?.suffix ? draft.work.file.replace(/\.\w+$|$/, draft.verdict.suffix) : draft.work.file;
 
+/** As the server would take it: UTF-16 by its mark, or else what its header declares, or else UTF-8. */
+function encodingOf(bytes) {
+  const head = new TextDecoder("latin1").decode(bytes.slice(0, 200));
+  return {"ÿþ": "UTF-16LE", "þÿ": "UTF-16BE"}[head.slice(0, 2)] ?? head.match(DECLARED_ENCODING)?.[2] ?? "UTF-8";
+}
+
 export async function openGrammar(file) {
+  const refuse = why => { byId("notice").textContent = `${file.name} ${why}`; };
+  if (file.size > MOST_BYTES) return refuse("is too large to edit here. Serve it instead.");
+  const bytes = await file.arrayBuffer(), encoding = encodingOf(bytes);
   try {
-    if (file.size > MOST_BYTES) throw new RangeError();
-    replace({text: new TextDecoder("utf-8", {fatal: true}).decode(await file.arrayBuffer()).replace(/\r\n?/g, "\n"), file: file.name});
-  } catch (error) {
-    byId("notice").textContent = error instanceof RangeError
-      ? `${file.name} is too large to edit here. Serve it instead.`
-      : `${file.name} is not UTF-8 text. Save it as UTF-8.`;
+    replace({text: new TextDecoder(encoding, {fatal: true}).decode(bytes).replace(/\r\n?/g, "\n"), file: file.name});
+  } catch {
+    refuse(`cannot be read as ${encoding} text. Save it as UTF-8.`);
   }
 }
 
@@ -75,6 +81,7 @@ function showVerdict(verdict) {
     element("ul", "chips", guesses.length && [element("span", {className: "quiet", role: "listitem"}, "Guessed:"), ...guesses]));
   byId("in-use").replaceChildren(...[
     `model ${model}`,
+    `language ${verdict.language}`,
     `sensitivity ${sensitivity}`,
     wake && `wake phrase “${wake}”`,
     rules.length > missing.length && `only these rules: ${verdict.intents.join(", ")}`,

@@ -13,4 +13,4 @@ export const labelOfResults = results =>
 
 /** Gives the `mark`, and how many `commands` of the grammar were typed. */
 export const markOf = (order, said, results) =>
-  ask(order, {mark: {label: typedLabel(said), accepted: accepted(results).map(({intent, slots, written}) => ({intent, slots, written}))}});
+  ask(order, {mark: {label: typedLabel(said), accepted: accepted(results).map(({intent, slots, text, written}) => ({intent, slots, text, written}))}});

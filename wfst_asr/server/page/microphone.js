@@ -12,7 +12,7 @@ const NO_MICROPHONE = {
   NotFoundError: "This machine has no microphone.",
   NotReadableError: "The microphone cannot be opened. Another program may be using it.",
 };
-const [speak, partial] = [byId("speak"), byId("partial")];
+const [speak, hearing, message] = ["speak", "hearing", "partial"].map(byId);
 let session = null;
 
 class Session {
@@ -43,7 +43,8 @@ class Session {
     if (this.#stopped) return;
     this.#stopped = true;
     this.#release();
-    [session, speak.textContent, partial.textContent] = [null, "Speak", why];
+    [session, speak.textContent, hearing.textContent] = [null, "Speak", ""];
+    if (why) message.textContent = why;
     speak.classList.remove("live");
     const reply = await this.line.request({eof: 1});
     this.line.close();
@@ -65,7 +66,7 @@ class Session {
     if (this.#stopped) return;
     const status = !draft.verdict?.compiled ? "Listening. What you say is kept, and runs once the grammar compiles."
       : reply.partial || (reply.speech ? "Hearing speech…" : "Listening…");
-    if (partial.textContent !== status) partial.textContent = status;
+    if (hearing.textContent !== status) hearing.textContent = status;
   }
 
   #keepResults(reply) {
@@ -89,7 +90,7 @@ class Session {
 speak.onclick = () => {
   if (session) return session.stop();
   const started = session = new Session();
-  [speak.textContent, partial.textContent] = ["Stop", "Opening the microphone…"];
+  [speak.textContent, hearing.textContent, message.textContent] = ["Stop", "Opening the microphone…", ""];
   speak.classList.add("live");
   started.start().catch(error => started.stop(
     !navigator.mediaDevices ? "A browser allows the microphone only on localhost or https."

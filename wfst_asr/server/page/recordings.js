@@ -1,6 +1,6 @@
 // The list of recordings. Whenever the grammar compiles, each runs again, and says if its result has changed.
 
-import {samplesOf} from "./audio.js";
+import {samplesOf, stopPlaying} from "./audio.js";
 import {button, byId, download, element, offerUndo, onFilesChosen, removeButton} from "./dom.js";
 import {draft, on, order} from "./draft.js";
 import {folderOf} from "./folder.js";
@@ -8,10 +8,11 @@ import {labelOfResults, markOf, typedLabel} from "./labels.js";
 import {clock, playButton, resultsView} from "./results.js";
 import {gists, run} from "./runner.js";
 import {RATE} from "./server.js";
-import {shelve, shelved, shelveLabel, unshelve} from "./shelf.js";
+import {onShelfChanged, shelve, shelved, shelveLabel, unshelve} from "./shelf.js";
 
 export const TEXT_FILE = /\.(txt|lab)$/i;
 const LONG_SAMPLES = 20 * RATE, MOST_SAID = 5000;
+const CANCELLED = {error: "It was cancelled."};
 const recordings = [];
 let running = null, lastId = 0, wantsFolder = false;
 
@@ -24,7 +25,12 @@ class Recording {
 
   constructor(stored) {
     Object.assign(this, stored);
+    if (this.isCancelled) this.ran = CANCELLED;
     this.body = element("div", "");
+    this.input = element("input", {
+      type: "text", value: this.said, maxLength: MOST_SAID, placeholder: "Type what was said, with ; between commands",
+      ariaLabel: `What was said in ${this.name}`, oninput: event => this.#label(event.target.value),
+    });
     this.progress = element("progress", {hidden: true, ariaLabel: `Running ${this.name}`});
     this.action = button("", "small", () => this.#cancelOrRetry());
     this.row = element("li", "",
@@ -35,10 +41,7 @@ class Recording {
         element("span", "actions", this.action, removeButton("Remove", () => this.#remove(), `Remove ${this.name}`))),
       this.progress,
       this.body,
-      element("input", {
-        type: "text", value: this.said, maxLength: MOST_SAID, placeholder: "Type what was said, with ; between commands",
-        ariaLabel: `What was said in ${this.name}`, oninput: event => this.#label(event.target.value),
-      }));
+      this.input);
     recordings.unshift(this);
     byId("results").prepend(this.row);
   }
@@ -83,6 +86,7 @@ class Recording {
     this.shown = state;
     if (this.isDue) this.body.style.minHeight = `${Math.min(this.body.offsetHeight, 100)}px`;  // so that the list does not jump
     else this.body.style.minHeight = "";
+    stopPlaying(this.body);
     this.body.replaceChildren(...!this.results ? [element("p", error ? "bad" : "quiet", error ? `No result. ${error}` : waiting)] : [
       ...resultsView(this.results, this.samples),
       element("p", this.hasChanged ? "notice" : "quiet", this.was && `${this.hasChanged ? "Changed. It was" : "Before an earlier edit"}: ${this.was.gist}`),
@@ -95,10 +99,11 @@ class Recording {
     write(this).catch(() => { byId("partial").textContent = `This browser will not keep ${this.name}. Save it before you leave.`; });
   }
 
-  /** One that is cancelled stays so through edits. */
+  /** One that is cancelled stays so through edits and reloads. */
   #cancelOrRetry() {
     this.isCancelled = running?.recording === this;
-    [this.ran, this.marked] = [this.isCancelled ? {error: "It was cancelled."} : null, null];
+    [this.ran, this.marked] = [this.isCancelled ? CANCELLED : null, null];
+    this.keep(shelveLabel);
     this.#interrupt();
   }
 
@@ -120,11 +125,23 @@ class Recording {
   #remove() {
     const {id, name, samples, said} = this;
     offerUndo(name, () => runNext(new Recording({id, name, samples, said}).keep()));
-    recordings.splice(recordings.indexOf(this), 1);
     (this.row.nextSibling?.querySelector("button") ?? byId("listening-title")).focus();
-    this.row.remove();
     unshelve(this);
+    this.leave();
+  }
+
+  leave() {
+    recordings.splice(recordings.indexOf(this), 1);
+    stopPlaying(this.row);
+    this.row.remove();
     this.#interrupt();
+  }
+
+  /** With what was typed in another tab. */
+  relabel(said) {
+    if (said === this.said) return;
+    this.said = this.input.value = said;
+    this.#mark();
   }
 
   #interrupt() {
@@ -207,4 +224,10 @@ on("checked", () => {
 });
 onFilesChosen(byId("add"), byId("file"), addFiles);
 byId("save-folder").onclick = saveFolder;
+onShelfChanged((id, stored) => {
+  const own = recordings.find(one => one.id === id);
+  if (own && stored) own.relabel(stored.said);
+  else if (own) own.leave();
+  else if (stored) runNext(new Recording(stored));
+});
 shelved().then(all => runNext(all.forEach(stored => new Recording(stored))));

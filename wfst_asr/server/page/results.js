@@ -1,7 +1,7 @@
 // How the results of one recording look.
 
 import {clip, toggle} from "./audio.js";
-import {button, element, meaningView} from "./dom.js";
+import {button, element, meaningView, slotText} from "./dom.js";
 import {draft} from "./draft.js";
 
 const WHY = {
@@ -26,17 +26,26 @@ function whyNot({reason, heard = ""}) {
   return mayLackWake ? `it does not start with “${wake}”, or it is not in the grammar` : WHY[reason] ?? reason;
 }
 
+/** It was not accepted, so it must not look like a command that was. */
+function readingView({intent, slots, text}) {
+  const meaning = [intent, ...Object.entries(slots).map(slotText)].filter(Boolean).join(", ");
+  return element("p", "quiet reading", `Not accepted, but possible: “${text}”`, meaning && ` (${meaning})`);
+}
+
 function resultView(result) {
   if (result.error) return element("div", "bad", `A tag failed: ${result.error}`);
   if (result.status !== "ok") {
     return element("div", "",
       element("span", "bad", `No match: ${whyNot(result)}.`),
       /[^… ]/.test(result.heard ?? "") && element("span", "quiet", ` It sounded like “${result.heard}”.`),
-      (result.readings ?? []).map(reading => meaningView(reading)));
+      (result.readings ?? []).map(readingView));
   }
   const words = (result.result ?? []).map(({word, conf}) =>
     element("span", "word", element("span", conf < 0.5 ? "doubtful" : "", word), element("small", "", conf.toFixed(2))));
-  return element("div", "", element("div", "words", words), meaningView(result, element("span", "quiet", `confidence ${result.confidence.toFixed(2)}`)));
+  return element("div", "",
+    element("div", "words", words),
+    result.written !== result.text && element("p", "written", element("span", "quiet", "Written: "), result.written),
+    meaningView(result, element("span", "quiet", `confidence ${result.confidence.toFixed(2)}`)));
 }
 
 /** Where there are several, each has its time and can be played, and those that were like no command are folded away. */

@@ -28,7 +28,7 @@ export async function run(samples, order, signal, onProgress) {
       const reply = await line.request(at < samples.length ? samples.subarray(at, at + STEP) : {eof: 1});
       if (failed(reply)) return reply;
       results.push(...(reply.utterances ?? [reply]).filter(({status}) => status && status !== "no-speech"));
-      onProgress(at / samples.length);
+      onProgress(at / (samples.length + STEP));
     }
     return {results};
   } finally {

@@ -24,7 +24,18 @@ export async function shelved() {
   return recordings.map(one => ({...one, ...labels.find(({id}) => id === one.id)}));
 }
 
-export const shelve = ({id, name, samples, said}) => inStore("recordings", store => store.put({id, name, samples, said}));
+const tabs = new BroadcastChannel("wfst-asr shelf");
+const told = id => () => tabs.postMessage(id);
+
+/** When another tab changes a recording, `listener` gets its id, and what is now stored unless it was removed. */
+export function onShelfChanged(listener) {
+  tabs.onmessage = async ({data: id}) => {
+    const [recording, label] = await Promise.all(STORES.map(name => inStore(name, store => store.get(id))));
+    listener(id, recording && {...recording, ...label});
+  };
+}
+
+export const shelve = ({id, name, samples, said}) => inStore("recordings", store => store.put({id, name, samples, said})).then(told(id));
 /** Apart from the samples, which can take seconds to write. */
-export const shelveLabel = ({id, said}) => inStore("labels", store => store.put({id, said}));
-export const unshelve = ({id}) => STORES.forEach(name => inStore(name, store => store.delete(id)));
+export const shelveLabel = ({id, said, isCancelled}) => inStore("labels", store => store.put({id, said, isCancelled})).then(told(id));
+export const unshelve = ({id}) => Promise.all(STORES.map(name => inStore(name, store => store.delete(id)))).then(told(id));

@@ -14,13 +14,14 @@ export function showWord(text) {
 
 const lookUp = latestOnly(async isLatest => {
   const {lexicon} = draft.work, own = Object.hasOwn(lexicon, word()) && lexicon[word()];
-  const {error, ways, guessed, ipa = []} = own ? {ways: own} : word() ? await ask(order(), {pronounce: input.value}) : {};
+  const {error, ways, guessed, language, ipa = []} = own ? {ways: own} : word() ? await ask(order(), {pronounce: input.value}) : {};
   if (!isLatest()) return;
   fault.textContent = error ?? "";
   byId("correction").hidden = !ways;
   phones.value = ways?.join(" | ") ?? "";
   const origin = own ? "Your correction" : !ways?.length ? "It has no pronunciation" : guessed ? "Guessed" : "From the lexicon";
-  byId("origin").textContent = `${[origin, ...ipa.map(way => `/${way}/`)].join(" ")}. Put | between ways to say it.`;
+  const inLanguage = language ? `, in ${language}` : "";
+  byId("origin").textContent = `${[origin, ...ipa.map(way => `/${way}/`)].join(" ")}${inLanguage}. Put | between ways to say it.`;
 });
 
 async function correct(event) {
@@ -68,7 +69,7 @@ async function save() {
   const {error, lexicon: served} = await askApart(null, {own_lexicon: ""}), own = draft.work.lexicon;
   fault.textContent = error ? `Nothing was saved, since the server's own entries could not be read. ${error}` : "";
   if (error) return;
-  const kept = served.split("\n").filter(line => line && !Object.hasOwn(own, line.split(/\s/)[0].toLowerCase()));
+  const kept = served.split("\n").filter(line => line && !Object.hasOwn(own, line.trim().split(/\s|\(\d+\)/)[0].toLowerCase()));
   const corrected = Object.entries(own).flatMap(([one, ways]) => ways.map(way => `${one} ${way}`));
   download("corrections.dict", [...kept, ...corrected, ""].join("\n"));
 }
