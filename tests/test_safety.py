@@ -1,6 +1,7 @@
 """What the product does to the machine that it runs on."""
 
 import os
+import random
 import re
 import resource
 import shutil
@@ -15,6 +16,8 @@ from helpers import CLIP, CLIP_TEXT, HOME, ROOT
 
 import wfst_asr as asr
 from wfst_asr.io.files import cache_folder
+from wfst_asr.lm.estimate import train_ngrams
+from wfst_asr.lm.text import Text
 
 WITH_A_MOCK_PROXY = """
 import fcntl, os, socket, struct, subprocess, sys, threading
@@ -126,7 +129,8 @@ def test_the_licence_expression_and_the_notice_cover_the_data_in_the_wheel():
         assert licence.replace(" ", "-") in expression
     sources = "LibriSpeech AN4 speechocean762 Common ESC-10 Blanket librosa IR-Library HybridReverb2 Wikipedia CMUdict"
     assert [name for name in sources.split() if name not in notice] == []
-    assert "libsoxr" in notice and "LGPL 2.1" in notice
+    (copyleft,) = [paragraph for paragraph in notice.split("\n\n") if "LGPL 2.1" in paragraph]
+    assert all(name in copyleft for name in ("libsoxr", "libsndfile", "zeroconf"))
 
 
 WRITTEN_OVER = """
@@ -187,3 +191,64 @@ def test_warming_up_needs_no_more_memory_than_decoding():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30e6
+
+
+def test_a_kernel_is_stale_once_a_constant_that_it_imports_changes(monkeypatch):
+    from wfst_asr.kernels import compiling
+    from wfst_asr.keywords import spotting
+
+    def stamp():
+        compiling._module_stamp.cache_clear()
+        return compiling._stamp(spotting._spot.function)
+
+    before = stamp()
+    with monkeypatch.context() as patch:
+        patch.setattr(spotting, "COST_STEPS", 16)
+        assert stamp() != before
+    assert stamp() == before
+
+
+OWN_SETTINGS = f"""
+import os, wfst_asr as asr
+names = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"
+os.environ.update(dict(zip(names, ("0", "true", "0"))))
+import importlib; importlib.reload(asr)
+asr.Recognizer("{HOME}").decode("{CLIP}")
+print(*(os.environ[name] for name in names))
+"""
+
+
+def test_a_users_own_settings_stand_and_still_let_nothing_out(tmp_path):
+    command = sys.executable, "-c", WITH_A_MOCK_PROXY, OWN_SETTINGS
+    done = in_namespaces("-n", *command, env=bare_environment(tmp_path))
+    assert done.stdout.splitlines() == ["0 true 0", "[] 0"], done.stderr
+    assert [path.name[:6] for path in tmp_path.rglob("*") if path.is_file()] == ["words-"]
+
+
+@pytest.mark.parametrize(
+    "command", ["decode {home} {clip} --model models/mine", "train corpus --neural --encoder models/mine -o new"]
+)
+def test_a_mistyped_folder_makes_no_connection(command, write, tmp_path):
+    write("corpus/clip.flac", CLIP.read_bytes())
+    write("corpus/clip.txt", CLIP_TEXT)
+    script = f"import subprocess, sys; subprocess.run([sys.executable, '-m', 'wfst_asr', *{command!r}.split()])"
+    script = script.format(home=HOME, clip=CLIP)
+    done = in_namespaces(
+        "-n", sys.executable, "-c", WITH_A_MOCK_PROXY, script, cwd=tmp_path, env=bare_environment(tmp_path)
+    )
+    assert done.stdout == "[] 0\n" and "no folder 'models/mine'" in done.stderr and "hf:models/mine" in done.stderr
+
+
+def test_a_general_composition_that_is_too_large_is_refused_before_it_is_made():
+    cascade = asr.Recognizer("dictation").cascade()
+    with pytest.raises(asr.AsrError, match=r"G has .* past the limit .* give `Recognizer` a lexicon"):
+        cascade.replace(L=cascade.fst("L")).compile()
+    words, pick = [word for word in asr.load_model().lexicon if word.isalpha()][::20], random.Random(0)
+    trigram = train_ngrams(Text.from_sentences(" ".join(pick.choices(words, k=10)) for _ in range(4_000)))
+    loop = asr.Recognizer(trigram).cascade()
+    with pytest.raises(asr.AsrError, match=r"C∘L∘G would have about .* past the limit"):
+        loop.fst("HCLG")
+
+
+def test_a_users_newline_or_escape_is_escaped_in_the_log(cli):
+    assert cli("decode", "a\nerror: \x1b[2J.jsgf", CLIP).err.startswith("error: a\\nerror: \\x1b[2J.jsgf")

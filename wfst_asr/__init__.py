@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import importlib
-import os
 from typing import TYPE_CHECKING, Any
+
+from wfst_asr.privacy import switch_off_by_default
 
 if TYPE_CHECKING:
     from wfst_asr.compiler.cascade import Cascade as Cascade
@@ -37,10 +38,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# onnxruntime stores a device id and posts events unless this is set before it is first imported. The hub's client
-# describes the machine with each download, and transformers asks a server to convert old checkpoints.
-for _switch in "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION":
-    os.environ[_switch] = "1"
+switch_off_by_default()
 
 # Imported on first use, so that `wfst-asr --help` and `score` need not wait for Numba.
 _HOMES = {

@@ -1,5 +1,6 @@
 """`models get`, `list` and `remove`."""
 
+import errno
 import hashlib
 import json
 import os
@@ -8,13 +9,14 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from helpers import CLIP, CLIP_TEXT, HOME
 
 import wfst_asr as asr
 from wfst_asr.acoustic.downloads import DOWNLOADS, MANIFEST, downloaded
-from wfst_asr.download import whisper
+from wfst_asr.download import fetching, whisper
 from wfst_asr.download.fetching import get_model
 
 OFFLINE = """
@@ -45,7 +47,11 @@ def test_a_download_that_was_killed_goes_on_with_no_torch_and_can_be_removed(cli
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(whisper, "_decoder", killed)
         get_model("large")
-    assert cli("models", "list").out.count("not downloaded") == 2
+    assert cli("models", "list").out.count("not downloaded") == 2 and "unfinished download" in cli("models", "list").out
+    (work,) = empty_cache.glob("models/*.unfinished")
+    assert {path.name for path in work.iterdir()} == DOWNLOADS["large"].digests.keys()
+    (work / ".cache").mkdir()
+    (work / ".cache/left-by-a-kill.incomplete").write_bytes(bytes(20_000_000))
     script = "import sys; sys.modules['torch'] = None; from wfst_asr.cli import main; main()"
     subprocess.run([sys.executable, "-c", script, "models", "get", "large"], check=True)
     assert str(downloaded("large")) in cli("models", "list").out
@@ -90,3 +96,39 @@ def test_a_copied_folder_works_with_no_network_and_no_torch(name, request, tmp_p
     (folder / MANIFEST).write_text(json.dumps({"format": 2}))
     with pytest.raises(asr.AsrError, match="a later release"):
         asr.load_model(folder)
+
+
+def test_space_is_checked_first_and_a_disk_that_fills_keeps_nothing(cli, empty_cache, monkeypatch):
+    def fill(_, work):
+        work.mkdir()
+        (work / "model.safetensors").write_bytes(b"weights")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(fetching, "_fetch", fill)
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**9))
+        assert "takes 1,340 MB, and this disk has 1,000 MB free" in cli("models", "get", "large").err
+    assert "No space left" in cli("models", "get", "large").err and not list(empty_cache.glob("models/*/*"))
+
+
+def test_weights_that_are_damaged_at_the_same_size_are_refused_and_got_again(large, cli, tmp_path, monkeypatch):
+    sound = downloaded("large")
+    monkeypatch.setenv("WFST_ASR_CACHE", str(tmp_path))
+    shutil.copytree(sound, folder := tmp_path / "models/large")
+    with (folder / "encoder.weights").open("r+b") as file:
+        file.seek(50_000_000)
+        file.write(bytes(4_096))
+    assert "encoder.weights is missing or damaged" in cli("decode", HOME, CLIP, "--model", "large").err
+    assert "damaged" in cli("models", "list").out
+    monkeypatch.setattr(fetching, "_fetch", lambda _, work: work.mkdir())
+    monkeypatch.setattr(whisper, "convert", lambda _, new, __: [shutil.copy(one, new) for one in sound.glob("[!d]*")])
+    assert cli("models", "get", "large").code == 0
+    assert (folder / "encoder.weights").read_bytes() == (sound / "encoder.weights").read_bytes()
+
+
+def test_a_folder_from_before_there_were_checksums_opens(large, tmp_path):
+    shutil.copytree(downloaded("large"), folder := tmp_path / "old", copy_function=os.link)
+    manifest = json.loads((folder / MANIFEST).read_text())
+    (folder / MANIFEST).unlink()
+    (folder / MANIFEST).write_text(json.dumps({key: one for key, one in manifest.items() if key != "checksums"}))
+    assert asr.Recognizer(HOME, model=folder).decode(CLIP).text == CLIP_TEXT

@@ -186,3 +186,7 @@ def test_a_cached_model_opens_without_asking_the_hub(wav2vec2):
         out = subprocess.check_output(command, text=True, env=os.environ | elsewhere)
         hub.shutdown()
     assert CLIP_TEXT in out and asked == []
+
+
+def test_a_name_with_the_prefix_is_the_hubs(wav2vec2):
+    assert asr.Recognizer(HOME, model=f"hf:{wav2vec2.name}").decode(CLIP).text == CLIP_TEXT

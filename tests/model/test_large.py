@@ -65,6 +65,14 @@ def test_the_encoder_is_whispers(large, clip):
     assert np.median(np.linalg.norm(ours - exact, axis=1) / np.linalg.norm(exact, axis=1)) < 0.08
 
 
+def test_a_prefix_tree_that_is_full_is_begun_again(large, clip, monkeypatch):
+    sentences = [[word, *CLIP_TEXT.split(), ""] for word in "one two three four five six seven eight".split()]
+    whole = tree_of(large, clip).costs(sentences)
+    monkeypatch.setattr("wfst_asr.acoustic.whisper.decoder._MOST_NODES", 12)
+    in_parts = (tree := tree_of(large, clip)).costs(sentences)
+    assert np.array(in_parts) == pytest.approx(np.array(whole), abs=0.3) and len(tree._lines) <= 12
+
+
 def test_a_prefix_tree_costs_each_sentence_as_it_would_alone(large, clip):
     sentences = [[*text.split(), ""] for text in (CLIP_TEXT, "turn off the kitchen light", "turn on the chicken", "no")]
     together = tree_of(large, clip).costs(sentences)

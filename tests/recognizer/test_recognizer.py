@@ -170,3 +170,13 @@ def test_every_change_from_any_thread_holds():
         list(threads.map(lambda name: recognizer.set_slot(name, [f"zzyzx {name}"]), names))
     assert all(recognizer.graph.grammar.parse(f"zzyzx {name}").ok for name in names)
     assert added.result() is None and not recognizer.graph.guessed
+
+
+def test_a_wake_phrase_outlasts_dictation():
+    recognizer = asr.Recognizer(HOME, wake="hey computer")
+    recognizer.set_grammar("dictation")
+    assert recognizer.decode(CLIP).text == CLIP_TEXT
+    recognizer.set_grammar([CLIP_TEXT])
+    assert recognizer.graph.grammar.wake == "hey computer" and not recognizer.decode(CLIP).ok
+    recognizer.set_grammar([CLIP_TEXT], wake="")
+    assert recognizer.decode(CLIP).ok

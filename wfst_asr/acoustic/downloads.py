@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,6 +75,8 @@ def download_in(folder: Path) -> str | None:
         if manifest["format"] > _FORMAT or manifest["name"] not in DOWNLOADS:
             raise ModelError("a later release made this model; upgrade, or get it again", Place(str(folder)))
         damaged = [file for file, size in manifest["sizes"].items() if (folder / file).stat().st_size != size]
+        checksums = manifest.get("checksums", {})  # the first release to make such a folder wrote none
+        damaged = damaged or [file for file, checksum in checksums.items() if _checksum(folder / file) != checksum]
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as cause:
         damaged = [Path(getattr(cause, "filename", None) or MANIFEST).name]
     if damaged:
@@ -84,6 +88,29 @@ def download_in(folder: Path) -> str | None:
 
 
 def write_manifest(folder: Path, name: str) -> None:
-    download, sizes = DOWNLOADS[name], {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
-    source = {"repository": download.repository, "revision": download.revision, "licence": download.licence}
-    (folder / MANIFEST).write_text(json.dumps({"format": _FORMAT, "name": name, **source, "sizes": sizes}, indent=1))
+    download, files = DOWNLOADS[name], sorted(folder.iterdir())
+    manifest = {
+        "format": _FORMAT,
+        "name": name,
+        "repository": download.repository,
+        "revision": download.revision,
+        "licence": download.licence,
+        "sizes": {path.name: path.stat().st_size for path in files},
+        "checksums": {path.name: _checksum(path) for path in files},
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+
+
+def _checksum(path: Path) -> int:
+    """A file is read once, unless it changes."""
+    status = path.stat()
+    return _crc32(path.resolve(), status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(64)
+def _crc32(path: Path, *_stamp: int) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

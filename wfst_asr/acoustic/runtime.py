@@ -6,10 +6,12 @@ import os
 from typing import Any
 
 from wfst_asr.errors import ModelError
+from wfst_asr.privacy import without_telemetry
 
 _MOST_THREADS = 4
 
 
+@without_telemetry()
 def open_session(model: str | bytes, *, is_large: bool = False) -> Any:
     """A large network's work is shared with other cores, whose threads sleep when there is none."""
     import onnxruntime
@@ -19,6 +21,7 @@ def open_session(model: str | bytes, *, is_large: bool = False) -> Any:
     options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS) if is_large else 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # it would keep a plan for every length of audio
+    options.enable_cpu_mem_arena = not is_large  # with inputs of ever new sizes, its pool of memory would only grow
     options.log_severity_level = 4  # a failure is reported once, by us
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

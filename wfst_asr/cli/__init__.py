@@ -15,7 +15,7 @@ import click
 
 from wfst_asr import __version__
 from wfst_asr.cli import authoring, decoding, drawing, evaluating, live, lm, models, searching, serving, training
-from wfst_asr.errors import AsrError
+from wfst_asr.errors import AsrError, printable
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -89,4 +89,4 @@ class _Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        print(prefix + printable(record.getMessage()), file=sys.stderr)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from wfst_asr.arrays import Array
+from wfst_asr.io.memory import release_free_memory
 
 LONGEST_SECONDS = 36
 _PAUSE_FRAMES = 15
@@ -23,6 +24,7 @@ def stretches(blocks: Iterable[Array], rate: int, seconds: int = LONGEST_SECONDS
             cut = longest // 2 + (int(loudness.argmin()) + _PAUSE_FRAMES // 2) * hop
             yield start / rate, held[:cut]
             held, start = held[cut:], start + cut
+            release_free_memory()
     yield start / rate, held
 
 

@@ -12,20 +12,23 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from numba.core import caching, config, event
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
-from wfst_asr.kernels import HELPERS
+from wfst_asr.kernels import HELPERS, Kernel
 
 PRECOMPILED = Path(__file__).with_name("precompiled")
 """What the wheel was built with. Numba uses an entry only on the same processor, Python and Numba."""
 _REGISTERING = threading.Lock()
 _CHECKSUM_BYTES = 32
+_CONSTANT = int | float | np.generic | np.dtype
 
 
 def dispatcher_of(function: Callable[..., Any], options: Mapping[str, bool]) -> Any:
@@ -77,7 +80,7 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        name, stamp = self._impl.filename_base, _stamp(function.__module__)
+        name, stamp = self._impl.filename_base, _stamp(function)
         self._cache_file, self._precompiled = (
             _CheckedFiles(str(folder), name, stamp) for folder in (self._cache_path, PRECOMPILED)
         )
@@ -105,13 +108,30 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, compiled)
 
 
+def _stamp(function: Callable[..., Any]) -> bytes:
+    """A kernel is stale once its module changes, or that of any function of ours that it reaches."""
+    reached = [function]
+    for one in reached:  # it grows
+        for name in _names_in(getattr(one, "__code__", None)):
+            value = one.__globals__.get(name)
+            value = value.function if isinstance(value, Kernel) else value
+            if callable(value) and getattr(value, "__module__", "").startswith("wfst_asr.") and value not in reached:
+                reached.append(value)
+    return hashlib.sha256(b"".join(map(_module_stamp, sorted({one.__module__ for one in reached})))).digest()
+
+
+def _names_in(code: object) -> list[str]:
+    if not isinstance(code, CodeType):
+        return []
+    return [*code.co_names, *(name for inner in code.co_consts for name in _names_in(inner))]
+
+
 @cache
-def _stamp(name: str) -> bytes:
-    """A kernel is stale once its module changes, or any of ours that it takes a function from."""
+def _module_stamp(name: str) -> bytes:
+    """Its text, and the values of its constants. Those are frozen into machine code, wherever they were defined."""
     module = sys.modules[name]
-    homes = {getattr(value, "__module__", None) or "" for value in vars(module).values() if callable(value)}
-    files = sorted(str(sys.modules[home].__file__) for home in {name, *homes} if home.startswith("wfst_asr."))
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).digest()
+    constants = {key: value for key, value in vars(module).items() if key.isupper() and isinstance(value, _CONSTANT)}
+    return hashlib.sha256(Path(str(module.__file__)).read_bytes() + repr(constants).encode()).digest()
 
 
 class _FirstRunNotice(event.Listener):

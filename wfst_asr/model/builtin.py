@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from wfst_asr.acoustic.downloads import DOWNLOADS, LARGE, PARAKEET, download_in, downloaded
 from wfst_asr.acoustic.neural import NeuralScorer
+from wfst_asr.acoustic.pretrained import is_hub_name
 from wfst_asr.acoustic.sphinx.files import sphinx_file
 from wfst_asr.acoustic.whisper.networks import Whisper
 from wfst_asr.acoustic.whisper.scorer import WhisperScorer
@@ -78,7 +78,7 @@ def _named(model: PathLike | None, language: str) -> Model:
         return sphinx_model(folder, language)
     if (folder / onnx.TOKENS_FILE).exists() or (folder / "model.onnx").exists():
         return ctc_model(onnx.onnx_scorer(folder))
-    on_the_hub = isinstance(model, str) and re.fullmatch(r"[\w-]+/[\w.-]+", name) and not folder.parent.exists()
+    on_the_hub = isinstance(model, str) and is_hub_name(name) and not folder.parent.exists()
     if on_the_hub or any((folder / file).is_file() for file in hub.FILES):
         return ctc_model(hub.hub_scorer(name, language))
     if any(folder.rglob("final.mdl") if (folder / "graph").exists() else folder.glob("final.mdl")):

@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from wfst_asr.decoder.decoder import SearchOptions
+from wfst_asr.errors import some_of
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.parts import FreeSpeech
 from wfst_asr.graph.graph import Additions, Graph
@@ -49,6 +50,9 @@ class Assembly:
     report: Callable[[Graph], Graph] = report_pronunciations
 
     def compiled(self, source: GSource, previous: Graph | None = None, new_words: Collection[str] = ()) -> Graph:
+        if isinstance(source, str | NGramModel) and (phrases := self.vocabulary.lexicon.phrases()):
+            unused = some_of(map(" ".join, phrases), 3)
+            log.warning("a lexicon's phrases count only in rule grammars, so these are not used: %s", unused)
         if isinstance(source, str):
             is_abroad = self.model.english and self.model.tuning.is_large
             return any_phones(self.model) if is_abroad else self._with_additions(self.dictation())

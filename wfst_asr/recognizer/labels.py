@@ -23,12 +23,14 @@ _RESULT_KEYS = {"start", "end", "reason", "heard", "alternatives", *Result("ok")
 
 
 class Label(NamedTuple):
-    """What one command should give. Whatever is None is not checked, and nor is a slot that is not named."""
+    """What one command should give. Whatever is None is not checked."""
 
     accepted: bool = True
     intent: str | None = None
     slots: Mapping[str, Any] | None = None
     text: str | None = None
+    has_every_slot: bool = False
+    """Whether a slot that it does not name is a mistake, as it is where a whole sentence was typed."""
 
     def confusions(self, result: Result) -> list[tuple[str, str]]:
         """Each thing that was expected, with what came in its place."""
@@ -36,12 +38,18 @@ class Label(NamedTuple):
         for name, value in (self.slots or {}).items():
             if value != (found := result.slots.get(name)) and not (isinstance(value, str) and value == str(found)):
                 pairs.append((f"{name}={value}", f"no {name}" if found is None else f"{name}={found}"))
+        if self.has_every_slot:
+            pairs += [
+                (f"no {name}", f"{name}={found}")
+                for name, found in result.slots.items()
+                if name not in (self.slots or {})
+            ]
         if self.text is not None and _keys(self.text) not in (_keys(result.text), _keys(result.written)):
             pairs.append((self.text, result.text))
         return [(str(wanted), found) for wanted, found in pairs]
 
     def to_json(self) -> dict[str, Any]:
-        given = {name: value for name, value in self._asdict().items() if value is not None and name != "accepted"}
+        given = {name: value for name in _MEANING_KEYS if (value := getattr(self, name)) is not None}
         return {"status": "ok" if self.accepted else "no-match"} | given
 
 
@@ -72,7 +80,9 @@ def commands_in(row: Any, grammar: Grammar | None, place: Place | None = None) -
         return [Label(True, intent, slots or {}, None if grammar else text)]
     if not (match := grammar.parse(str(text))).ok or not match.words:
         return []
-    return [Label(True, match.intent, match.slots) if match.intent or match.slots else Label(text=match.written)]
+    if not (match.intent or match.slots):
+        return [Label(text=match.written)]
+    return [Label(True, match.intent, match.slots, has_every_slot=True)]
 
 
 def read_labelled(folder: PathLike, grammar: Grammar) -> tuple[list[tuple[str, Path, list[Label]]], dict[str, str]]:

@@ -6,7 +6,7 @@ import copy
 import logging
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,7 @@ from wfst_asr.model.builtin import in_language, load_model, model_for
 from wfst_asr.model.model import Model
 from wfst_asr.progress import Progress, bar
 from wfst_asr.recognizer.assembly import Assembly
-from wfst_asr.recognizer.sources import GSource, check_fit, for_model, language_tag_of, read_g_source
+from wfst_asr.recognizer.sources import GSource, check_fit, for_model, is_rule_file, language_tag_of, read_g_source
 from wfst_asr.recognizer.stream import Stream
 from wfst_asr.recognizer.vocabulary import Vocabulary, Words, read_lexicons
 from wfst_asr.rescore.hypothesis import Rescorer
@@ -89,7 +89,7 @@ class Recognizer:
         self._rescorers, self._progress = tuple(rescorers), progress
         chosen = {"beam": beam, "max_active": max_active, "acoustic_scale": acoustic_scale}
         self._search_options = {name: value for name, value in chosen.items() if value is not None}
-        self._tag = language
+        self._tag, self._wake = language, ""
         source = read_g_source(grammar, slots=slots, rules=rules, depth=depth, wake=wake, strict=strict, tag=language)
         language = language or language_tag_of(source)
         self.model = load_model(model_for(source) if model is None and isinstance(source, Graph) else model, language)
@@ -153,7 +153,9 @@ class Recognizer:
         if self._vocabulary.strict and not pronouncer.knows(word):
             return [], False
         (ways,), guessed = pronouncer.pronounce([word], droppable=True)
-        return [" ".join(way.phones) for way in ways], bool(guessed)
+        if as_phrase := pronouncer.as_phrase([word]):
+            ways, guessed = [*as_phrase, *(() if guessed else ways)], {}
+        return list(dict.fromkeys(" ".join(way.phones) for way in ways)), bool(guessed)
 
     def can_pronounce(self, word: str) -> bool:
         return bool(self.pronunciations(word)[0])
@@ -177,11 +179,14 @@ class Recognizer:
     def set_grammar(self, grammar: GrammarSource, *, favour: Iterable[str] | Path = (), **options: Any) -> None:
         """Change the grammar. It takes `slots`, `rules`, `depth` and `wake`; only the wake phrase carries over.
 
-        Utterances under way finish with the old grammar.
+        Dictation has no wake phrase, and the next rule grammar has it again. Utterances under way finish with the old
+        grammar.
         """
         with self._changing:
-            options.setdefault("wake", self.graph.grammar.wake if self.graph.grammar else "")
-            source = read_g_source(grammar, strict=self._given.strict, tag=self._tag, **options)
+            source = grammar if is_rule_file(grammar) else read_g_source(grammar)
+            has_rules = is_rule_file(source) or isinstance(source, Grammar) or getattr(source, "grammar", None)
+            options.setdefault("wake", self._wake if has_rules else "")
+            source = read_g_source(source, strict=self._given.strict, tag=self._tag, **options)
             self._open(source, options.get("slots"), _favoured(favour, source))
 
     def set_slot(self, name: str, values: SlotValues) -> None:
@@ -260,7 +265,7 @@ class Recognizer:
         slots: Mapping[str, SlotValues] | None,
         favoured: Sequence[Favoured],
         previous: Graph | None = None,
-        new_words: Collection[str] = (),
+        new_words: Lexicon | None = None,
     ) -> None:
         """A saved graph brings its own lexicon and favoured phrases, and has yet to take its `slots`."""
         source = for_model(source, in_language(self.model, language_tag_of(source)), self._given.lexicon)
@@ -292,14 +297,16 @@ class Recognizer:
         vocabulary: Vocabulary,
         favoured: Sequence[Favoured],
         previous: Graph | None = None,
-        new_words: Collection[str] = (),
+        new_words: Lexicon | None = None,
     ) -> None:
         """Nothing changes unless the graph compiles."""
         model = in_language(self.model, language_tag_of(source))
         assembly = Assembly(model, vocabulary, favoured, self._progress)
-        graph = assembly.compiled(source, previous if model is self.model else None, new_words)
+        changed = {word for entry, _ in new_words.entries() for word in entry.strip('"').split()} if new_words else ()
+        graph = assembly.compiled(source, previous if model is self.model else None, changed)
         self.task: Task = assembly.task(source, graph, self._policy, self._search_options, self._rescorers)
         self.model, self._source, self._vocabulary, self._favoured = model, source, vocabulary, favoured
+        self._wake = graph.grammar.wake if graph.grammar else self._wake
 
 
 def _favoured(favour: Iterable[str] | Path, source: GSource) -> list[Favoured]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -11,9 +9,10 @@ import numpy as np
 from wfst_asr.arrays import Array
 from wfst_asr.errors import AsrError
 from wfst_asr.features.steadiness import CHUNK_SECONDS
+from wfst_asr.io.memory import release_free_memory
 from wfst_asr.io.samples import Converter, sample_reader
-from wfst_asr.keypad.entry import Entry
-from wfst_asr.keypad.tones import KEYS, Press, Tones
+from wfst_asr.keypad.entry import Entry, presses_of
+from wfst_asr.keypad.tones import Press, Tones
 from wfst_asr.result import Partial, Result
 from wfst_asr.search.endpoints import Endpointing
 from wfst_asr.search.gate import LEAD_IN_CHUNKS, Gate
@@ -22,12 +21,6 @@ from wfst_asr.tasks.negations import Negation
 from wfst_asr.tasks.task import Task
 
 _IDLE_CHUNKS, _LONG_CHUNKS = 25, 60
-_MALLOC_TRIM = getattr(sys.platform == "linux" and ctypes.CDLL(None), "malloc_trim", lambda _spare: 0)
-
-
-def release_free_memory() -> None:
-    """glibc would keep what the largest job needed, so memory would creep up with each larger one."""
-    _MALLOC_TRIM(ctypes.c_size_t(0))
 
 
 class Stream:
@@ -90,12 +83,10 @@ class Stream:
 
     def press(self, keys: str) -> list[Result]:
         """Take a telephone's keys that came as events. Their timeouts run as audio is fed."""
-        if not set(keys := keys.upper()) <= set(KEYS):
-            raise AsrError("the keys are 0 to 9, *, # and A to D")
-        if not keys:
+        if not (presses := presses_of(keys, self._now)):
             return []
         self._restart(0)
-        return self._entered([Press(key, self._now) for key in keys])
+        return self._entered([presses])
 
     def finish(self) -> list[Result]:
         """End the utterance under way, and return the remaining results. The stream can then be fed again."""
@@ -131,12 +122,12 @@ class Stream:
             return None
         self._utterance.chunks.append(chunk)
         self._restart(0)
-        return self._entered(presses)
+        return self._entered([[press] for press in presses])
 
-    def _entered(self, presses: list[Press]) -> list[Result]:
+    def _entered(self, groups: list[list[Press]]) -> list[Result]:
         grammar, self._quiet_since = self._task.searcher.graph.grammar, self._now
         self._entry.use(grammar.keypads if grammar else {})
-        results = [result for press in presses for result in self._entry.press(press, self.endpointing)]
+        results = [result for together in groups for result in self._entry.press(together, self.endpointing)]
         return results + self._entry.wait(self._now, is_held=self._is_key_held)
 
     def _take(self, samples: Array) -> list[Result]:

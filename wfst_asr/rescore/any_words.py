@@ -26,7 +26,9 @@ _RECIPE = 1
 """Raise this when the same inputs would give a different graph."""
 _RARE_WORD_COST, _NAMED_WORD_COST = 12.5, 7.0
 """The second is the most that a word costs which turns a command's meaning, however rare it is in other talk."""
-_BUILT, _BUILDING = WeakKeyDictionary[Model, dict[Language, Graph]](), threading.Lock()
+_BUILT = WeakKeyDictionary[Model, dict[Language, Graph]]()
+_BUILDING = WeakKeyDictionary[Model, dict[Language, threading.Lock]]()
+"""A lock for each graph, so that one language's does not hold up the streams of another."""
 
 
 def small_network(
@@ -55,7 +57,7 @@ def unigram_costs(words: Sequence[str], model: Model, language: Language) -> Arr
 
 def any_words(model: Model, language: Language) -> Graph:
     """Those of the built-in dictionary take a second to compile, and are kept in the cache folder."""
-    with _BUILDING:
+    with _BUILDING.setdefault(model, {}).setdefault(language, threading.Lock()):
         if language not in (built := _BUILT.setdefault(model, {})):
             policy, named = model.policy, sorted(language.named_words)
             inputs = [_RECIPE, model.acoustics.identity, model.tuning.cost_unit, named]

@@ -33,8 +33,9 @@ class Sounds:
         return {sum(way, ()) for way in islice(product(*map(self.of, words)), _MOST_WAYS)}
 
     def _look_up(self, word: str) -> list[Phones]:
-        labels = ((graph.label_of.get(word), table) for graph, table in zip(self._graphs, self._tables, strict=True))
-        if own := [phones for label, table in labels if label for phones in table[label] if phones]:
+        pairs = zip(self._graphs, self._tables, strict=True)
+        labels = ((label, table) for graph, table in pairs for label in graph.labels_of.get(word, ()))
+        if own := [phones for label, table in labels for phones in table[label] if phones]:
             return list(dict.fromkeys(own))
         phones = self._model.acoustics.phones
         return [tuple(phone_numbers([one], phones).tolist()) for one in self._model.lexicon.get(word, ())]

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from wfst_asr.acoustic.ctc.scorer import CtcScorer, pieces_of
-from wfst_asr.acoustic.pretrained import file_of, in_memory, pretrained
+from wfst_asr.acoustic.pretrained import fetching_options, file_of, in_memory, pretrained
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError, Place, needs_extra, some_of
 from wfst_asr.io.files import read_text
+from wfst_asr.privacy import without_telemetry
 from wfst_asr.text.language import language_of
 
 FILES = "config.json", "vocab.json", "tokenizer.json"
@@ -108,6 +109,7 @@ class HubNetwork:
         return meta, {name: tensor.numpy() for name, tensor in network.state_dict().items()}
 
     @cached_property
+    @without_telemetry()
     def _loaded(self) -> tuple[Any, Any]:
         with needs_extra("ctc"):
             import torch
@@ -122,13 +124,13 @@ class HubNetwork:
                 network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
                 kind = getattr(transformers, meta["extractor"]["feature_extractor_type"])
                 return kind.from_dict(meta["extractor"]), network.eval().requires_grad_(False)
-            extractor = pretrained(transformers.AutoFeatureExtractor, self.name)
-            network, report = pretrained(transformers.AutoModelForCTC, self.name, output_loading_info=True)
+            extractor = pretrained("AutoFeatureExtractor", self.name)
+            network, report = pretrained("AutoModelForCTC", self.name, output_loading_info=True)
             if self.adapter:
                 try:
                     network.load_adapter(self.adapter, local_files_only=True)
                 except OSError:
-                    network.load_adapter(self.adapter)
+                    network.load_adapter(self.adapter, **fetching_options(self.name))
         except (OSError, ValueError, RuntimeError) as cause:
             raise ModelError(f"cannot load the CTC model '{self.name}': {cause}") from cause
         if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):

@@ -16,6 +16,8 @@ from wfst_asr.arrays import Array
 _MOST_TOKENS, _MOST_TOKENS_A_STEP = 440, 0.3
 """It has positions for 448. Nobody says 15 tokens a second, so more than that is the decoder repeating itself."""
 _DRAFTED_TOKENS, _NODES_AT_ONCE = 6, 96
+_MOST_NODES = 600
+"""Each takes a third of a megabyte. Past this, the tree is begun again."""
 _LEAST_CHANCE = 1e-12
 
 
@@ -24,28 +26,20 @@ class PrefixTree(Transcriber):
 
     def __init__(self, whisper: Whisper, tokens: Tokens, start: int, end: int, steps: Array) -> None:
         self._whisper, self._tokens, self.start, self.end, self._steps = whisper, tokens, start, end, steps
-        self._children: dict[tuple[int, int], int] = {}
-        self._lines: list[list[int]] = []
-        """Each node's ancestors, and then itself."""
-        self._chances: list[Array] = []
-        """Of each token after each node, as a share of those that are weighed."""
-        self._waiting: list[int] = []
-        """The tokens of the nodes that have yet to be computed."""
-        self._past = [np.zeros((1, HEADS, 0, WIDTH // HEADS), np.float32)] * (2 * LAYERS)
-        self._root = self._grown(-1, tokens.prompt)[-1]
+        self._clear()
 
     def costs(self, sentences: Sequence[Sequence[str]]) -> list[Array]:
-        tokens, spelled = self._tokens, [self._spelled(words) for words in sentences]
-        lines = [[self._root, *self._grown(self._root, [*chain(*words)][:-1][:_MOST_TOKENS])] for words in spelled]
-        self._compute()
-        found = []
-        for words, line in zip(spelled, lines, strict=True):
-            pairs = zip(line, chain(*words), strict=False)
-            chances = [
-                self._chances[node][tokens.twins(one)].sum() if tokens.is_spoken[one] else 1 for node, one in pairs
-            ]
-            owners = np.repeat(np.arange(len(words)), [len(word) for word in words])[: len(chances)]
-            found.append(np.bincount(owners, -np.log(np.maximum(chances, _LEAST_CHANCE)), len(words)))
+        found, grown = list[Array](), []
+        for number, sentence in enumerate(sentences, 1):
+            words = self._spelled(sentence)
+            grown.append((words, [self._root, *self._grown(self._root, [*chain(*words)][:-1][:_MOST_TOKENS])]))
+            is_full = len(self._lines) > _MOST_NODES
+            if is_full or number == len(sentences):
+                self._compute()
+                found += [self._word_costs(*one) for one in grown]
+                grown = []
+            if is_full:
+                self._clear()
         return found
 
     def transcript(self, draft: Sequence[str]) -> list[str]:
@@ -63,6 +57,24 @@ class PrefixTree(Transcriber):
             written.append(token)
             (node,) = self._grown(node, [token])
         return tokens.text(written).split()
+
+    def _clear(self) -> None:
+        self._children: dict[tuple[int, int], int] = {}
+        self._lines: list[list[int]] = []
+        """Each node's ancestors, and then itself."""
+        self._chances: list[Array] = []
+        """Of each token after each node, as a share of those that are weighed."""
+        self._waiting: list[int] = []
+        """The tokens of the nodes that have yet to be computed."""
+        self._past = [np.zeros((1, HEADS, 0, WIDTH // HEADS), np.float32)] * (2 * LAYERS)
+        self._root = self._grown(-1, self._tokens.prompt)[-1]
+
+    def _word_costs(self, words: Sequence[Sequence[int]], line: Sequence[int]) -> Array:
+        """`words` has the tokens of each, and `line` the node before each token."""
+        tokens, pairs = self._tokens, zip(line, chain(*words), strict=False)
+        chances = [self._chances[node][tokens.twins(one)].sum() if tokens.is_spoken[one] else 1 for node, one in pairs]
+        owners = np.repeat(np.arange(len(words)), [len(word) for word in words])[: len(chances)]
+        return np.bincount(owners, -np.log(np.maximum(chances, _LEAST_CHANCE)), len(words))
 
     def _spelled(self, words: Sequence[str]) -> list[list[int]]:
         """As Whisper expects them, with a capital at the start."""

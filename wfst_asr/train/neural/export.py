@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from wfst_asr.acoustic.neural import NeuralScorer
 from wfst_asr.arrays import Array
 from wfst_asr.compiler.acoustics import Acoustics
 from wfst_asr.features.logmel import BANDS
+from wfst_asr.privacy import without_telemetry
 from wfst_asr.train.neural.frozen import FrozenEncoderHead
 from wfst_asr.train.neural.network import FRAME_WIDTH, Head, TiedStateNetwork
 
@@ -69,8 +69,11 @@ def _up_to_frames(network: Head) -> Array:
     return _quantised(_Encoder(network), {"bands": (bands, 1), "positions": (positions, 0)} | past)
 
 
+@without_telemetry()
 def _quantised(module: nn.Module, inputs: Mapping[str, tuple[Tensor, int]]) -> Array:
     """The bytes of an ONNX model. `inputs` has an example of each, and the axis whose length varies."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
         exact, small = Path(folder, "exact.onnx"), Path(folder, "small.onnx")
         torch.onnx.export(

@@ -72,9 +72,7 @@ class TiedStateNetwork(Head):
 
     @classmethod
     def from_whisper(cls, name: str, units: int, plain_units: int) -> TiedStateNetwork:
-        from transformers import WhisperModel
-
-        encoder: Any = pretrained(WhisperModel, name).encoder
+        encoder: Any = pretrained("WhisperModel", name).encoder
         config = encoder.config
         network = cls(config.d_model, config.encoder_attention_heads, config.encoder_layers, units, plain_units)
         for ours, theirs in (network.first, encoder.conv1), (network.second, encoder.conv2):

@@ -19,6 +19,7 @@ from wfst_asr.acoustic.pretrained import in_memory, pretrained
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError
 from wfst_asr.features.logmel import RATE
+from wfst_asr.privacy import without_telemetry
 from wfst_asr.text.words import plain_words
 from wfst_asr.train.neural.device import half_precision
 
@@ -75,6 +76,7 @@ class _WhisperTeacher:
         return [tuple(plain_words(text.replace("-", " "))) for text in texts]
 
     @cached_property
+    @without_telemetry()
     def _parts(self) -> tuple[Any, Any, list[int]]:
         """The last is the tokens to forbid, so that numbers come out as they were said."""
         import transformers
@@ -82,8 +84,8 @@ class _WhisperTeacher:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            processor: Any = pretrained(transformers.WhisperProcessor, self.name)
-            network: Any = in_memory(pretrained(transformers.WhisperForConditionalGeneration, self.name))
+            processor: Any = pretrained("WhisperProcessor", self.name)
+            network: Any = in_memory(pretrained("WhisperForConditionalGeneration", self.name))
         except (OSError, ValueError) as cause:
             raise ModelError(f"cannot load the Whisper model '{self.name}': {cause}") from cause
         # On a CPU the fused attention is five times slower for the decoder's single queries.
