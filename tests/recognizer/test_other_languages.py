@@ -80,6 +80,10 @@ def test_no_word_of_cldrs_stands_for_two_numbers(code):
     assert all(said) and len(set(said)) == len(said) > 100
 
 
+def test_a_digit_keeps_the_form_that_it_has_before_a_noun():
+    assert "két" in cldr_numerals("hu").cardinals(2) and "dhá" in cldr_numerals("ga").cardinals(2)
+
+
 def test_letter_case_follows_the_language():
     recognizer = asr.Recognizer(grammar_in("tr", "(ILIK | İLİK) {word}"))
     assert [recognizer.graph.grammar.parse(said).slots["word"] for said in ("ılık", "İlik")] == ["ILIK", "İLİK"]

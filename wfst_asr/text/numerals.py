@@ -18,6 +18,8 @@ _FRACTION_WORDS = {
     "ky": ("бүтүн ондон|бүтүн",),
 }
 """CLDR's words for the point and for any denominators, where its rule is of a kind that the library cannot follow."""
+_NO_RULE = "ERROR"
+"""CLDR's own text for a number that a rule set does not serve."""
 _CLDR_CODES = {"nb": "no", "tl": "fil"}
 
 
@@ -157,7 +159,8 @@ class _CldrNumerals(Numerals):
         return list(dict.fromkeys(word for way in said for word in way.split()))
 
     def cardinals(self, number: int) -> list[str]:
-        names = [name for name in _rule_sets(self.code) if re.fullmatch(_CARDINAL_RULES, name)]
+        known = _rule_sets(self.code, with_private=1 <= number <= 9)
+        names = [name for name in known if re.fullmatch(_CARDINAL_RULES, name)]
         return _spelled_out(self.code, number, names[:_MOST_WAYS])
 
 
@@ -192,12 +195,12 @@ def _point_of(code: str) -> str:
 
 def _spelled_out(code: str, number: int, rules: Sequence[str]) -> list[str]:
     texts = _rules_of(code).format_number(number, ruleset_names=list(rules)).text_by_ruleset.values()
-    return list(dict.fromkeys(re.sub("[-, ]+", " ", text) for text in texts))
+    return list(dict.fromkeys(re.sub("[-, ]+", " ", text) for text in texts if text != _NO_RULE))
 
 
-def _rule_sets(code: str) -> list[str]:
-    """A private one spells only a part of a number, and may give one number the word for another."""
-    return [name for name, rules in _rules_of(code).rulesets.items() if not rules.is_private]
+def _rule_sets(code: str, *, with_private: bool = False) -> list[str]:
+    """Private ones have more forms of a digit, such as Hungarian "két", but spell only a part of any other number."""
+    return [name for name, rules in _rules_of(code).rulesets.items() if with_private or not rules.is_private]
 
 
 @cache
