@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from typing import Any
 
 from wfst_asr.errors import ModelError
@@ -21,9 +22,18 @@ def open_session(model: str | bytes, *, is_large: bool = False) -> Any:
     options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS) if is_large else 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # it would keep a plan for every length of audio
-    options.enable_cpu_mem_arena = not is_large  # with inputs of ever new sizes, its pool of memory would only grow
     options.log_severity_level = 4  # a failure is reported once, by us
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as cause:  # onnxruntime's errors share no base class
         raise ModelError(f"onnxruntime cannot load the network: {cause}") from cause
+
+
+@cache
+def releasing_memory() -> Any:
+    """Options for a run that gives back its working memory. With inputs of ever new sizes, the pool would only grow."""
+    import onnxruntime
+
+    options = onnxruntime.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    return options

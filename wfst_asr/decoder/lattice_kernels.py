@@ -22,8 +22,9 @@ _WAY = np.dtype([("source", "i4"), ("word", "i4"), ("extra", "f8"), ("acoustic_e
 _SPLIT = np.dtype([("next", "i4"), ("new", "i4"), ("old", "i4"), ("node", "i4"), ("cost", "f8")])
 """A lattice node after one pair of n-gram histories. `next` is another of the same node; `node` is its new number."""
 
-MOST_WAYS, MOST_HISTORIES = 48, 32
-"""The most edges into a lattice node, and the most n-gram histories that rescoring splits a node into."""
+MOST_WAYS, MOST_HISTORIES = 512, 32
+"""The most edges into a lattice node, and the most n-gram histories that rescoring splits a node into. Speech in noise
+has up to 300 edges into a node, and a bound below that costs true commands."""
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_asr.acoustic.ctc.scorer import CtcScorer, pieces_of
 from wfst_asr.acoustic.downloads import download_in
-from wfst_asr.acoustic.runtime import open_session
+from wfst_asr.acoustic.runtime import open_session, releasing_memory
 from wfst_asr.arrays import Array
 from wfst_asr.errors import ModelError, Place, some_of
 from wfst_asr.features import FRAME_RATE
@@ -67,7 +67,7 @@ class OnnxNetwork:
                 np.ones((1, len(features)), kind) if len(one.shape) == 2 else np.array([len(features)], kind)
             )
         try:
-            logits, *frames = (output[0] for output in self._session.run(None, inputs))
+            logits, *frames = (output[0] for output in self._session.run(None, inputs, releasing_memory()))
         except Exception as cause:  # onnxruntime's errors share no base class
             raise ModelError(f"the network failed: {cause}", Place(str(self.path))) from cause
         if self._is_nemo:  # a last frame that is only partly audio is not trusted

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from wfst_asr.acoustic.runtime import open_session
+from wfst_asr.acoustic.runtime import open_session, releasing_memory
 from wfst_asr.arrays import Array
 
 WIDTH, HEADS, LAYERS, MIDDLE_LAYER = 768, 12, 12, 8
@@ -44,7 +44,7 @@ class Whisper:
                 session = open_session(str(self.folder / f"{network}.onnx"), is_large=True)
                 self._sessions[network] = session, [one.name for one in session.get_inputs()]
         session, names = self._sessions[network]
-        return session.run(None, dict(zip(names, inputs, strict=True)))
+        return session.run(None, dict(zip(names, inputs, strict=True)), releasing_memory())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot travel to a cluster."""
