@@ -2,7 +2,7 @@ import pytest
 from helpers import CLIP, jsgf
 
 import wfst_asr as asr
-from wfst_asr.lexicon.ipa import english_phones
+from wfst_asr.lexicon.ipa import english_phones, from_x_sampa
 
 
 def pls(*lexemes, encoding="UTF-8"):
@@ -26,8 +26,8 @@ def pls(*lexemes, encoding="UTF-8"):
 )
 def test_both_alphabets_give_the_dictionarys_phones(word, ipa, x_sampa, gmm):
     ways = [" ".join(way.phones) for way in gmm.lexicon[word]]
-    assert " ".join(english_phones(x_sampa, x_sampa=True)) in ways
-    assert english_phones(ipa.replace("ɾ", "t")) == english_phones(x_sampa, x_sampa=True)
+    assert " ".join(english_phones(from_x_sampa(x_sampa))) in ways
+    assert english_phones(ipa.replace("ɾ", "t")) == english_phones(from_x_sampa(x_sampa))
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16"])
@@ -75,7 +75,8 @@ def test_a_good_line_serves_a_word_that_also_has_a_bad_one(bad, write, caplog):
     ],
 )
 def test_x_sampas_diacritics_are_no_phones(x_sampa, ipa):
-    assert english_phones(x_sampa, x_sampa=True) == english_phones(ipa) and "/" not in "".join(english_phones(ipa))
+    assert english_phones(from_x_sampa(x_sampa)) == english_phones(ipa)
+    assert "/" not in "".join(english_phones(ipa))
 
 
 @pytest.mark.parametrize("way", ["<phoneme>ˈkɪtʃən laɪt</phoneme>", "<alias>kitchen light</alias>"])

@@ -225,9 +225,9 @@ class _Builder:
             if self._language.keyable(token) == token:
                 self._add(draft, Tag(Op.WRITTEN, token), source, target, cost)
             self._add(draft, Tag(Op.SPOKEN, token), source, source := draft.state(), cost)
-            for part in parts:
+            for ways in parts:
                 after = draft.state()
-                for words in map(str.split, part):
+                for words in map(str.split, ways):
                     states = [source, *(draft.state() for _ in words[1:]), after]
                     for (one, other), word in zip(pairwise(states), words or ["<eps>"], strict=True):
                         draft.arc(one, other, word=self._word(word))

@@ -6,6 +6,7 @@ import math
 import re
 import string
 import unicodedata
+from collections import deque
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
@@ -85,16 +86,15 @@ class Run(NamedTuple):
 
 def run_of(characters: Sequence[str | None]) -> Run | None:
     """From what is between the brackets, with None for the dash of a range. None if it is past any speaker's use."""
-    members, rest, is_range = set[str](), list(characters), False
+    members, rest, is_range = set[str](), deque(characters), False
     while rest:
-        first = rest.pop(0) or "-"
-        if len(rest) < 2 or rest[0] is not None:
-            members.add(first)
-        elif ord(last := rest[1] or "-") - ord(first) < _MOST_MEMBERS:
-            members.update(map(chr, range(ord(first), ord(last) + 1)))
-            rest, is_range = rest[2:], True
-        else:
+        first = last = rest.popleft() or "-"
+        if len(rest) >= 2 and rest[0] is None:
+            rest.popleft()
+            last, is_range = rest.popleft() or "-", True
+        if ord(last) - ord(first) >= _MOST_MEMBERS:
             return None
+        members.update(map(chr, range(ord(first), ord(last) + 1)))
     if not 0 < len(members) <= _MOST_MEMBERS:
         return None
     return Run(frozenset(members), frozenset(members), is_range=is_range)

@@ -137,7 +137,9 @@ class Matcher:
         tokens = [self._language.keyable(token) for token in text.split()]
         if self._is_tangled:
             offered = (word for token in tokens for one in self._readings(token) for word in _words_in(one))
-            if (words := (few := self._within([*tokens, *offered]))._read(tokens)) and few.can_end_or_go_on(words)[0]:
+            narrowed = self._within([*tokens, *offered])
+            words = narrowed._read(tokens)
+            if words and narrowed._can_end(narrowed._states_after(words)):
                 return words
         return self._read(tokens)
 
@@ -152,7 +154,9 @@ class Matcher:
                 return [*next(iter(begun.values())), *(word for rest in tokens[at:] for word in plain_words(rest))]
             begun = dict(islice(longer.items(), _MOST_TYPED_READINGS))
         whole = [words for states, words in begun.items() if self._can_end(states)]
-        return min(whole, key=self._cost) if len(whole) > 1 else (*whole, *begun.values())[0]
+        if len(whole) > 1:
+            return min(whole, key=self._cost)
+        return whole[0] if whole else next(iter(begun.values()))
 
     def _readings(self, token: str) -> Iterator[_Reading]:
         """The nearest to what was typed is first."""
@@ -238,9 +242,8 @@ class Matcher:
         """Whether this is a sentence, and whether a longer one starts with it. No tag is run."""
         states = self._states_after(words)
         within = ((self._matchers[part], state) for part, _, state in states)
-        return self._can_end(states), any(
-            not one or one._table.leaving(state)["input"][-1:].any() for one, state in within
-        )
+        can_go_on = any(not one or one._table.leaving(state)["input"][-1:].any() for one, state in within)
+        return self._can_end(states), can_go_on
 
     def next_words(self, words: Sequence[str]) -> list[str]:
         return self._next_words(self._states_after(words))

@@ -56,12 +56,11 @@ class _Layout:
     def lay(self, template: hassil.Expression, source: int, target: int, cost: float, depth: int) -> None:
         check_nesting(depth, self._place)
         match template:
-            case hassil.TextChunk() if self._has_no_word(template.original_text):
-                self._lay_signs(template.original_text, source, target, cost)
-            case hassil.TextChunk() if self._signs_must_be_said and template.original_text.strip():
-                self._lay_signs(template.original_text, source, target, cost)
-            case hassil.TextChunk():
-                self._arc(source, target, template.original_text, cost)
+            case hassil.TextChunk(original_text=text):
+                if self._has_no_word(text) or (self._signs_must_be_said and text.strip()):
+                    self._lay_signs(text, source, target, cost)
+                else:
+                    self._arc(source, target, text, cost)
             case hassil.ListReference():
                 self._arc(source, target, partial(self._slot, template), cost)
             case hassil.RuleReference():

@@ -73,9 +73,9 @@ def from_x_sampa(written: str) -> str:
     return re.sub(_longest_of(_X_SAMPA), lambda found: _X_SAMPA[found[0]], _X_SAMPA_DETAIL.sub("", written))
 
 
-def english_phones(written: str, *, x_sampa: bool = False) -> list[str]:
+def english_phones(written: str) -> list[str]:
     """A symbol that English lacks stays, between slashes, for the model's check of its phones to name."""
-    said = _said(from_x_sampa(written) if x_sampa else written, "NFC").replace("ʲ", "")
+    said = _said(written, "NFC").replace("ʲ", "")
     symbols = (one for one in _symbol_pattern(is_english=True).findall(said) if one not in "ː" + _SYLLABLE_MARKS)
     sounds = (symbol for symbol in symbols if not unicodedata.combining(symbol[0]))
     return [phone for sound in sounds for phone in _PHONES.get(sound, f"/{sound}/").split()]
